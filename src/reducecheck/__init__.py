@@ -1,0 +1,1 @@
+"""A correctness checker for MLIR reductions compiled by IREE."""

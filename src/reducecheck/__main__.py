@@ -1,0 +1,6 @@
+"""`python -m reducecheck`."""
+
+from reducecheck.cli.main import main
+
+if __name__ == "__main__":
+    main()

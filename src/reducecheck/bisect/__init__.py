@@ -1,0 +1,1 @@
+"""One pure search, fed by releases, commits and cherry-picks."""

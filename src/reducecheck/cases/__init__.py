@@ -1,0 +1,1 @@
+"""What to test: kernels, suites, their MLIR and their inputs. Pure."""

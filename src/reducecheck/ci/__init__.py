@@ -1,0 +1,1 @@
+"""What runs unattended: the end of a nightly job, and the scoreboard."""

@@ -1,0 +1,1 @@
+"""What is right: numpy goldens, accepted results and the diff. Pure."""

@@ -1,0 +1,1 @@
+"""Batches and workers: kernels in, results out."""

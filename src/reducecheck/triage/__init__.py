@@ -1,0 +1,1 @@
+"""From failures to findings: grouping, shrinking, bundles, a user's own MLIR."""
