@@ -1,0 +1,121 @@
+"""Outputs against what is accepted: how many checks, how many failed, and in what way."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from reducecheck.cases.inputs import Feed
+from reducecheck.dtypes import Array, Tensor, dtype_of
+from reducecheck.oracle.accepted import Accepted, View
+from reducecheck.oracle.symptoms import NAMES, Example, Symptom, classify, number, pair, ulps_apart
+
+
+@dataclass
+class Diff:
+    """The verdict on one feed."""
+
+    checked: Array  # per call: some row of it could have failed
+    failed: Array
+    symptoms: dict[str, Symptom] = field(default_factory=dict)
+    first_call: dict[str, int] = field(default_factory=dict)  # where each symptom first shows
+
+    def add(self, symptom: Symptom, call: int) -> None:
+        known = self.symptoms.get(symptom.name)
+        self.symptoms[symptom.name] = known.merged(symptom) if known else symptom
+        self.first_call.setdefault(symptom.name, call)
+
+
+def diff(
+    feed: Feed, types: Sequence[Tensor], accepted: Iterable[Accepted], outputs: Sequence[Array]
+) -> Diff:
+    """`types` are those that `outputs` should have, for one call."""
+    found = Diff(np.zeros(feed.calls, bool), np.zeros(feed.calls, bool))
+    got = [Tensor(output.shape[1:], dtype_of(output)) for output in outputs]
+    if got != list(types):
+        wanted, actual = (", ".join(map(str, side)) for side in (types, got))
+        example = Example(_label(feed, 0, 0, 0), feed.shape, 0, (), wanted, actual)
+        found.add(Symptom("wrong-shape", 1, (example.pattern,), example), 0)
+        found.checked[:] = found.failed[:] = True
+        return found
+    if not any(tensor.size for tensor in types):
+        found.checked[:] = True  # an empty result has its shape to get right, and did
+    cut: dict[View, Array] = {}
+    for chunk in accepted:
+        if chunk.view not in cut:
+            cut[chunk.view] = chunk.view.rows(outputs[chunk.view.result])
+        actual_rows, per_call = chunk.select(cut[chunk.view]), len(cut[chunk.view]) // feed.calls
+        calls = (chunk.first_row + np.arange(len(actual_rows))) // per_call
+        if not chunk.view.is_input:
+            found.checked[calls[np.broadcast_to(chunk.telling, calls.shape)]] = True
+        wrong = chunk.wrong(actual_rows)
+        if wrong.any():
+            found.failed[calls[wrong.any(axis=1)]] = True
+            _describe(found, feed, chunk, actual_rows, wrong, types[chunk.view.result], per_call)
+    found.checked |= found.failed
+    return found
+
+
+def _label(feed: Feed, call: int, row: int, per_call: int) -> str:
+    own = per_call == feed.labels.shape[1]
+    return str(feed.labels[call, row if own else 0]) if feed.labels.size else "empty"
+
+
+def _describe(
+    found: Diff,
+    feed: Feed,
+    chunk: Accepted,
+    actual: Array,
+    wrong: Array,
+    type_: Tensor,
+    per_call: int,
+) -> None:
+    dtype, view = type_.dtype, chunk.view
+    rows, columns = np.nonzero(wrong)
+    expected, got = chunk.expected[rows, columns], actual[rows, columns]
+    kinds = np.zeros(len(rows), int) if view.is_input else classify(expected, got, dtype)
+    for kind in np.unique(kinds):
+        at = np.flatnonzero(kinds == kind)
+        first = at[0]
+        call, row = divmod(chunk.first_row + int(rows[first]), per_call)
+        lo, hi = (
+            np.broadcast_to(v, wrong.shape)[rows[first], columns[first]]
+            for v in (chunk.lo, chunk.hi)
+        )
+        interval = f"{lo:.9g} to {hi:.9g}" if lo < hi else ""
+        if chunk.spread is not None and lo <= got[first].astype(np.float64) <= hi:
+            interval += ", but out of proportion to its row"
+        elif chunk.choice_rows is not None and rows[first] in chunk.choice_rows:
+            interval = ""
+        example = Example(
+            _label(feed, call, row, per_call), feed.shape, view.result,
+            element_index(view, type_, row, int(columns[first])),
+            *pair(np.asarray(expected[first]), np.asarray(got[first]), dtype), interval,
+        )  # fmt: skip
+        patterns = [example.pattern]
+        if per_call == feed.labels.shape[1]:
+            patterns = list(feed.labels.reshape(-1)[chunk.first_row + np.unique(rows[at])])
+        near = NAMES[kind] == "off-by-ulps"
+        stuck = (got[at] == got[first]).all() and (expected[at] != expected[first]).any()
+        symptom = Symptom(
+            NAMES[kind], len(at), tuple(dict.fromkeys(patterns)), example,
+            int(ulps_apart(expected[at], got[at], dtype).max()) if near else 0,
+            number(got[first], dtype) if stuck else "",
+        )  # fmt: skip
+        found.add(symptom, call)
+
+
+def element_index(view: View, type_: Tensor, row: int, column: int) -> tuple[int, ...]:
+    """Where an element of a view lies in its result."""
+    shape = list(type_.shape)
+    if view.parts > 1:
+        shape[0] //= view.parts
+    order = [axis for axis in range(len(shape)) if axis not in view.axes] + list(view.axes)
+    flat = row * math.prod(shape[axis] for axis in view.axes) + column
+    index = [0] * len(shape)
+    for axis in reversed(order):
+        flat, index[axis] = divmod(flat, shape[axis])
+    if view.parts > 1:
+        index[0] += view.part * shape[0]
+    return tuple(index)
