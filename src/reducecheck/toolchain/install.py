@@ -1,0 +1,134 @@
+"""Published releases in the user's cache.
+
+An entry is built beside its final place and renamed into it under a lock, so it is whole or absent.
+"""
+
+import os
+import shutil
+import sys
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import platformdirs
+import uv
+from filelock import FileLock
+from packaging.version import Version
+
+from reducecheck.errors import BadInput, CannotCheck
+from reducecheck.toolchain import process
+from reducecheck.toolchain.versions import (
+    NIGHTLY_LINKS,
+    is_dated,
+    is_nightly,
+    is_release,
+    packages,
+    release_key,
+)
+
+NATIVE_COMPILER = Path("iree/compiler/_mlir_libs/iree-compile")
+NATIVE_RUNNER = Path("iree/_runtime_libs/iree-run-module")
+# If a release has no wheel for our Python, another Python's wheel has the same native tools.
+_OTHER_PYTHONS = ("3.11", "3.12")
+
+
+def cache_folder() -> Path:
+    chosen = os.environ.get("REDUCECHECK_CACHE")
+    return Path(chosen or platformdirs.user_cache_dir("reducecheck")).absolute() / "toolchains"
+
+
+def _requirements(release: str) -> tuple[str, str]:
+    compiler, runtime = packages(release)
+    version = Version(release)
+    # A patch release of the compiler may come without one of the runtime.
+    patched = not is_dated(release) and not is_nightly(release) and version.micro > 0
+    wanted = f">={version.major}.{version.minor},<={release}" if patched else f"=={release}"
+    return f"{compiler}=={release}", runtime + wanted
+
+
+def _uv_install(folder: Path, release: str, links: Sequence[str], arguments: list[str]) -> None:
+    links = links or ([NIGHTLY_LINKS] if is_nightly(release) else [])
+    command = [
+        uv.find_uv_bin(),
+        "pip",
+        "install",
+        "--quiet",
+        "--color=never",
+        "--target",
+        str(folder),
+    ]
+    command += ["--python", sys.executable, "--only-binary=:all:", *arguments]
+    command += [f"--find-links={link}" for link in links]
+    failures = []
+    for other in ([], *(["--no-deps", f"--python-version={v}"] for v in _OTHER_PYTHONS)):
+        finished = process.run(list(dict.fromkeys(command + other)), timeout=1800)
+        if finished.code == 0:
+            return
+        failures.append(" ".join(finished.stderr.split()))
+        if "No solution found" not in finished.stderr or "no version of" in failures[0]:
+            break
+    if "no version of" in failures[0]:
+        raise BadInput(
+            f"IREE {release} is not published; `reducecheck toolchains --published` lists them"
+        )
+    raise CannotCheck(f"cannot install IREE {release}: {failures[0][:600]}")
+
+
+def _entry(name: str, needs: Sequence[Path], build: Callable[[Path], None]) -> Path:
+    folder = cache_folder() / name
+    if all((folder / need).exists() for need in needs):
+        return folder
+    try:
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(folder.parent / f".{name}.lock"):
+            if all((folder / need).exists() for need in needs):
+                return folder
+            partial = folder.with_name(f".{name}.partial")
+            for stale in (partial, folder):
+                shutil.rmtree(stale, ignore_errors=True)
+            print(f"Installing IREE {name} into {folder.parent}", file=sys.stderr)
+            try:
+                build(partial)
+                if missing := [need.name for need in needs if not (partial / need).exists()]:
+                    raise CannotCheck(f"the wheels of IREE {name} hold no {missing[0]}")
+                partial.rename(folder)
+            finally:
+                shutil.rmtree(partial, ignore_errors=True)
+    except OSError as error:
+        raise CannotCheck(f"cannot install IREE {name}: {error}") from error
+    return folder
+
+
+def install(release: str, links: Sequence[str] = ()) -> Path:
+    """The folder that holds this release's packages."""
+    wanted = [*_requirements(release), "numpy<2" if is_dated(release) else "numpy"]
+    return _entry(
+        release,
+        [NATIVE_COMPILER, NATIVE_RUNNER],
+        lambda into: _uv_install(into, release, links, wanted),
+    )
+
+
+def install_aarch64_runner(release: str, links: Sequence[str] = ()) -> Path:
+    wanted = [_requirements(release)[1], "--no-deps", "--python-platform=aarch64-manylinux_2_34"]
+    folder = _entry(
+        f"{release}-aarch64",
+        [NATIVE_RUNNER],
+        lambda into: _uv_install(into, release, links, wanted),
+    )
+    return folder / NATIVE_RUNNER
+
+
+def cached() -> list[Path]:
+    def release(entry: Path) -> str:
+        return entry.name.removesuffix("-aarch64")
+
+    entries = [entry for entry in cache_folder().glob("*") if is_release(release(entry))]
+    return sorted(entries, key=lambda entry: (release_key(release(entry)), entry.name))
+
+
+def remove(entry: Path) -> None:
+    with FileLock(entry.parent / f".{entry.name}.lock"):
+        doomed = entry.with_name(f".{entry.name}.partial")
+        shutil.rmtree(doomed, ignore_errors=True)
+        entry.rename(doomed)
+        shutil.rmtree(doomed)

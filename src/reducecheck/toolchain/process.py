@@ -1,0 +1,138 @@
+"""Child processes that cannot outlive us, and a scratch folder that does not either.
+
+Each child leads a process group of its own, so that a wrapper script dies together with whatever it
+started. A small shell, the reaper, is told which groups are alive. When our end of its pipe closes,
+for whatever reason, SIGKILL included, it kills them and removes the scratch folder.
+"""
+
+import atexit
+import contextlib
+import os
+import signal
+import subprocess
+import tempfile
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import IO, Any
+
+_REAPER = """
+while read -r line; do groups=$line; done
+for group in $groups; do kill -s KILL -- "-$group"; done
+rm -rf -- "$1"
+"""
+_KEPT_BYTES = 2**18
+
+
+class _Reaper:
+    def __init__(self) -> None:
+        self.folder = Path(tempfile.mkdtemp(prefix="reducecheck-"))
+        self._groups: set[int] = set()
+        self._lock = threading.Lock()
+        self._shell = subprocess.Popen(
+            ["/bin/sh", "-c", _REAPER, "reaper", str(self.folder)],
+            stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL,
+            start_new_session=True, bufsize=0,
+        )  # fmt: skip
+        atexit.register(self._shell.communicate)
+
+    def watch(self, group: int, alive: bool) -> None:
+        with self._lock:
+            (self._groups.add if alive else self._groups.discard)(group)
+            if self._shell.stdin and not self._shell.stdin.closed:
+                self._shell.stdin.write(" ".join(map(str, self._groups)).encode() + b"\n")
+
+
+_reaper = cache(_Reaper)
+
+
+def scratch_root() -> Path:
+    return _reaper().folder
+
+
+@contextlib.contextmanager
+def scratch() -> Iterator[Path]:
+    with tempfile.TemporaryDirectory(dir=scratch_root(), ignore_cleanup_errors=True) as folder:
+        yield Path(folder)
+
+
+def start(command: Sequence[str | Path], **options: Any) -> "subprocess.Popen[bytes]":
+    reaper = _reaper()
+    child = subprocess.Popen(command, start_new_session=True, **options)
+    reaper.watch(child.pid, True)
+    return child
+
+
+def stop(child: "subprocess.Popen[bytes]") -> None:
+    with contextlib.suppress(ProcessLookupError, PermissionError):
+        os.killpg(child.pid, signal.SIGKILL)
+    child.wait()
+    _reaper().watch(child.pid, False)
+
+
+@dataclass(frozen=True)
+class Finished:
+    code: int | None  # None if it ran out of time
+    stdout: str
+    stderr: str
+
+    @property
+    def signal(self) -> str:
+        return signal_name(self.code)
+
+
+def signal_name(code: int | None) -> str:
+    """The signal that an exit code stands for, or "".
+
+    A shell script reports 128 + n, and a Python console script 256 - n.
+    """
+    if code is None or 0 <= code <= 128 or code == 255:
+        return ""
+    number = -code if code < 0 else code - 128 if code < 192 else 256 - code
+    try:
+        return signal.Signals(number).name
+    except ValueError:
+        return ""
+
+
+def read_ends(file: IO[bytes], limit: int = _KEPT_BYTES) -> str:
+    """The start and the end of a file: a crashing compiler can print gigabytes."""
+    size = file.seek(0, os.SEEK_END)
+    file.seek(0)
+    data = file.read(size if size <= 2 * limit else limit)
+    if size > 2 * limit:
+        file.seek(-limit, os.SEEK_END)
+        data += b"\n[...]\n" + file.read()
+    return data.decode(errors="replace")
+
+
+def run(
+    command: Sequence[str | Path],
+    timeout: float | None,
+    cwd: Path | None = None,
+    env: Mapping[str, str] | None = None,
+    log: IO[bytes] | None = None,
+) -> Finished:
+    """Run to the end. With `log`, all output goes there instead of into the result."""
+    root = scratch_root()
+    with tempfile.TemporaryFile(dir=root) as out, tempfile.TemporaryFile(dir=root) as err:
+        try:
+            child = start(
+                command, stdin=subprocess.DEVNULL, stdout=log or out, stderr=log or err, cwd=cwd,
+                env={**os.environ, **(env or {})},
+            )  # fmt: skip
+        except OSError as error:
+            return Finished(127, "", f"cannot run {command[0]}: {error.strerror}")
+        # A timer rather than wait(timeout), which polls and so slows down every short run.
+        expired = threading.Event()
+        timer = threading.Timer(min(timeout or 1e9, 1e9), lambda: (expired.set(), child.kill()))  # type: ignore[func-returns-value]
+        timer.daemon = True
+        try:
+            timer.start()
+            code = child.wait()
+        finally:
+            timer.cancel()
+            stop(child)
+        return Finished(None if expired.is_set() else code, read_ends(out, 2**22), read_ends(err))

@@ -1,0 +1,116 @@
+"""Calls compiled functions through `iree.runtime`. Runs under the toolchain's Python, not ours.
+
+It imports the runtime once and forks for each function, so that every kernel starts in a clean
+process, and one that crashes or corrupts memory costs a fork. Requests and replies are JSON, a line
+each, in lockstep; tensors travel in files.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+import traceback
+from typing import Any
+
+ELEMENT_TYPES = {
+    "f16": "FLOAT_16", "bf16": "BFLOAT_16", "f32": "FLOAT_32", "f64": "FLOAT_64", "i1": "BOOL_8",
+    "i8": "INT_8", "i16": "INT_16", "i32": "INT_32", "i64": "INT_64",
+}  # fmt: skip
+# The top byte of a HAL element type is its kind, and the bottom byte its width.
+KINDS = {0x10: "i", 0x11: "i", 0x12: "i", 0x21: "f", 0x22: "bf"}
+
+
+def receive() -> Any:
+    line = b""
+    while not line.endswith(b"\n"):
+        data = os.read(0, 65536)
+        if not data:
+            os._exit(0)
+        line += data
+    return json.loads(line)
+
+
+def type_name(code: int) -> str:
+    return "i1" if code >> 24 == 0x13 else f"{KINDS.get(code >> 24, '?')}{code & 0xFF}"
+
+
+def serve(rt: Any, np: Any, opened: Any, reply: Any) -> None:
+    config = rt.Config(opened["driver"])
+    with open(opened["module"], "rb") as file:  # noqa: PTH123
+        module = rt.VmModule.copy_buffer(config.vm_instance, file.read())
+    hal = rt.create_hal_module(config.vm_instance, config.device)
+    context = rt.VmContext(config.vm_instance, [hal, module])
+    function = module.lookup_function(opened["function"])
+    if function is None:
+        raise LookupError(f"the module has no function {opened['function']}")
+    device, usage = config.device, rt.BufferUsage.DEFAULT | rt.BufferUsage.MAPPING
+    reply({"ready": True})
+
+    while "arguments" in (request := receive()):
+        arguments = [
+            (np.fromfile(a["file"], a["storage"]).reshape(request["calls"], *a["shape"]),
+             getattr(rt.HalElementType, ELEMENT_TYPES[a["type"]]))
+            for a in request["arguments"]
+        ]  # fmt: skip
+        files: list[Any] = []
+        for call in range(request["calls"]):
+            inputs, outputs = rt.VmVariantList(len(arguments)), rt.VmVariantList(1)
+            views = [
+                device.allocator.allocate_buffer_copy(
+                    memory_type=rt.MemoryType.DEVICE_LOCAL, allowed_usage=usage, device=device,
+                    buffer=stack[call, ...], element_type=element,
+                )
+                for stack, element in arguments
+            ]  # fmt: skip
+            if call + 1 == request["calls"]:
+                arguments.clear()  # a large tensor need not be held twice
+            for view in views:
+                inputs.push_ref(view)
+            context.invoke(function, inputs, outputs)
+            results = [outputs.get_as_object(i, rt.HalBufferView) for i in range(len(outputs))]
+            results += views if request["echo"] else []
+            if not call:
+                files = [open(f"{request['out']}{i}", "wb") for i in range(len(results))]  # noqa: PTH123, SIM115
+                types = [
+                    {"shape": list(r.shape), "type": type_name(int(r.element_type))}
+                    for r in results
+                ]
+                storage = [np.dtype(f"u{(int(r.element_type) & 0xFF) // 8}") for r in results]
+            for result, out, dtype in zip(results, files, storage):  # noqa: B905
+                if all(result.shape):
+                    out.write(result.map().asarray(result.shape, dtype).data)
+        for out in files:
+            out.close()
+        reply({"results": types})
+
+
+def main() -> None:
+    replies = os.dup(1)
+    os.dup2(2, 1)  # whatever a kernel prints must not be taken for a reply
+
+    def reply(message: Any) -> None:
+        os.write(replies, json.dumps(message).encode() + b"\n")
+
+    sys.path.insert(0, sys.argv[1])
+    import iree.runtime as rt
+    import numpy as np
+
+    reply({"ready": True})
+    while True:
+        request = receive()
+        if "module" not in request:
+            continue  # meant for a child that has died, as we have said already
+        if not (child := os.fork()):
+            try:
+                serve(rt, np, request, reply)
+            except BaseException:
+                traceback.print_exc(limit=0)
+                sys.stderr.flush()
+                os._exit(1)
+            os._exit(0)
+        reply({"exit": os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])})
+
+
+if __name__ == "__main__":
+    main()
