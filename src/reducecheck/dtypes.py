@@ -50,17 +50,21 @@ class DType:
         """The largest relative error of one rounding: half an ulp of 1."""
         return 2.0**-self.precision
 
+    @property
+    def _limits(self) -> Any:
+        return ml_dtypes.finfo(self.numpy)  # type: ignore[no-untyped-call]
+
     @cached_property
     def largest(self) -> float:
-        return float(ml_dtypes.finfo(self.numpy).max)
+        return float(self._limits.max)
 
     @cached_property
     def smallest_normal(self) -> float:
-        return float(ml_dtypes.finfo(self.numpy).smallest_normal)
+        return float(self._limits.smallest_normal)
 
     @cached_property
     def subnormal_step(self) -> float:
-        return float(ml_dtypes.finfo(self.numpy).smallest_subnormal)
+        return float(self._limits.smallest_subnormal)
 
     @property
     def sign_bit(self) -> int:

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from urllib.parse import quote, unquote
@@ -174,7 +175,7 @@ def parse_axes(text: str) -> Shape:
 
 def check_name(field: str, value: str) -> None:
     """Refuse a value that is wrong for `field` whatever the rest of the kernel is."""
-    closed = {"op": OPS, "dtype": DTYPES, "placement": PLACEMENTS, "consumer": CONSUMERS,
+    closed: dict[str, Iterable[str]] = {"op": OPS, "dtype": DTYPES, "placement": PLACEMENTS, "consumer": CONSUMERS,
               "profile": PROFILES}  # fmt: skip
     if field in closed:
         require_one_of(field, value, closed[field])

@@ -127,9 +127,9 @@ def far(r: Rows) -> Iterator[Array]:
     underflow = math.floor(math.log(r.dtype.smallest_normal))
     for centre in (-200, 200, -1e4, 1e4, underflow):
         yield r.normal()[: (r.count + 1) // 2] + centre
-    for limit in (-r.dtype.largest, r.dtype.largest):
-        yield np.full(r.n, limit)
-        yield limit * (1 - r.draw.uniform(r.n) / 2)
+    for end in (-r.dtype.largest, r.dtype.largest):
+        yield np.full(r.n, end)
+        yield end * (1 - r.draw.uniform(r.n) / 2)
     yield r.some([-r.dtype.largest, r.dtype.largest])[0]
 
 

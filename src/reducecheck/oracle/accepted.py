@@ -6,8 +6,9 @@ import numpy and nothing else.
 
 from __future__ import annotations
 
+import json
 import math
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
@@ -23,11 +24,14 @@ class View:
     parts: int = 1
     is_input: bool = False  # an argument as it is after the call
 
-    def rows(self, stack: Any) -> Any:
-        """Axis 0 of `stack` counts calls."""
+    def moved(self, stack: Any) -> Any:
+        """The same memory, with the axes along a row last. Axis 0 of `stack` counts calls."""
         if self.parts > 1:
             stack = np.split(stack, self.parts, axis=1)[self.part]
-        moved = np.moveaxis(stack, [axis + 1 for axis in self.axes], range(-len(self.axes), 0))
+        return np.moveaxis(stack, [axis + 1 for axis in self.axes], range(-len(self.axes), 0))
+
+    def rows(self, stack: Any) -> Any:
+        moved = self.moved(stack)
         split = moved.ndim - len(self.axes)
         return moved.reshape(math.prod(moved.shape[:split]), math.prod(moved.shape[split:]))
 
@@ -91,3 +95,24 @@ def exactly(values: Any) -> Accepted:
     with np.errstate(all="ignore"):
         wide = values.astype(np.float64)
     return Accepted(wide, wide, wide, nan_ok=np.isnan(wide), signed=True)
+
+
+def save(path: Any, chunks: Any) -> None:
+    arrays = {}
+    for number, chunk in enumerate(chunks):
+        plain = {**vars(chunk), "view": json.dumps(asdict(chunk.view))}
+        arrays.update({f"{number}.{name}": v for name, v in plain.items() if v is not None})
+    np.savez_compressed(path, **arrays)
+
+
+def load(path: Any) -> list[Accepted]:
+    found: dict[str, dict[str, Any]] = {}
+    with np.load(path) as arrays:
+        for key in arrays.files:
+            number, _, name = key.partition(".")
+            found.setdefault(number, {})[name] = arrays[key]
+    for plain in found.values():
+        view = json.loads(str(plain["view"]))
+        plain["view"] = View(**{**view, "axes": tuple(view["axes"])})
+        plain["first_row"] = int(plain["first_row"])
+    return [Accepted(**plain) for plain in found.values()]

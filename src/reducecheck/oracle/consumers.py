@@ -45,5 +45,5 @@ def subtract(rows: Array, accepted: Accepted, dtype: DType) -> Accepted:
     least, most = np.fmin(least, most), np.fmax(least, most)
     zero_ok = _flushable(least, most, dtype.smallest_normal)
     expected = as_f64(dtype.cast(x - accepted.expected))
-    signed = accepted.signed & (lo == hi) & ~accepted.zero_ok & ~subnormal
+    signed = accepted.signed & (lo == hi) & np.logical_not(accepted.zero_ok | subnormal)
     return Accepted(expected, least, most, nan_ok, zero_ok, signed, telling=accepted.telling)

@@ -23,7 +23,7 @@ class _Scan:
 
 def _scan(rows: Array, dtype: DType, side: int) -> _Scan:
     nan = dtype.magnitude_bits(rows) > dtype.infinity_bits
-    has_nan, keys = nan.any(axis=1), dtype.order_key(rows)
+    has_nan, keys = np.asarray(nan.any(axis=1)), dtype.order_key(rows)
     if has_nan.any():
         limits = np.iinfo(keys.dtype)
         np.putmask(keys, nan, limits.min if side > 0 else limits.max)  # the keys of two NaNs

@@ -1,0 +1,60 @@
+"""junit.xml: a test case for each kernel. Known failures and unsupported kernels are skipped."""
+
+from xml.etree import ElementTree as xml
+
+from reducecheck.report import overview
+from reducecheck.report.markup import printable
+from reducecheck.report.model import Exit, Report
+from reducecheck.toolchain.fault import Status
+
+
+def to_junit(report: Report, strict_known: bool = False) -> str:
+    root = xml.Element("testsuites", name="reducecheck")
+    suite = xml.SubElement(root, "testsuite", name=printable(f"IREE {report.toolchain.version}"))
+
+    def add(group: str, name: str, outcome: str = "", message: str = "", details: str = "") -> None:
+        case = xml.SubElement(suite, "testcase", classname=group, name=printable(name))
+        if outcome:
+            xml.SubElement(case, outcome, message=printable(message)).text = printable(details)
+
+    titles = {name: finding.title for finding in report.findings for name in finding.kernels}
+    for result in report.results:
+        name, verdict = result.kernel.id, result.verdict
+        group = f"{result.kernel.op}.{result.kernel.variant}"
+        if result.known:
+            add(group, name, "skipped", f"known: {result.known}")
+        elif verdict.status is Status.UNSUPPORTED:
+            add(group, name, "skipped", str(verdict))
+        elif verdict.status.failed:
+            details = [
+                titles.get(name),
+                verdict.example,
+                overview.rerun_command(report, name),
+                verdict.stderr[:2000],
+            ]
+            add(group, name, "failure", str(verdict), "\n".join(map(str, filter(None, details))))
+        else:
+            add(group, name)
+    for finding in report.new:
+        if not finding.kernels:  # a user's own file
+            add(
+                "check",
+                finding.title,
+                "failure",
+                str(finding.status),
+                "\n".join(overview.facts(finding)),
+            )
+    for reason in report.fixed if strict_known else ():
+        add("known", reason, "failure", "this known failure no longer fails")
+    if report.exit_code() in (Exit.CANNOT_CHECK, Exit.INTERRUPTED):
+        add("reducecheck", "the run", "error", report.headline())
+
+    counts = {"tests": len(suite), "time": report.run.seconds}
+    for key, tag in (("failures", "failure"), ("errors", "error"), ("skipped", "skipped")):
+        counts[key] = len(suite.findall(f"testcase/{tag}"))
+    for key, value in counts.items():
+        suite.set(key, str(value))
+        if key != "skipped":  # not an attribute of the root in the common schema
+            root.set(key, str(value))
+    xml.indent(root)
+    return '<?xml version="1.0" encoding="utf-8"?>\n' + xml.tostring(root, "unicode") + "\n"
