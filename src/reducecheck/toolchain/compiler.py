@@ -1,5 +1,6 @@
 """iree-compile: its flags for a config, what it knows, and one compile."""
 
+import contextlib
 import platform
 import re
 from collections.abc import Sequence
@@ -9,6 +10,7 @@ from pathlib import Path
 
 from reducecheck.cases.profiles import Config
 from reducecheck.cases.resources import MLIR_CASES
+from reducecheck.errors import BadInput
 from reducecheck.toolchain import process
 from reducecheck.toolchain.fault import Fault, Status, fault_of, unsupported
 from reducecheck.toolchain.find import Toolchain
@@ -17,7 +19,7 @@ HOST_ARCH = {"arm64": "aarch64", "AMD64": "x86_64"}.get(platform.machine(), plat
 _BACKEND = "--iree-hal-target-backends=llvm-cpu"
 _CPU = "--iree-llvmcpu-target-cpu"
 _PROBE_SECONDS = 120
-_KEEP_F64 = ("--iree-input-demote-f64-to-f32", "--iree-opt-demote-f64-to-f32")
+KEEP_F64 = ("--iree-input-demote-f64-to-f32", "--iree-opt-demote-f64-to-f32")
 _ARM = {
     "aarch64-neon": (f"{_CPU}-features=+neon",),
     "aarch64-sve": (
@@ -94,7 +96,7 @@ def flags_for(toolchain: Toolchain, config: Config) -> list[str]:
     for flag in (*target.flags[2:], *config.flags):
         if _lacks(toolchain, flag):
             raise unsupported(f"this toolchain has no flag {flag.partition('=')[0]}")
-    keep = [f"{flag}=false" for flag in _KEEP_F64 if config.f64 and not _lacks(toolchain, flag)]
+    keep = [f"{flag}=false" for flag in KEEP_F64 if config.f64 and not _lacks(toolchain, flag)]
     return [_BACKEND, *target.flags, *keep, *config.flags]
 
 
@@ -144,3 +146,27 @@ def compile_file(
                 reason = f"with these flags this toolchain compiles nothing: {control.gist}"
                 raise unsupported(reason, stderr=control.stderr) from None
         raise
+
+
+def dump(
+    toolchain: Toolchain, source: Path, config: Config, into: Path, timeout: float
+) -> list[Path]:
+    """The dispatches' MLIR, LLVM IR and assembly, as far as the compile gets."""
+    flags = [
+        f"--iree-hal-dump-executable-{kind}-to={into}" for kind in ("sources", "intermediates")
+    ]
+    with contextlib.suppress(Fault):
+        compile_file(toolchain, source, config, into / "case.vmfb", timeout, flags)
+    # Old releases write LLVM IR only as bitcode.
+    ir = sorted(into.glob("*.optimized.ll")) + sorted(into.glob("*.codegen.ll"))
+    return [*sorted(into.glob("*.mlir")), *(ir or into.glob("*.optimized.bc")), *into.glob("*.s")]
+
+
+def require_targets(toolchain: Toolchain, names: Sequence[str]) -> None:
+    """Refuse a misspelt CPU, provided that the compiler can be asked about CPUs at all."""
+    for name in names:
+        if find_target(toolchain, name) is None and describe_host(toolchain):
+            raise BadInput(
+                f"unknown target {name!r}; valid: host, generic, {', '.join(_ARM)}, or a CPU that "
+                f"the LLVM of IREE {toolchain.version} knows, such as x86-64-v3 or znver4"
+            )
