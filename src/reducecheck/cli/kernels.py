@@ -1,0 +1,53 @@
+"""Commands about single kernels: `list`, `show` and `replay`."""
+
+import click
+
+from reducecheck.cases.kernel import parse_id
+from reducecheck.cases.render import render_module
+from reducecheck.cases.selection import Selection, plan
+from reducecheck.cli import options
+from reducecheck.report.markup import printable
+from reducecheck.report.model import Exit, counted
+from reducecheck.toolchain.fault import Status
+from reducecheck.toolchain.find import resolve
+from reducecheck.triage.replay import load_test
+
+
+@click.command("list")
+@options.selection_options
+def list_kernels(selection: Selection) -> None:
+    """Print the ids of the selected kernels, one a line."""
+    click.echo("\n".join(kernel.id for kernel in plan(selection).kernels))
+
+
+@click.command()
+@click.argument("ids", nargs=-1, required=True, metavar="ID...")
+def show(ids: tuple[str, ...]) -> None:
+    """Print the MLIR of kernels, as one module."""
+    click.echo(render_module([parse_id(text) for text in ids]), nl=False)
+
+
+@click.command()
+@click.argument("test")
+@options.iree_option
+@options.seed_option
+@options.timeout_option
+def replay(test: str, iree: str | None, seed: int, timeout: float) -> int:
+    """Run one kernel id or bundle folder on a toolchain."""
+    loaded = load_test(test, seed)
+    toolchain = resolve(iree)
+    verdict = loaded.run(toolchain, timeout)
+    lines = [f"{loaded.name} on IREE {toolchain.version}: {verdict}"]
+    if verdict.checks:
+        lines.append(f"  {verdict.failed_checks} of {counted(verdict.checks, 'check')} failed")
+    for symptom in verdict.symptoms:
+        if symptom.example:
+            where = f"shape {list(symptom.example.shape)}, pattern {symptom.example.pattern}"
+            lines.append(f"  {symptom.name}, {symptom.count:,} wrong; {where}: {symptom.example}")
+    recorded = loaded.recorded
+    if recorded and verdict.status.failed and not verdict.shows(recorded.status, recorded.symptom):
+        lines.append(f"  this is not the bundle's own symptom, which is {recorded}")
+    click.echo(printable("\n".join([*lines, *verdict.stderr.splitlines()[:15]])))
+    if verdict.status is Status.UNSUPPORTED:
+        return Exit.CANNOT_CHECK
+    return Exit.FINDINGS if verdict.status.failed else Exit.CLEAN

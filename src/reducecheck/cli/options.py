@@ -1,0 +1,101 @@
+"""Options that several commands share."""
+
+import functools
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from reducecheck.cases.selection import Selection
+from reducecheck.cases.suite import Grid
+from reducecheck.errors import BadInput
+from reducecheck.sweep.checks import Settings
+from reducecheck.sweep.pool import cores
+
+Command = Callable[..., Any]
+PATH = click.Path(path_type=Path)
+
+_AXES = {
+    "op": "max, min, softmax, sum, argmax, ...",
+    "variant": "maximumf, maxnumf, linalg, ...",
+    "dtype": "f32, f16, bf16, f64, i1, i8 to i64.",
+    "shape": "Such as 5x37.",
+    "axis": "1, or 1,2 for several. With --shape, the default is the last.",
+    "init": "identity, inf, finite, value or carried.",
+    "producer": "An op in front, such as abs, or a chain such as slice1+reverse1.",
+    "placement": "Of the last producer: separate, body or inplace.",
+    "consumer": "An op behind: subtract, cast, concat or concat-reversed.",
+    "target": "host, an LLVM CPU name, aarch64-neon or aarch64-sve.",
+    "profile": "A named set of flags, such as O3 or split-reduction.",
+    "flag": "A compiler flag to add, as --flag=--iree-...",
+}
+
+
+def selection_options(command: Command) -> Command:
+    """Adds the SELECTION options, and passes them on as one `selection`."""
+
+    @functools.wraps(command)
+    def gathered(
+        suite: str, static: bool, dynamic: bool, pattern: tuple[str, ...], **rest: Any
+    ) -> Any:
+        axes = {name: tuple(dict.fromkeys(rest.pop(name))) for name in _AXES}
+        only = Grid(**axes, dynamic=(False,) * static + (True,) * dynamic, cover="product")
+        return command(selection=Selection(suite, only, pattern), **rest)
+
+    options = [
+        click.option("--suite", default="default", metavar="NAME|FILE",
+                     help="smoke, default, nightly or a TOML file. Each option below replaces one of its axes, and may be repeated."),
+        *(click.option(f"--{name}", multiple=True, help=words) for name, words in _AXES.items()),
+        click.option("--static", is_flag=True, help="Static shapes."),
+        click.option("--dynamic", is_flag=True, help="Dynamic shapes."),
+        click.option("--pattern", multiple=True, help="normal, negative, needle, ..."),
+    ]  # fmt: skip
+    decorated: Command = gathered
+    for option in reversed(options):
+        decorated = option(decorated)
+    return decorated
+
+
+def duration(_: click.Context, parameter: click.Parameter, text: str | None) -> float:
+    if text is None:
+        return 0
+    number = r"\d+(?:\.\d+)?"
+    found = re.fullmatch(rf"(?:({number})h)?(?:({number})m)?(?:({number})s?)?", text)
+    parts = zip(found.groups(), (3600, 60, 1), strict=True) if found else ()
+    seconds = sum(float(part or 0) * unit for part, unit in parts)
+    if not found or not text or (not seconds and parameter.name == "timeout"):
+        raise BadInput(
+            f"bad --{parameter.name} {text!r}; valid: a time such as 90, 45s, 10m or 1h30m"
+        )
+    return seconds
+
+
+iree_option = click.option(
+    "--iree",
+    metavar="SPEC",
+    help="A release such as 3.12.0, or a folder. Default: the installed IREE.",
+)
+jobs_option = click.option(
+    "--jobs", type=click.IntRange(min=1), default=cores, metavar="N", help="Default: every core."
+)
+seed_option = click.option("--seed", type=int, default=0, help="Of the inputs. Default: 0.")
+timeout_option = click.option(
+    "--timeout", default=str(Settings.timeout), callback=duration, metavar="SECONDS", show_default=True,
+    help="For one compile, or one round of calls.",
+)  # fmt: skip
+out_option = click.option(
+    "--out",
+    type=PATH,
+    default="reducecheck-out",
+    show_default=True,
+    metavar="DIR",
+    help="Where the report goes.",
+)
+known_option = click.option(
+    "--known", type=PATH, metavar="FILE", help="Failures that do not fail the run."
+)
+strict_known_option = click.option(
+    "--strict-known", is_flag=True, help="Fail if a known failure no longer fails."
+)
