@@ -45,7 +45,7 @@ def index_environment() -> dict[str, str]:
         (folder / "uv.toml").is_file() for folder in folders
     ):
         return {}
-    files = [
+    files: list[str | Path] = [
         "/etc/pip.conf", Path.home() / ".pip/pip.conf", user / "pip/pip.conf",
         Path(sys.prefix, "pip.conf"), os.environ.get("PIP_CONFIG_FILE", ""),
     ]  # fmt: skip

@@ -1,0 +1,150 @@
+"""Which commit broke the test, or fixed it?"""
+
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+from reducecheck.bisect.answer import Answer, Direction, Outcome, Section
+from reducecheck.bisect.build import Builder, Recipe, Site, building_site
+from reducecheck.bisect.git import Commit, Repo
+from reducecheck.bisect.judge import Trial
+from reducecheck.bisect.moves import Move, moves_of
+from reducecheck.bisect.search import PATIENCE
+from reducecheck.bisect.session import Point, Session, open_session
+from reducecheck.bisect.span import Span, direction_between, locate, no_change
+from reducecheck.errors import BadInput
+
+
+@dataclass(frozen=True)
+class Range:
+    """`fork` is `first`, unless that carries commits that `last` lacks, as a fork of LLVM does."""
+
+    first: Commit
+    last: Commit
+    fork: Commit
+    suspects: frozenset[str]  # those that touch --path
+
+
+def _range(site: Site, start: str, end: str, paths: Sequence[str]) -> Range:
+    repo = site.repo
+    first, last = repo.commit(start, "--from"), repo.commit(end, "--to")
+    if first == last:
+        raise BadInput(f"--from {start} and --to {end} are the same commit")
+    if not (fork := repo.merge_base(first.hash, last.hash)):
+        raise BadInput(f"--from {start} and --to {end} share no history; is the clone shallow?")
+    if fork == last.hash:
+        raise BadInput(f"--from {start} comes after --to {end}; swap them")
+    touching: list[str] = []
+    for path in paths:
+        both = f"{first.hash}...{last.hash}"
+        listed = Repo(site.recipe.folder).maybe("rev-list", "--full-history", both, "--", path)
+        if not listed:
+            raise BadInput(f"bad --path {path!r}: no commit between --from and --to touches it")
+        touching += listed.split()
+    return Range(first, last, repo.commit(fork), frozenset(touching))
+
+
+def _point(builder: Builder, commit: Commit) -> Point:
+    name = commit.hash
+    return Point(name, name, str(commit), partial(builder.toolchain, name, name))
+
+
+def _span(repo: Repo, builder: Builder, within: Range, end: Commit) -> Span:
+    other = within.first if end == within.last else within.last
+    commits = repo.log(f"{other.hash}..{end.hash}")
+    index = {commit.hash: number for number, commit in enumerate(commits)}
+    return Span(
+        _point(builder, within.fork),
+        [_point(builder, commit) for commit in commits],
+        [[index[parent] for parent in commit.parents if parent in index] for commit in commits],
+        [number for name, number in index.items() if name in within.suspects],
+    )
+
+
+def _inside(site: Site, session: Session, culprit: Commit, move: Move) -> str:
+    recipe = site.recipe
+    build = f"cd {shlex.quote(str(recipe.folder.resolve()))} || exit; {recipe.command}"
+    return shlex.join([
+        "reducecheck", "bisect", "commits", *session.trial.arguments(session.sought),
+        "--repo", str(site.repo.path / move.path), "--superproject", culprit.hash,
+        "--from", move.old, "--to", move.new, "--build", build, "--iree", str(site.iree),
+        "--out", str(session.out.path / Path(move.path).name),
+    ])  # fmt: skip
+
+
+def _explained(answer: Answer, site: Site, session: Session, upstream: str | None) -> Answer:
+    """With what there is to say about its one culprit."""
+    culprit = site.repo.commit(answer.culprits[0])
+    about = (culprit.hash, f"{culprit.author}, {culprit.date}", culprit.subject)
+    moves, notes = moves_of(site.repo, culprit, upstream), answer.notes
+    if len(culprit.parents) > 1:
+        notes += ("It is a merge: neither side makes the change alone.",)
+    return replace(
+        answer,
+        notes=notes,
+        sections=(Section("Commit", about), *(move.section() for move in moves)),
+        commands=tuple(_inside(site, session, culprit, move) for move in moves),
+        details={**answer.details, "submodules": [move.to_json() for move in moves]},
+    )
+
+
+def _search(site: Site, session: Session, within: Range, patience: int) -> Answer:
+    builder = Builder(site, session)
+    span = _span(site.repo, builder, within, within.last)
+    first, last = _point(builder, within.first), span.points[-1]
+    direction = direction_between(session, first, last, span.steps + (within.fork != within.first))
+    if not direction:
+        return no_change(session, last)
+
+    # If the fork already behaves as --to does, the change is the loss of a commit of --from's.
+    dropped = bool(session.reaches(span.start, direction.result, span.steps + 1))
+    if dropped:
+        span = _span(site.repo, builder, within, within.first)
+        undone = Direction.FIXED if direction is Direction.BROKE else Direction.BROKE
+        located = locate(session, span, undone, patience)
+    else:
+        located = locate(session, span, direction, patience)
+    candidates, notes = list(located.candidates), located.notes
+    if located.open_start and within.fork != within.first:
+        candidates[:1] = _span(site.repo, builder, within, within.first).points
+    culprits = tuple(point.at for point in candidates)
+    if within.suspects and within.suspects.isdisjoint(culprits):
+        notes += ("The change lies outside --path.",)
+    if dropped:
+        notes += ("--from carries it, and --to does not.",)
+
+    answer = Answer(located.outcome, direction, "", culprits, notes, details={"dropped": dropped})
+    if located.outcome is Outcome.FOUND:
+        what = f"{'Dropping' if dropped else 'Commit'} {culprits[0][:12]}"
+        return replace(answer, headline=f"{what} {direction} it")
+    return replace(
+        answer,
+        headline=f"Untestable commits hide which one {direction} it",
+        sections=(Section("Candidates", tuple(point.title for point in candidates)),),
+    )
+
+
+def bisect_commits(
+    trial: Trial,
+    recipe: Recipe,
+    start: str,
+    end: str,
+    out: Path,
+    *,
+    paths: Sequence[str] = (),
+    upstream: str | None = None,
+    patience: int = PATIENCE,
+) -> Answer:
+    with building_site(recipe) as site:
+        within = _range(site, start, end, paths)
+        inner = filter(None, map(site.repo.submodule, site.repo.gitlinks("HEAD")))
+        if upstream and not any(submodule.find(upstream) for submodule in inner):
+            raise BadInput(f"bad --upstream {upstream!r}: no submodule has such a branch")
+        question = ["commits", *site.question, within.first.hash, within.last.hash]
+        with open_session(trial, out, question) as session:
+            answer = _search(site, session, within, patience)
+            if answer.outcome is Outcome.FOUND:
+                answer = _explained(answer, site, session, upstream)
+            return session.finish(answer)

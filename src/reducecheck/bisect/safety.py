@@ -1,0 +1,61 @@
+"""Is it safe? One sweep on the base, one with the picks, and what changed between them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from reducecheck.bisect.answer import Answer, Section
+from reducecheck.bisect.judge import Untestable
+from reducecheck.bisect.session import Point, Session, say
+from reducecheck.cases.selection import Plan
+from reducecheck.errors import CannotCheck
+from reducecheck.report.changes import Change, comparable, compare, describe
+from reducecheck.report.model import Result, counted
+from reducecheck.report.store import result_from_json, result_to_json
+from reducecheck.sweep.checks import Settings
+from reducecheck.sweep.pool import Pool
+from reducecheck.sweep.run import sweep
+
+
+@dataclass(frozen=True)
+class Safety:
+    session: Session
+    plan: Plan
+    jobs: int
+
+    def results(self, point: Point) -> list[Result]:
+        sweeps, trial = self.session.journal.sweeps, self.session.trial
+        key = f"{point.key} {self.plan.fingerprint}"
+        if key not in sweeps:
+            say(f"Sweeping {counted(len(self.plan.kernels), 'kernel')} on {point.title}")
+            try:
+                toolchain = point.toolchain()
+            except Untestable as why:
+                raise CannotCheck(f"cannot sweep {point.title}: {why}") from None
+            settings = Settings(trial.seed, self.plan.patterns, trial.timeout)
+            with Pool(self.jobs) as pool:
+                results = sweep(toolchain, self.plan.kernels, settings, pool)
+                sweeps[key] = [result_to_json(result) for result in results]
+            self.session.save()
+        return [result_from_json(entry) for entry in sweeps[key]]
+
+
+def with_changes(answer: Answer, old: Sequence[Result], new: Sequence[Result]) -> Answer:
+    changes = compare(old, new)
+    if not comparable(changes):
+        raise CannotCheck(
+            f"{answer.headline}, but no selected kernel runs both with and without, so it cannot "
+            "be called safe; select other kernels"
+        )
+    answer = replace(answer, changes=changes)
+    fixed, broken = answer.kernels(Change.FIXED), answer.kernels(Change.NEWLY_BROKEN)
+    swept = counted(len(old), "kernel")
+    verdict = f"not safe: {len(broken)} of {swept}" if broken else f"none of {swept}"
+    section = Section(
+        "The base against the base with these picks", tuple(describe(changes)), whole=True
+    )
+    return replace(
+        answer,
+        headline=f"{answer.headline}; {verdict} newly broken",
+        sections=(*answer.sections, section),
+        details={**answer.details, "fixed": fixed, "newly_broken": broken},
+    )

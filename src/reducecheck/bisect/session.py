@@ -1,0 +1,157 @@
+"""The steps of one bisect: each taken once, shown as it happens, and on disk before the next."""
+
+import contextlib
+import hashlib
+import json
+import sys
+import time
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from reducecheck.bisect.answer import JSON, MARKDOWN, Answer, Step, to_json, to_markdown
+from reducecheck.bisect.judge import Mark, Trial, Untestable, telling
+from reducecheck.errors import CannotCheck
+from reducecheck.report.folder import OutFolder, out_folder
+from reducecheck.report.model import Verdict, counted
+from reducecheck.report.store import plain, typed
+from reducecheck.toolchain.find import Toolchain
+
+JOURNAL = "bisect-journal.json"
+
+
+def say(message: str) -> None:
+    # A terminal that has gone away must not stop the checkout from being put back.
+    with contextlib.suppress(OSError):
+        print(message, file=sys.stderr, flush=True)
+
+
+@dataclass(frozen=True)
+class Point:
+    """Something to test. Points with one key are the same compiler."""
+
+    key: str
+    at: str
+    title: str
+    toolchain: Callable[[], Toolchain]  # may raise Untestable
+
+
+@dataclass(frozen=True)
+class Observation:
+    """Kept unjudged, because the symptom is only settled once both ends are known."""
+
+    at: str
+    title: str
+    verdicts: tuple[Verdict, ...]
+    problem: str  # why there are none
+    seconds: float
+    commit: str | None  # as the compiler states it
+
+
+@dataclass
+class Journal:
+    question: str
+    observations: dict[str, Observation] = field(default_factory=dict)
+    logs: dict[str, str] = field(default_factory=dict)
+    sweeps: dict[str, list[dict[str, Any]]] = field(default_factory=dict)
+    built: tuple[str, str | None] | None = None  # the last build's key and identity
+
+
+def _duration(seconds: float) -> str:
+    if seconds < 100:
+        return f"{max(seconds, 1):.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 6000 else f"{seconds / 3600:.1f} h"
+
+
+class Session:
+    def __init__(self, trial: Trial, out: OutFolder, question: Sequence[object]) -> None:
+        self.trial, self.out, self.sought = trial, out, trial.sought
+        asked = [trial.test.fingerprint, trial.symptom, trial.repeat, trial.timeout, trial.seed]
+        digest = hashlib.sha256(json.dumps([*asked, *question], default=str).encode()).hexdigest()
+        self.journal = Journal(digest)
+        with contextlib.suppress(OSError, ValueError):  # no journal, or a damaged one: start anew
+            kept = typed(Journal, json.loads((out.path / JOURNAL).read_text(encoding="utf-8")))
+            if kept.question == digest:
+                self.journal = kept
+                say(f"Resuming after {counted(len(kept.observations), 'finished step')}.")
+        # An earlier answer must not pass for this one's. A sweep in the same folder stays.
+        for name in (JSON, MARKDOWN):
+            (out.path / name).unlink(missing_ok=True)
+
+    def save(self) -> None:
+        self.out.write(JOURNAL, json.dumps(plain(self.journal)))
+
+    def observe(self, point: Point, left: int) -> Observation:
+        seen = self.journal.observations
+        if point.key not in seen:
+            outlook = f"about {counted(left, 'step')} left"
+            if seen:
+                pace = sum(earlier.seconds for earlier in seen.values()) / len(seen)
+                outlook += f", {_duration(pace * left)}"
+            say(f"[{len(seen) + 1}] {point.title} ({outlook})")
+            seen[point.key] = self._take(point)
+            self.save()
+            say(f"    {self.mark(seen[point.key])}: {self.detail(seen[point.key])}")
+        return seen[point.key]
+
+    def _take(self, point: Point) -> Observation:
+        start = time.monotonic()
+        try:
+            toolchain = point.toolchain()
+        except Untestable as why:
+            return Observation(point.at, point.title, (), str(why), time.monotonic() - start, None)
+        verdicts, commit = self.trial.run(toolchain, self.sought), toolchain.commit
+        return Observation(point.at, point.title, verdicts, "", time.monotonic() - start, commit)
+
+    def pin(self, *observations: Observation) -> None:
+        self.sought = self.sought.pinned(v for seen in observations for v in seen.verdicts)
+
+    def mark(self, seen: Observation) -> Mark:
+        return self.sought.mark(seen.verdicts)
+
+    def detail(self, seen: Observation) -> str:
+        return str(telling(seen.verdicts, self.sought)) if seen.verdicts else seen.problem
+
+    def reaches(self, point: Point, result: Mark, left: int) -> bool | None:
+        """A step, as the search wants it answered."""
+        seen = self.observe(point, left)
+        self.pin(seen)
+        return None if self.mark(seen) is Mark.UNTESTABLE else self.mark(seen) is result
+
+    def _forget(self) -> None:
+        """Verdicts serve to resume only: by the next run the user may have changed the build."""
+        (self.out.path / JOURNAL).unlink(missing_ok=True)
+
+    def dead_end(self, what: str, seen: Observation) -> CannotCheck:
+        self._forget()
+        why = self.detail(seen)
+        if seen.verdicts and seen.verdicts[-1].status.failed:
+            why = f"it gives {why}, not the {self.sought} that is sought"
+        return CannotCheck(f"{what}, {seen.title}, cannot be tested: {why}")
+
+    def finish(self, answer: Answer) -> Answer:
+        observations, logs = self.journal.observations, self.journal.logs
+        steps = tuple(
+            Step(o.at, o.title, self.mark(o), self.detail(o), round(o.seconds, 1), logs.get(key))
+            for key, o in observations.items()
+        )
+        shown = [v for o in observations.values() for v in o.verdicts if self.sought.shown_by(v)]
+        examples = [s.example for v in shown for s in v.symptoms if s.name == self.sought.symptom]
+        evidence = next((f"pattern {e.pattern}, {e}" for e in examples if e), "")
+        answer = replace(
+            answer, test=self.trial.test.name, mlir=self.trial.test.mlir, steps=steps,
+            symptom=str(self.sought) if self.sought.status else "none seen",
+            evidence=evidence or (shown[0].stderr if shown else ""),
+        )  # fmt: skip
+        self.out.write(MARKDOWN, to_markdown(answer))
+        self.out.write(JSON, to_json(answer))
+        self._forget()
+        return answer
+
+
+@contextlib.contextmanager
+def open_session(trial: Trial, out: Path, question: Sequence[object]) -> Iterator[Session]:
+    """It resumes an unfinished session in `out` that had the same trial and `question`."""
+    with out_folder(out, [JSON, MARKDOWN, JOURNAL]) as folder:
+        yield Session(trial, folder, question)
