@@ -66,7 +66,7 @@ def float_extreme(rows: Array, dtype: DType, combiner: str, relaxed: bool = Fals
     signed &= ~free
 
     several = zero_ok[at] | free[at]
-    choices = np.where(subnormal | free[at, None], values, np.nan)[several]
+    choices = np.where((subnormal | free[at, None]) & ~scan.nan[at], values, np.nan)[several]
     at = at[several]
     if len(at):
         lo[at], hi[at] = np.fmin.reduce(choices, axis=1), np.fmax.reduce(choices, axis=1)

@@ -41,7 +41,8 @@ class Example:
     def __str__(self) -> str:
         result = f"result {self.result} " if self.result else ""
         accepted = f" (accepted {self.accepted})" if self.accepted else ""
-        return f"{result}{list(self.index)}: expected {self.expected}{accepted}, got {self.actual}"
+        where = f"{result}{list(self.index) if self.index else 'the scalar'}"
+        return f"{where}: expected {self.expected}{accepted}, got {self.actual}"
 
 
 @dataclass(frozen=True)
