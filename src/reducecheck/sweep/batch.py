@@ -33,7 +33,7 @@ def compiled(toolchain: Toolchain, kernels: Sequence[Kernel], timeout: float) ->
         source, module = folder / "case.mlir", folder / "case.vmfb"
         source.write_text("".join(render_functions(kernels)))
         timeout += _SECONDS_A_KERNEL * (len(kernels) - 1)
-        compile_file(toolchain, source, kernels[0].config, module, timeout)
+        compile_file(toolchain, source, kernels[0].config, module, timeout, quick=True)
         yield module
 
 

@@ -18,7 +18,7 @@ PREVIOUS = "journal.previous.jsonl"
 
 @cache
 def _checker_identity() -> str:
-    """A change to a template, a pattern or the oracle makes old verdicts as stale as a new compiler."""
+    """A new template, pattern or oracle makes old verdicts as stale as a new compiler does."""
     package, digest = Path(__file__).parent.parent, hashlib.sha256()
     files = [*MLIR_CASES.rglob("*.j2"), *package.glob("cases/*.py"), *package.glob("oracle/*.py")]
     for file in sorted(files, key=lambda file: (file.parent.name, file.name)):

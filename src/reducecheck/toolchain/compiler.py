@@ -101,7 +101,12 @@ def flags_for(toolchain: Toolchain, config: Config) -> list[str]:
 
 
 def _invoke(
-    toolchain: Toolchain, source: Path, flags: Sequence[str], out: Path, timeout: float
+    toolchain: Toolchain,
+    source: Path,
+    flags: Sequence[str],
+    out: Path,
+    timeout: float,
+    quick: bool = True,
 ) -> None:
     out.unlink(missing_ok=True)
     # Compiles run side by side, so each keeps to one thread.
@@ -114,7 +119,8 @@ def _invoke(
         str(out),
     ]
     with process.scratch() as litter:  # a failed link leaves its objects behind
-        finished = process.run(command, timeout, env={"TMPDIR": str(litter)})
+        env = {"TMPDIR": str(litter), **({"LLVM_DISABLE_SYMBOLIZATION": "1"} if quick else {})}
+        finished = process.run(command, timeout, env=env)
     if finished.code != 0 or not out.is_file() or not out.stat().st_size:
         raise fault_of(finished, "compile")
 
@@ -133,13 +139,13 @@ def _control_fault(toolchain: Toolchain, config: Config) -> Fault | None:
 
 def compile_file(
     toolchain: Toolchain, source: Path, config: Config, out: Path, timeout: float,
-    extra: Sequence[str] = (),
+    extra: Sequence[str] = (), quick: bool = False,
 ) -> None:  # fmt: skip
-    """Writes `out`, or raises a Fault."""
+    """Writes `out`, or raises a Fault. With `quick`, a crash's stack is left without names."""
     try:
-        _invoke(toolchain, source, [*flags_for(toolchain, config), *extra], out, timeout)
+        _invoke(toolchain, source, [*flags_for(toolchain, config), *extra], out, timeout, quick)
     except Fault as fault:
-        # If these flags stop even a trivial program, say a linker is missing, the kernel is not at fault.
+        # If these flags stop even a trivial program, for want of a linker, say, it is no finding.
         if fault.status is Status.COMPILE_ERROR and (config.flags or config.target != "host"):
             control = _control_fault(toolchain, config)
             if control and not _control_fault(toolchain, Config()):

@@ -58,17 +58,6 @@ def gist_of(stderr: str) -> str:
     return ""
 
 
-def _crash_site(stderr: str) -> str:
-    """The first frame of an LLVM stack dump below the signal handler, if it has a name."""
-    for frame in re.findall(r"^ *#\d+ +0x[0-9a-f]+ ([^(\n].*)", stderr, re.MULTILINE):
-        if not re.search(
-            r"llvm::sys::|SignalHandler|libc\.so|pthread_kill|\b(raise|abort)\b", frame
-        ):
-            names = re.findall(r"(\w+)(?:\[abi:\w+\])?(?:<[^()]*>)?\((?!anonymous)", frame)
-            return names[0] if names else ""
-    return ""
-
-
 def fault_of(finished: Finished, stage: str) -> Fault:
     """For a step that did not produce what it should. `stage` is `compile` or `run`."""
     who = "the compiler" if stage == "compile" else "the kernel"
@@ -77,8 +66,8 @@ def fault_of(finished: Finished, stage: str) -> Fault:
         return Fault(Status.TIMEOUT, stage, f"{who} does not finish", stderr)
     if finished.signal:
         said = gist_of(stderr) if finished.signal == "SIGABRT" else ""
-        site = _crash_site(stderr)
-        detail = f": {said}" if said else f" in {site}" if site else ""
+        # Not the stack's top frame: whether that has a name depends on the machine's tools.
+        detail = f": {said}" if said else ""
         return Fault(Status.CRASH, stage, f"{who} dies with {finished.signal}{detail}", stderr)
     if stage == "compile" and (missing := _NO_SUCH_OP.search(stderr)):
         return unsupported(f"this toolchain has no op {missing[1]}", stderr=stderr)

@@ -20,7 +20,7 @@ _SYSROOT = "/usr/aarch64-linux-gnu"
 QEMU = ("qemu-aarch64", "-cpu", "max", "-L", _SYSROOT)
 INSTALL_QEMU = "sudo apt-get install qemu-user libc6-arm64-cross libstdc++6-arm64-cross"
 
-# Stacks of arguments, the number of calls and the types of one call's outputs, to stacks of outputs.
+# From stacks of arguments, the number of calls and one call's output types, to stacks of outputs.
 Call = Callable[[Sequence[Array], int, Sequence[Tensor]], list[Array]]
 
 

@@ -26,7 +26,7 @@ def is_nightly(release: str) -> bool:
 def release_key(release: str) -> tuple[bool, Version]:
     if not is_release(release):
         raise BadInput(
-            f"bad release {release!r}; valid: numbers such as 3.12.0, 3.13.0rc20260901 or 20240621.931"
+            f"bad release {release!r}; valid: such as 3.12.0, 3.13.0rc20260901 or 20240621.931"
         )
     return not is_dated(release), Version(release)
 

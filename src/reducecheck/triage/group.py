@@ -76,7 +76,7 @@ def group(failures: Sequence[Result], results: Sequence[Result]) -> list[Group]:
 
     groups = []
     for (status, symptom), own in buckets.items():
-        explained = status is Status.COMPILE_ERROR or ": " in symptom or " in " in symptom
+        explained = status is Status.COMPILE_ERROR or ": " in symptom
         groups += (
             [Group(status, symptom, tuple(own))] if explained else _divide(own, passing, common)
         )
