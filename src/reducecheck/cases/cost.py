@@ -23,7 +23,7 @@ def cost(kernel: Kernel) -> int:
 
 
 def _runs(kernels: Iterable[Kernel], size: int) -> list[list[Kernel]]:
-    """Runs of at most `size` kernels that share a config, similar ones side by side, dearest first."""
+    """Runs of up to `size` kernels of one config, similar ones side by side, dearest first."""
     ordered = sorted(kernels, key=lambda k: (repr(k.config), k.dtype, k.op, k.variant, k.id))
     runs = []
     for _, same in itertools.groupby(ordered, key=lambda k: k.config):

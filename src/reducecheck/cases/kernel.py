@@ -175,8 +175,10 @@ def parse_axes(text: str) -> Shape:
 
 def check_name(field: str, value: str) -> None:
     """Refuse a value that is wrong for `field` whatever the rest of the kernel is."""
-    closed: dict[str, Iterable[str]] = {"op": OPS, "dtype": DTYPES, "placement": PLACEMENTS, "consumer": CONSUMERS,
-              "profile": PROFILES}  # fmt: skip
+    closed: dict[str, Iterable[str]] = {
+        "op": OPS, "dtype": DTYPES, "placement": PLACEMENTS, "consumer": CONSUMERS,
+        "profile": PROFILES,
+    }  # fmt: skip
     if field in closed:
         require_one_of(field, value, closed[field])
     elif field == "init" and not re.fullmatch(r"0x[0-9A-F]{1,16}", value):

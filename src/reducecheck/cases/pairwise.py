@@ -1,7 +1,7 @@
 """Cover every pair of values with few combinations, stably.
 
-The two longest axes are crossed in full, and the other values are chosen by hashing. Unlike a greedy
-cover, this changes little when an axis gains a value, so most kernels keep their history.
+The two longest axes are crossed in full, and the other values are chosen by hashing. No seed and
+no randomness come in, so the same axes give the same kernels on every night and every machine.
 """
 
 import itertools

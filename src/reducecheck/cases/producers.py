@@ -1,7 +1,7 @@
 """Ops in front of a reduction. Each is a piece of template and its numpy twin.
 
 Patterns describe what the *reduction* should see. `backward` turns that into the function's inputs,
-as nearly as the producer allows; `forward`, the twin, then says exactly what the reduction does see.
+as nearly as the producer allows; `forward`, the twin, says exactly what the reduction does see.
 All arrays here are stacks of calls: axis 0 counts the calls, and the tensor's axes follow.
 """
 
@@ -204,7 +204,7 @@ class Pad(Producer):
 
 
 class Mask(Producer):
-    """The causal mask of attention: position (i, j) of the last two axes lives if j <= i + reach."""
+    """The causal mask of attention: (i, j) of the last two axes lives if j <= i + reach."""
 
     template = "mask"
     kinds = "fib"

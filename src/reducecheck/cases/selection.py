@@ -3,7 +3,7 @@
 import hashlib
 import itertools
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
 from reducecheck.cases.inputs import patterns_for
@@ -21,7 +21,7 @@ _PLAIN_AXES = ("init", "producer", "placement", "consumer", "target", "profile")
 @dataclass(frozen=True)
 class Selection:
     suite: str = "default"
-    only: Grid = Grid()  # each axis given here replaces the suite's
+    only: Grid = field(default_factory=Grid)  # each axis given here replaces the suite's
     patterns: tuple[str, ...] = ()
 
 
@@ -38,9 +38,9 @@ class Plan:
 
 def _narrowed(grid: Grid, only: Grid) -> Grid:
     given: dict[str, Any] = {
-        field.name: getattr(only, field.name)
-        for field in fields(Grid)
-        if getattr(only, field.name) and field.name != "cover"
+        axis.name: getattr(only, axis.name)
+        for axis in fields(Grid)
+        if getattr(only, axis.name) and axis.name != "cover"
     }
     given["flag"] = grid.flag + only.flag
     if only.shape and not only.axis:

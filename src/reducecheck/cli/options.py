@@ -46,7 +46,8 @@ def selection_options(command: Command) -> Command:
 
     options = [
         click.option("--suite", default="default", metavar="NAME|FILE",
-                     help="smoke, default, nightly or a TOML file. Each option below replaces one of its axes, and may be repeated."),
+                     help="smoke, default, wide, nightly or a TOML file. Each option below "
+                     "replaces one of its axes, and may be repeated."),
         *(click.option(f"--{name}", multiple=True, help=words) for name, words in _AXES.items()),
         click.option("--static", is_flag=True, help="Static shapes."),
         click.option("--dynamic", is_flag=True, help="Dynamic shapes."),
@@ -82,8 +83,8 @@ jobs_option = click.option(
 )
 seed_option = click.option("--seed", type=int, default=0, help="Of the inputs. Default: 0.")
 timeout_option = click.option(
-    "--timeout", default=str(Settings.timeout), callback=duration, metavar="SECONDS", show_default=True,
-    help="For one compile, or one round of calls.",
+    "--timeout", default=str(Settings.timeout), callback=duration, metavar="SECONDS",
+    show_default=True, help="For one compile, or one round of calls.",
 )  # fmt: skip
 out_option = click.option(
     "--out",

@@ -30,7 +30,7 @@ class Entry:
         if release is None:
             return not self.fixed_in
         at = release_key(release)
-        # The wheels of X.Y.Z call themselves X.Y.ZrcDATE, which is all that a wrapper shows of them.
+        # The wheels of X.Y.Z call themselves X.Y.ZrcDATE, and a wrapper shows no more.
         started = (
             not self.since
             or self.since == release.partition("rc")[0]

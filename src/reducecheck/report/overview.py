@@ -19,7 +19,8 @@ def totals(report: Report) -> str:
     shard = " shard {}/{},".format(*report.run.shard) if report.run.shard else ""
     return (
         f"IREE {report.toolchain.version}:{shard} {counted(len(report.results), 'kernel')}, "
-        f"{counted(report.checks, 'check')}, {report.run.seconds:.0f} s ({report.counts() or 'none ran'})"
+        f"{counted(report.checks, 'check')}, {report.run.seconds:.0f} s "
+        f"({report.counts() or 'none ran'})"
     )
 
 

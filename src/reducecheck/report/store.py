@@ -37,7 +37,8 @@ def result_to_json(result: Result) -> dict[str, Any]:
         "id": k.id, "op": k.op, "variant": k.variant, "dtype": k.dtype, "shape": k.shape,
         "axes": k.axes, "dynamic": k.dynamic, "init": k.init, "producer": k.producer,
         "placement": k.placement, "consumer": k.consumer, "target": k.target, "profile": k.profile,
-        "flags": k.flags, **plain(result.verdict), "failed_patterns": result.verdict.failed_patterns,
+        "flags": k.flags, **plain(result.verdict),
+        "failed_patterns": result.verdict.failed_patterns,
         "failed_extents": result.failed_extents, "batch_only": result.batch_only,
         "known": bool(result.known), "reason": result.known,
     }  # fmt: skip

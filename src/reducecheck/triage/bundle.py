@@ -1,48 +1,35 @@
 """A finding's reproducer folder. It needs no reducecheck, and holds no path of its own."""
 
 import json
-import shlex
 import shutil
 import zipfile
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-import jinja2
 import numpy as np
 
 from reducecheck.cases.inputs import Feed
 from reducecheck.cases.profiles import Config
-from reducecheck.dtypes import DTYPES, Array, Tensor, as_f64, dtype_of
+from reducecheck.dtypes import DTYPES, Array, Tensor, dtype_of
 from reducecheck.errors import BadInput
 from reducecheck.files import decode, read_bytes
 from reducecheck.oracle import accepted
-from reducecheck.report import markup
 from reducecheck.report.model import Finding, Verdict
 from reducecheck.report.store import FORMAT, damaged, plain, read_json, typed
 from reducecheck.toolchain import process
 from reducecheck.toolchain.compiler import (
-    HOST_ARCH,
-    KEEP_F64,
     describe_host,
     dump,
     find_target,
-    flags_for,
 )
 from reducecheck.toolchain.fault import Status
 from reducecheck.toolchain.find import Toolchain
 from reducecheck.toolchain.run_module import driver_source, output_name
-from reducecheck.toolchain.runner import QEMU
 from reducecheck.triage.case import Case, Outcome
+from reducecheck.triage.repro import TEMPLATES, issue_text, repro_script
 
 MANIFEST = "bundle.json"
-_HERE = Path(__file__).parent / "templates"
-_TEMPLATES = jinja2.Environment(
-    loader=jinja2.FileSystemLoader(_HERE), undefined=jinja2.StrictUndefined, trim_blocks=True,
-    keep_trailing_newline=True,
-)  # fmt: skip
-_TEMPLATES.filters.update(shell=shlex.quote, text=markup.text, code=markup.code, block=markup.block)
-_SHOWN_MLIR = 20_000
 
 
 def _save(folder: Path, stem: str, values: Array) -> dict[str, Any]:
@@ -54,21 +41,6 @@ def _save(folder: Path, stem: str, values: Array) -> dict[str, Any]:
     else:
         values.view(dtype.unsigned).tofile(folder / name)
     return {"file": name, "shape": values.shape, "dtype": dtype.name}
-
-
-def _input_spelling(described: dict[str, Any], values: Array, inline: bool) -> str:
-    """As iree-run-module takes it. With `inline`, small finite values are written out."""
-    type_ = Tensor(values.shape, dtype_of(values))
-    if inline and values.size > 0 and type_.dtype.name in ("f32", "f64", "i32", "i64"):
-        numbers = [str(value) for value in values.reshape(-1)]
-        ordinary = np.isfinite(wide := as_f64(values)) & ((wide == 0) | (np.abs(wide) > 1e-30))
-        if ordinary.all() and (len(set(numbers)) == 1 or values.size <= 64):
-            return f"{type_}={numbers[0] if len(set(numbers)) == 1 else ','.join(numbers)}"
-    return (
-        f"@{described['file']}"
-        if described["file"].endswith(".npy")
-        else f"{type_}=@{described['file']}"
-    )
 
 
 def _resolved(toolchain: Toolchain, case: Case, outcome: Outcome, timeout: float) -> Config:
@@ -114,51 +86,32 @@ def write_bundle(
     ]
     accepted.save(folder / "accepted.npz", case.accepted)
     shutil.copyfile(accepted.__file__, folder / "accepted.py")
-    shutil.copyfile(_HERE / "compare.py.txt", folder / "compare.py")
+    shutil.copyfile(TEMPLATES / "compare.py.txt", folder / "compare.py")
     if case.echo:
         source = driver_source(case.function, len(inputs), len(outputs) - len(inputs), 1, True)
         (folder / "driver.mlir").write_text(source)
     manifest = {
-        "format": FORMAT, "title": finding.title, "kernel": finding.minimal, "verdict": plain(verdict),
-        "toolchain": toolchain.version, "function": case.function, "config": plain(config),
-        "found_on": case.config.target, "echo": case.echo, "shape": case.feed.shape if case.feed else None,
-        "inputs": inputs, "outputs": outputs,
-    }  # fmt: skip
+        "format": FORMAT,
+        "title": finding.title,
+        "kernel": finding.minimal,
+        "verdict": plain(verdict),
+        "toolchain": toolchain.version,
+        "function": case.function,
+        "config": plain(config),
+        "found_on": case.config.target,
+        "echo": case.echo,
+        "shape": case.feed.shape if case.feed else None,
+        "inputs": inputs,
+        "outputs": outputs,
+    }
     (folder / MANIFEST).write_text(json.dumps(manifest, indent=1) + "\n")
 
-    target = find_target(toolchain, config.target)
-    emulator = QEMU if target and target.arch != HOST_ARCH else ()
-    hangs, runs = verdict.status is Status.TIMEOUT, verdict.stage != "compile"
-    spelled = [
-        [_input_spelling(*pair, inline) for pair in zip(inputs, arguments, strict=True)]
-        for inline in (False, True)
-    ]
-    script = _TEMPLATES.get_template("repro.sh.j2").render(
-        tools=["iree-compile", *(emulator[:1] or ["iree-run-module"]) * runs, *["timeout"] * hangs],
-        flags=flags_for(toolchain, replace(config, f64=False)), keep_f64=KEEP_F64 if config.f64 else (),
-        limit=f"timeout -s KILL {timeout:g} " if hangs else "", stage=verdict.stage, status=verdict.status,
-        runner=shlex.join(emulator) + ' "${AARCH64_RUN_MODULE:?name an aarch64 iree-run-module}"' if emulator else "iree-run-module",
-        device=config.driver, function=case.function, echo=case.echo, inputs=spelled[0],
-        outputs=[output["file"] for output in outputs],
-    )  # fmt: skip
-    (folder / "repro.sh").write_text(script)
+    resolved = replace(case, config=config)
+    files = [described["file"] for described in inputs]
+    (folder / "repro.sh").write_text(repro_script(toolchain, resolved, verdict, files, timeout))
     (folder / "repro.sh").chmod(0o755)
-
-    commands = [["iree-compile", "case.mlir", *flags_for(toolchain, config), "-o", "case.vmfb"]]
-    if runs:
-        call = [
-            "iree-run-module",
-            f"--device={config.driver}",
-            "--module=case.vmfb",
-            f"--function={case.function}",
-        ]
-        commands.append([*emulator, *call, *(f"--input={text}" for text in spelled[1])])
-    dumped = [] if hangs else _dump(toolchain, folder, config, timeout)
-    issue = _TEMPLATES.get_template("issue.md.j2").render(
-        f=finding, stage=verdict.stage, toolchain=toolchain, cpu=config.target, dumped=dumped,
-        mlir=case.mlir if len(case.mlir) < _SHOWN_MLIR else "// too long to show: see case.mlir",
-        commands=map(shlex.join, commands), needs_files=runs and any("@" in text for text in spelled[1]),
-    )  # fmt: skip
+    dumped = [] if verdict.status is Status.TIMEOUT else _dump(toolchain, folder, config, timeout)
+    issue = issue_text(toolchain, finding, resolved, verdict, files, dumped)
     (folder / "issue.md").write_text(issue)
 
 

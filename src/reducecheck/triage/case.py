@@ -77,7 +77,7 @@ def digest(
 ) -> tuple[tuple[Accepted, ...], tuple[Array, ...]]:
     """A case's `accepted` and `expected`.
 
-    Of a very large result only some chunks are kept: the first ones, and as many that `outputs` fail.
+    Of a very large result only some chunks are kept: the first, and as many that `outputs` fail.
     """
     expected = [np.zeros((1, *tensor.shape), tensor.dtype.numpy) for tensor in types]
     comparable = [o.shape for o in outputs] == [e.shape for e in expected]
@@ -105,6 +105,12 @@ def case_of(kernel: Kernel, feed: Feed, outputs: list[Array]) -> Case:
     types = tuple(output_types(kernel, feed.shape))
     accepted, expected = digest(types, expectations(kernel, feed), outputs)
     return Case(
-        render_module([kernel]), function_names(1)[0], kernel.config, feed, types, accepted, expected,
+        render_module([kernel]),
+        function_names(1)[0],
+        kernel.config,
+        feed,
+        types,
+        accepted,
+        expected,
         kernel.aliases,
-    )  # fmt: skip
+    )

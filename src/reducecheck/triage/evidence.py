@@ -79,7 +79,7 @@ def _separators(own: Sequence[Result], results: Sequence[Result]) -> list[tuple[
     peers = [r for r in results if (r.kernel.op, r.kernel.variant) in kinds]
     passed = [point for result in peers for point in _passed_points(result)]
     conditions = list(_conditions([point for result in own for point in _failed_points(result)]))
-    found = []
+    found: list[tuple[str, int]] = []
     while passed and len(found) < 3:
         words, holds = min(conditions, key=lambda condition: sum(map(condition[1], passed)))
         left = list(filter(holds, passed))
@@ -175,7 +175,7 @@ def _finding(own: Group, results: Sequence[Result]) -> Finding:
 
 
 def findings_of(results: Sequence[Result]) -> list[Finding]:
-    """New ones first. A known failure never shares a finding with a new one, or with another entry's."""
+    """New ones first. Failures share a finding only if they are known for the same reason."""
     failures = [result for result in results if result.status.failed]
     return [
         _finding(own, results)

@@ -38,9 +38,15 @@ def _shown(values: Array) -> str:
 
 
 def document(
-    folder: Path, toolchain: Toolchain, finding: Finding, case: Case, failure: Verdict, timeout: float,
-    retrying: bool, also: Callable[[Config], bool] = lambda _: True,
-) -> Finding:  # fmt: skip
+    folder: Path,
+    toolchain: Toolchain,
+    finding: Finding,
+    case: Case,
+    failure: Verdict,
+    timeout: float,
+    retrying: bool,
+    also: Callable[[Config], bool] = lambda _: True,
+) -> Finding:
     """Write the bundle of a case that fails as `failure` did, and say so in the finding.
 
     With `retrying` it is rerun and tried with other flags; a workaround must satisfy `also`.
@@ -90,7 +96,7 @@ def investigate(
         original = minimal_case(toolchain, failure, finding.symptom, settings, False)[1]
 
     def cures_original(config: Config) -> bool:
-        """A flag can change how a tiny case is lowered and leave the real one as wrong as it was."""
+        """A flag can cure a tiny case and leave the real one as wrong as it was."""
         if original is None or original.config != case.config:
             return True
         return (
@@ -134,8 +140,8 @@ def investigate_all(
     with process.scratch() as staging:
         tasks: Sequence[Callable[[], Iterator[tuple[int, Finding]]]] = [
             partial(_numbered, index, partial(
-                investigate, staging / str(index), toolchain, finding, by_id[finding.minimal], settings,
-                shrinking and not finding.known and index < _MOST_SHRUNK,
+                investigate, staging / str(index), toolchain, finding, by_id[finding.minimal],
+                settings, shrinking and not finding.known and index < _MOST_SHRUNK,
             ))
             for index, finding in enumerate(findings)
         ]  # fmt: skip

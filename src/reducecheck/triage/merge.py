@@ -38,11 +38,17 @@ def _check(shards: Shards) -> None:
             raise CannotCheck(f"the shard in {folder} was interrupted; finish it with --resume")
     count = (model.run.shard or (1, 1))[1]
     present = Counter((report.run.shard or (1, 1))[0] for _, report in shards)
-    for word, wrong in (("repeated", lambda n: n > 1), ("missing", lambda n: n == 0)):
-        if numbers := [
-            f"{index}/{count}" for index in range(1, count + 1) if wrong(present[index])
-        ]:  # type: ignore[no-untyped-call]
-            raise CannotCheck(f"{word} shard: {', '.join(numbers)}")
+    faults = {
+        "repeated": [index for index in sorted(present) if present[index] > 1],
+        "missing": [index for index in range(1, count + 1) if not present[index]],
+    }
+    said = [
+        f"{word} shard {index}/{count}"
+        for word, indices in faults.items()
+        for index in indices[:20]
+    ]
+    if said:
+        raise CannotCheck(", ".join(said))
 
 
 def _with_bundle(index: int, finding: Finding, shards: Shards, out: OutFolder) -> Finding:
@@ -53,7 +59,8 @@ def _with_bundle(index: int, finding: Finding, shards: Shards, out: OutFolder) -
         for folder, report in shards
         for old in report.findings
         if old.bundle and old.status is finding.status and own & set(old.kernels)
-        and (folder / old.bundle).resolve().is_relative_to(folder.resolve()) and (folder / old.bundle).is_dir()
+        and (folder / old.bundle).resolve().is_relative_to(folder.resolve())
+        and (folder / old.bundle).is_dir()
     ]  # fmt: skip
     if not offers:
         return finding
@@ -69,9 +76,15 @@ def _with_bundle(index: int, finding: Finding, shards: Shards, out: OutFolder) -
 
     source, old = min(offers, key=rank)
     return replace(
-        old, title=finding.title, symptom=finding.symptom, kernels=finding.kernels, known=finding.known,
-        reason=finding.reason, evidence=finding.evidence, bundle=out.adopt(source, bundle_name(index, finding)),
-    )  # fmt: skip
+        old,
+        title=finding.title,
+        symptom=finding.symptom,
+        kernels=finding.kernels,
+        known=finding.known,
+        reason=finding.reason,
+        evidence=finding.evidence,
+        bundle=out.adopt(source, bundle_name(index, finding)),
+    )
 
 
 def merge(

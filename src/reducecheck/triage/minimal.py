@@ -1,5 +1,6 @@
 """Drive the shrinkers with a real compiler, from a failing kernel to a minimal case."""
 
+import contextlib
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -167,10 +168,8 @@ def minimal_case(
         shrink(pinned or found.kernel, hunt.first_failing)
         found = hunt.last or found
         if failure.status is Status.MISMATCH:
-            try:
+            with contextlib.suppress(Fault):  # a round value crashes it; keep the ones we have
                 found = hunt.round_values(found)
-            except Fault:
-                pass  # some round value crashes it; the values that we have still show the symptom
     elif shrinking and failure.status is Status.TIMEOUT:
         shrink(failure.kernel, hunt.first_failing)
         found = hunt.last

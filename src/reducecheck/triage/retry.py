@@ -1,4 +1,4 @@
-"""The minimal case again: as it is, to tell steady from flaky, and in other ways, to find a way out."""
+"""The minimal case again: as it is, to tell steady from flaky, and with other flags."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -22,7 +22,7 @@ _TARGETS = ("generic", "x86-64-v3") if HOST_ARCH == "x86_64" else ("generic",)
 
 
 def rerun(toolchain: Toolchain, case: Case, failure: Verdict, timeout: float) -> list[Verdict]:
-    """Half of the runs are through iree-run-module: each is a new process, with other stale memory."""
+    """Half go through iree-run-module, where each run is a new process with other stale memory."""
     if failure.status is Status.TIMEOUT or failure.stage == "compile":
         return [
             case.run(toolchain, timeout).verdict

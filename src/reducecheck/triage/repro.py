@@ -1,0 +1,105 @@
+"""The two texts of a bundle: repro.sh for a machine, and issue.md for IREE's bug form."""
+
+import shlex
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import jinja2
+import numpy as np
+
+from reducecheck.dtypes import Array, Tensor, as_f64, dtype_of
+from reducecheck.report import markup
+from reducecheck.report.model import Finding, Verdict
+from reducecheck.toolchain.compiler import HOST_ARCH, KEEP_F64, find_target, flags_for
+from reducecheck.toolchain.fault import Status
+from reducecheck.toolchain.find import Toolchain
+from reducecheck.toolchain.run_module import output_name
+from reducecheck.toolchain.runner import QEMU
+from reducecheck.triage.case import Case
+
+TEMPLATES = Path(__file__).parent / "templates"
+_JINJA = jinja2.Environment(
+    loader=jinja2.FileSystemLoader(TEMPLATES),
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    keep_trailing_newline=True,
+)
+_JINJA.filters.update(shell=shlex.quote, text=markup.text, code=markup.code, block=markup.block)
+_SHOWN_MLIR = 20_000
+
+
+def _spelling(file: str, values: Array, inline: bool) -> str:
+    """As iree-run-module takes it. With `inline`, a few ordinary values are written out."""
+    type_ = Tensor(values.shape, dtype_of(values))
+    if inline and 0 < values.size <= 2**20 and type_.dtype.name in ("f32", "f64", "i32", "i64"):
+        wide, flat = as_f64(values), values.reshape(-1)
+        bits = flat.view(type_.dtype.unsigned)
+        shown = flat[:1] if (bits == bits[0]).all() else flat
+        if len(shown) <= 64 and (np.isfinite(wide) & ((wide == 0) | (np.abs(wide) > 1e-30))).all():
+            return f"{type_}={','.join(map(str, shown))}"
+    return f"@{file}" if file.endswith(".npy") else f"{type_}=@{file}"
+
+
+def _inputs(case: Case, files: Sequence[str], inline: bool) -> list[str]:
+    stacks = case.feed.arguments if case.feed else []
+    return [_spelling(f, stack[0, ...], inline) for f, stack in zip(files, stacks, strict=True)]
+
+
+def _emulator(toolchain: Toolchain, case: Case) -> tuple[str, ...]:
+    target = find_target(toolchain, case.config.target)
+    return QEMU if target and target.arch != HOST_ARCH else ()
+
+
+def repro_script(
+    toolchain: Toolchain, case: Case, failure: Verdict, files: Sequence[str], timeout: float
+) -> str:
+    hangs, runs = failure.status is Status.TIMEOUT, failure.stage != "compile"
+    emulator, runner = _emulator(toolchain, case), "iree-run-module"
+    tools = ["iree-compile", *[emulator[0] if emulator else runner] * runs, *["timeout"] * hangs]
+    if emulator:
+        runner = shlex.join(emulator) + ' "$AARCH64_RUN_MODULE"'
+    return _JINJA.get_template("repro.sh.j2").render(
+        tools=tools,
+        emulated=bool(emulator) and runs,
+        flags=flags_for(toolchain, replace(case.config, f64=False)),
+        keep_f64=KEEP_F64 if case.config.f64 else (),
+        limit=f"timeout -s KILL {timeout:g} " if hangs else "",
+        stage=failure.stage,
+        status=failure.status,
+        runner=runner,
+        device=case.config.driver,
+        function=case.function,
+        echo=case.echo,
+        inputs=_inputs(case, files, inline=False),
+        outputs=[output_name(f"output{i}", tensor) for i, tensor in enumerate(case.types)],
+    )
+
+
+def issue_text(
+    toolchain: Toolchain,
+    finding: Finding,
+    case: Case,
+    failure: Verdict,
+    files: Sequence[str],
+    dumped: Sequence[str],
+) -> str:
+    commands = [
+        ["iree-compile", "case.mlir", *flags_for(toolchain, case.config), "-o", "case.vmfb"]
+    ]
+    inputs = _inputs(case, files, inline=True) if failure.stage != "compile" else []
+    if failure.stage != "compile":
+        run = [*_emulator(toolchain, case), "iree-run-module", f"--device={case.config.driver}"]
+        run += ["--module=case.vmfb", f"--function={case.function}"]
+        commands.append(run + [f"--input={text}" for text in inputs])
+    return _JINJA.get_template("issue.md.j2").render(
+        f=finding,
+        stage=failure.stage,
+        toolchain=toolchain,
+        cpu=case.config.target,
+        dumped=dumped,
+        mlir=case.mlir if len(case.mlir) < _SHOWN_MLIR else "// too long to show: see case.mlir",
+        commands=map(shlex.join, commands),
+        needs_files=any("@" in text for text in inputs),
+        echo=case.echo,
+    )
