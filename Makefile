@@ -5,7 +5,16 @@ READY := $(VENV)/.ready
 REDUCECHECK := $(BIN)/reducecheck
 KNOWN := known-failures.toml
 
-.PHONY: sweep test test-slow lint format setup
+# For the nightly. Recipes read these from the environment, so that no value is spliced into a line.
+export IREE ?=
+export SUITE ?= nightly
+export SHARDS ?= 1
+export SHARD ?= 1
+export NIGHT ?= reducecheck-nightly
+export LAST ?= $(NIGHT)/report
+
+.PHONY: sweep setup test test-slow lint format nightly nightly-shard nightly-conclude
+.PHONY: scoreboard benchmark
 
 sweep: $(READY)
 	$(REDUCECHECK) sweep --known $(KNOWN)
@@ -29,7 +38,27 @@ lint: $(READY)
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/check-jsonschema --builtin-schema vendor.github-workflows .github/workflows/*.yml
 
 format: $(READY)
 	$(BIN)/ruff check --fix
 	$(BIN)/ruff format
+
+nightly: $(READY)
+	for shard in $$(seq "$$SHARDS"); do $(MAKE) nightly-shard SHARD="$$shard" || exit; done
+	$(MAKE) nightly-conclude
+
+# Findings are exit 1. They are judged once, after the merge; any other failure stops here.
+nightly-shard: $(READY)
+	$(REDUCECHECK) sweep --suite "$$SUITE" --iree "$$IREE" --shard "$$SHARD/$$SHARDS" --resume \
+		--known $(KNOWN) --out "$$NIGHT/shard-$$SHARD-of-$$SHARDS" || [ $$? -eq 1 ]
+
+nightly-conclude: $(READY)
+	$(REDUCECHECK) nightly conclude --known $(KNOWN) --last "$$LAST" --out "$$NIGHT/report" \
+		"$$NIGHT"/shard-*-of-"$$SHARDS"
+
+scoreboard: $(READY)
+	$(BIN)/python scoreboard/scoreboard.py
+
+benchmark: $(READY)
+	$(BIN)/python benchmarks/speed.py

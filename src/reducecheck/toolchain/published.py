@@ -147,3 +147,11 @@ def published(
     low, high = release_key(oldest), release_key(newest) if newest else None
     wanted = (r for r in found if low <= release_key(r) and (not high or release_key(r) <= high))
     return sorted(wanted, key=release_key)
+
+
+def newest_nightly(links: Sequence[str] = ()) -> str:
+    links = links or [NIGHTLY_LINKS]
+    nightlies = [release for release in _linked(links) if "rc" in release]
+    if not nightlies:
+        raise CannotCheck(f"no IREE nightly is listed at {', '.join(links)}")
+    return max(nightlies, key=release_key)

@@ -1,0 +1,109 @@
+name: nightly
+
+on:
+  schedule:
+    - cron: "17 13 * * *"
+  workflow_dispatch:
+    inputs:
+      iree:
+        description: IREE release to test. Empty means the newest nightly.
+        type: string
+        default: ""
+
+permissions:
+  contents: read
+
+concurrency:
+  group: nightly
+
+env:
+  SHARDS: 4 # the length of the matrix below
+
+defaults:
+  run:
+    shell: bash
+
+jobs:
+  version:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 10
+    outputs:
+      iree: ${{ steps.resolve.outputs.iree }}
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      - run: make setup
+      - id: resolve
+        env:
+          IREE: ${{ inputs.iree }}
+        run: |
+          version=$(.venv/bin/reducecheck nightly version -- "$IREE")
+          echo "iree=$version" >> "$GITHUB_OUTPUT"
+
+  shard:
+    needs: version
+    runs-on: ubuntu-24.04
+    timeout-minutes: 90
+    strategy:
+      fail-fast: false
+      matrix:
+        shard: [1, 2, 3, 4]
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      - run: |
+          sudo apt-get update
+          sudo apt-get install -y qemu-user libc6-arm64-cross libstdc++6-arm64-cross
+      - run: make nightly-shard
+        env:
+          IREE: ${{ needs.version.outputs.iree }}
+          SHARD: ${{ matrix.shard }}
+      - uses: actions/upload-artifact@v4
+        if: ${{ !cancelled() }}
+        with:
+          name: shard-${{ matrix.shard }}-of-${{ env.SHARDS }}
+          path: reducecheck-nightly/shard-${{ matrix.shard }}-of-${{ env.SHARDS }}
+          retention-days: 3
+
+  conclude:
+    needs: [version, shard]
+    # Also after a shard has failed, so that the page says which one is missing.
+    if: ${{ !cancelled() && needs.version.result == 'success' }}
+    runs-on: ubuntu-24.04
+    timeout-minutes: 90
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      - run: |
+          sudo apt-get update
+          sudo apt-get install -y qemu-user libc6-arm64-cross libstdc++6-arm64-cross
+      - uses: actions/download-artifact@v4
+        with:
+          pattern: shard-*
+          path: reducecheck-nightly
+      - uses: actions/cache/restore@v4
+        with:
+          path: reducecheck-last-night
+          key: night-${{ github.run_id }}-${{ github.run_attempt }}
+          restore-keys: night-
+      - run: make nightly-conclude LAST=reducecheck-last-night
+      - id: page
+        if: ${{ !cancelled() && hashFiles('reducecheck-nightly/report/summary.md') != '' }}
+        run: |
+          cat reducecheck-nightly/report/summary.md >> "$GITHUB_STEP_SUMMARY"
+          mkdir -p reducecheck-last-night
+          cp reducecheck-nightly/report/{report,last-good}.json reducecheck-last-night/
+      - uses: actions/upload-artifact@v4
+        if: ${{ !cancelled() && steps.page.outcome != 'skipped' }}
+        with:
+          name: report
+          path: reducecheck-nightly/report
+      # A run by hand may test any old release, so only scheduled runs become the baseline.
+      - uses: actions/cache/save@v4
+        if: ${{ !cancelled() && steps.page.outcome == 'success' && github.event_name == 'schedule' }}
+        with:
+          path: reducecheck-last-night
+          key: night-${{ github.run_id }}-${{ github.run_attempt }}
