@@ -1,0 +1,1 @@
+"""`reducecheck check`: MLIR that we did not write."""
