@@ -3,7 +3,7 @@
 import contextlib
 import uuid
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO
 
@@ -55,12 +55,8 @@ class Site:
     outer_commit: str | None
 
     @property
-    def iree(self) -> Path:
-        return Path(self.recipe.iree).expanduser().absolute()
-
-    @property
     def question(self) -> list[object]:
-        return [self.recipe.folder.resolve(), self.recipe.command, self.iree, self.outer_commit]
+        return [self.recipe.folder, self.recipe.command, self.recipe.iree, self.outer_commit]
 
     def go(self, commit: str) -> None:
         self.checkout.go(self.outer_commit or commit, {self.repo.path: commit})
@@ -70,6 +66,9 @@ class Site:
 def building_site(recipe: Recipe) -> Iterator[Site]:
     check_build(recipe.command, recipe.iree)
     repo = Repo.holding(recipe.folder)
+    # Now, because the current folder may not exist at every commit.
+    iree = str(Path(recipe.iree).expanduser().absolute())
+    recipe = replace(recipe, folder=recipe.folder.resolve(), iree=iree)
     top = repo.superproject if recipe.superproject else repo
     if not top:
         raise BadInput(f"--superproject needs --repo to be a submodule, and {repo.path} is none")
@@ -97,7 +96,7 @@ class Builder:
         built = self._session.journal.built
         if built and built[0] == key and built[1]:
             with contextlib.suppress(BadInput, CannotCheck):
-                toolchain = fresh_toolchain(str(self._site.iree))
+                toolchain = fresh_toolchain(self._site.recipe.iree)
                 return toolchain if toolchain.identity() == built[1] else None
         return None
 
@@ -117,7 +116,7 @@ class Builder:
             if failure := run_build(recipe.command, recipe.folder, log):
                 raise Untestable(f"{failure}; see {path}")
         try:
-            toolchain = fresh_toolchain(str(self._site.iree))
+            toolchain = fresh_toolchain(self._site.recipe.iree)
         except (BadInput, CannotCheck) as error:
             raise Untestable(f"after the build, {error}") from None
         journal.built = key, toolchain.identity()

@@ -65,11 +65,11 @@ def _span(repo: Repo, builder: Builder, within: Range, end: Commit) -> Span:
 
 def _inside(site: Site, session: Session, culprit: Commit, move: Move) -> str:
     recipe = site.recipe
-    build = f"cd {shlex.quote(str(recipe.folder.resolve()))} || exit; {recipe.command}"
+    build = f"cd {shlex.quote(str(recipe.folder))} || exit; {recipe.command}"
     return shlex.join([
         "reducecheck", "bisect", "commits", *session.trial.arguments(session.sought),
         "--repo", str(site.repo.path / move.path), "--superproject", culprit.hash,
-        "--from", move.old, "--to", move.new, "--build", build, "--iree", str(site.iree),
+        "--from", move.old, "--to", move.new, "--build", build, "--iree", recipe.iree,
         "--out", str(session.out.path / Path(move.path).name),
     ])  # fmt: skip
 

@@ -7,7 +7,7 @@ from reducecheck.bisect.git import Commit, Repo
 from reducecheck.report.model import counted
 
 _USUAL_UPSTREAMS = (
-    "upstream/main", "upstream/master", "origin/main", "origin/master", "origin/HEAD",
+    "upstream/main", "upstream/master", "origin/main", "origin/master", "origin/HEAD", "main",
 )  # fmt: skip
 # A fork's own main branch often lags, and would make months of upstream look carried.
 _MOST_CARRIED = 100
@@ -70,26 +70,20 @@ def _guessed_base(repo: Repo, common: str, old: str, new: str) -> str:
     """Carried commits sit on top, and are known by a trailer or by having been carried before."""
     carried = {commit.subject for commit in repo.log(f"{common}..{old}")}
     marked = repo.log("--grep=(cherry picked from commit", "--fixed-strings", f"{common}..{new}")
-    base = new
-    for commit in reversed(repo.log("--first-parent", f"{common}..{new}")):
-        if commit.subject not in carried and commit not in marked:
-            break
-        base = commit.parents[0]
-    return base
+    top = repo.log("--first-parent", f"--max-count={_MOST_CARRIED}", f"{common}..{new}")
+    return next((c.parents[0] for c in top if c.subject in carried or c in marked), new)
 
 
 def _bases(repo: Repo, old: str, new: str, upstream: str | None) -> tuple[str, str, str] | None:
     if not (common := repo.merge_base(old, new)):
         return None
     for reference in (upstream,) if upstream else _USUAL_UPSTREAMS:
-        if tip := repo.find(reference):
-            old_base, new_base = repo.merge_base(old, tip), repo.merge_base(new, tip)
-            if (
-                old_base
-                and new_base
-                and (upstream or _count(repo, f"{tip}..{new}") <= _MOST_CARRIED)
-            ):
-                return old_base, new_base, reference
+        tip = repo.find(reference)
+        if tip and (old_base := repo.merge_base(old, tip)) and (base := repo.merge_base(new, tip)):
+            # A local branch that holds the new pin is more likely the fork's than upstream's.
+            least = 0 if "/" in reference else 1
+            if upstream or least <= _count(repo, f"{tip}..{new}") <= _MOST_CARRIED:
+                return old_base, base, reference
     return common, _guessed_base(repo, common, old, new), ""
 
 

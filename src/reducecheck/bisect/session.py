@@ -80,6 +80,7 @@ class Session:
             (out.path / name).unlink(missing_ok=True)
 
     def save(self) -> None:
+        self.out.path.mkdir(parents=True, exist_ok=True)  # a build may run `git clean`
         self.out.write(JOURNAL, json.dumps(plain(self.journal)))
 
     def observe(self, point: Point, left: int) -> Observation:
@@ -153,5 +154,9 @@ class Session:
 @contextlib.contextmanager
 def open_session(trial: Trial, out: Path, question: Sequence[object]) -> Iterator[Session]:
     """It resumes an unfinished session in `out` that had the same trial and `question`."""
-    with out_folder(out, [JSON, MARKDOWN, JOURNAL]) as folder:
-        yield Session(trial, folder, question)
+    with out_folder(out.absolute(), [JSON, MARKDOWN, JOURNAL]) as folder:
+        try:
+            yield Session(trial, folder, question)
+        except KeyboardInterrupt:
+            say("The finished steps are kept: the same command goes on from here.")
+            raise

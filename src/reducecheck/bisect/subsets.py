@@ -1,5 +1,6 @@
 """The smallest set of picks that makes a change, by the same search as for a history. Pure."""
 
+import itertools
 from collections.abc import Callable
 
 from reducecheck.bisect.search import line, narrow
@@ -22,17 +23,19 @@ def _without(pool: Subset, *unwanted: int) -> Subset:
 def _irreducible(pool: Subset, probe: SetProbe) -> Subset:
     """The last pick of the shortest prefix is needed. If it is not enough, so is an earlier one."""
     needed: Subset = ()
-    doubtful = []
-    while pool and not (needed and probe(needed, 1)):
+    doubtful: Subset = ()
+    while pool and not (enough := probe(needed, 1) if needed else False):
         end, sure = shortest_prefix(pool, probe, needed)
-        if not sure:
-            doubtful.append(pool[end])
+        if not sure or (enough is None and end == 0):
+            doubtful += (pool[end],)
         pool, needed = pool[:end], (pool[end], *needed)
-    # A pick taken only because the sets without it were untestable may have served one now gone.
-    while spare := [pick for pick in doubtful if probe(_without(needed, pick), 1)][:1]:
-        needed = _without(needed, *spare)
-        doubtful.remove(*spare)
-    return needed
+    # Some picks were taken only because the sets without them are untestable. One that breaks the
+    # build and the one that repairs it can only leave together.
+    while True:
+        groups = (group for size in (1, 2) for group in itertools.combinations(doubtful, size))
+        if not (spare := next((g for g in groups if probe(_without(needed, *g), 1)), None)):
+            return needed
+        needed, doubtful = _without(needed, *spare), _without(doubtful, *spare)
 
 
 def smallest(pool: Subset, probe: SetProbe) -> Subset:
