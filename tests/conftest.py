@@ -1,10 +1,13 @@
 import json
 import os
+import shlex
 import subprocess
 import sys
 
 import pytest
 from hypothesis import HealthCheck, settings
+
+from reducecheck.toolchain.find import resolve
 
 settings.register_profile(
     "seeded",
@@ -47,3 +50,24 @@ def sweep(cli, tmp_path_factory):
         return done
 
     return run
+
+
+@pytest.fixture
+def wrapped(tmp_path):
+    """Makes a toolchain of wrapper scripts around a real one. `$source` is the MLIR file."""
+
+    def make(compile="", run="", release=None):
+        real, folder = resolve(release), tmp_path / "wrapped tools"
+        folder.mkdir(exist_ok=True)
+        tools = {"iree-compile": (real.compiler, compile), "iree-run-module": (real.runner, run)}
+        for name, (tool, before) in tools.items():
+            guard = '[ -z "$source" ]' if name == "iree-compile" else "false"
+            (folder / name).write_text(
+                '#!/bin/sh\nfor a; do case "$a" in *case.mlir) source=$a;; esac; done\n'
+                f"real={shlex.quote(str(tool))}\n"
+                f'if {guard}; then :; else :\n{before}\nfi\nexec "$real" "$@"\n'
+            )
+            (folder / name).chmod(0o755)
+        return folder
+
+    return make

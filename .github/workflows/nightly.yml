@@ -69,7 +69,7 @@ jobs:
 
   conclude:
     needs: [version, shard]
-    # Also after a shard has failed, so that the page says which one is missing.
+    # Also after a shard has failed, so that the log says which one is missing.
     if: ${{ !cancelled() && needs.version.result == 'success' }}
     runs-on: ubuntu-24.04
     timeout-minutes: 90

@@ -18,7 +18,7 @@ _FEW = 4
 
 
 def _listed(names: Iterable[str], most: int = _FEW, last: str = "and") -> str:
-    *head, tail = unique = list(dict.fromkeys(names))
+    *head, tail = unique = list(dict.fromkeys(names)) or ["none"]
     if len(unique) > most:
         return f"{', '.join(unique[: most - 1])} {last} {len(unique) - most + 1} more"
     return f"{', '.join(head)} {last} {tail}" if head else tail
