@@ -97,6 +97,16 @@ def test_a_submodule_move_is_followed_inside_by_the_command_that_it_prints(cli, 
 
 
 @pytest.mark.slow
+def test_inside_a_submodule_the_old_end_need_not_build(cli, tmp_path):
+    iree, llvm, at = forked_llvm(tmp_path)
+    bench = Bench(tmp_path, WRONG, RIGHT, first="if [ -e hack ]; then exit 1; fi")
+    done = commits(cli, bench, llvm, at["old"], at["new"], "--superproject", at["integrate"])
+    assert done.returncode == 0, done.stderr
+    assert (bench.verdicts()[at["old"]], bench.report["culprits"]) == ("untestable", [at["u2"]])
+    assert iree.git("status", "--porcelain") == ""
+
+
+@pytest.mark.slow
 def test_the_loss_of_a_carried_fix_is_found(cli, tmp_path):
     _, llvm, at = forked_llvm(tmp_path, fix_is_carried=True)
     bench = Bench(tmp_path, WRONG, RIGHT)

@@ -94,7 +94,9 @@ def _search(site: Site, session: Session, within: Range, patience: int) -> Answe
     builder = Builder(site, session)
     span = _span(site.repo, builder, within, within.last)
     first, last = _point(builder, within.first), span.points[-1]
-    direction = direction_between(session, first, last, span.steps + (within.fork != within.first))
+    steps = span.steps + (within.fork != within.first)
+    # A project often cannot be built with the submodule that it has just moved away from.
+    direction = direction_between(session, first, last, steps, lenient=bool(site.outer_commit))
     if not direction:
         return no_change(session, last)
 

@@ -23,25 +23,28 @@ class Span:
         return steps_for(len(self.suspects or self.points))
 
 
-def direction_between(session: Session, first: Point, last: Point, left: int) -> Direction | None:
+def direction_between(
+    session: Session, first: Point, last: Point, left: int, lenient: bool = False
+) -> Direction | None:
     """Test both ends, and settle the symptom. None if they are alike.
 
-    An end that fails in another way is taken to be unlike one that shows the symptom. The search
-    then has to prove that with a step of its own.
+    An end that fails in another way is taken to be unlike one that shows the symptom, which the
+    search then has to prove with a step of its own. An end that does not build more likely means a
+    wrong command, and gets the same treatment only if `lenient`.
     """
     ends = []
     for name, point, more in (("--from", first, 2), ("--to", last, 1)):
         ends.append(session.observe(point, left + more))
-        if not ends[-1].verdicts:
+        if not ends[-1].verdicts and not lenient:
             raise session.dead_end(name, ends[-1])
     session.pin(*reversed(ends))
-    marks = [session.mark(end) for end in ends]
-    if Mark.UNTESTABLE in marks and Mark.BAD not in marks:
+    old, new = marks = [session.mark(end) for end in ends]
+    if Mark.UNTESTABLE in marks and Mark.BAD not in marks and (old is new or not lenient):
         which = marks.index(Mark.UNTESTABLE)
         raise session.dead_end(("--from", "--to")[which], ends[which])
-    if marks[0] is marks[1]:
+    if old is new:
         return None
-    return Direction.BROKE if marks[1] is Mark.BAD else Direction.FIXED
+    return Direction.BROKE if old is Mark.GOOD or new is Mark.BAD else Direction.FIXED
 
 
 def no_change(session: Session, end: Point, hint: str = "") -> Answer:
