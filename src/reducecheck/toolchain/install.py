@@ -16,6 +16,7 @@ from packaging.version import Version
 
 from reducecheck.errors import BadInput, CannotCheck
 from reducecheck.toolchain import process
+from reducecheck.toolchain.published import index_environment
 from reducecheck.toolchain.versions import (
     NIGHTLY_LINKS,
     is_dated,
@@ -60,7 +61,9 @@ def _uv_install(folder: Path, release: str, links: Sequence[str], arguments: lis
     command += [f"--find-links={link}" for link in links]
     failures = []
     for other in ([], *(["--no-deps", f"--python-version={v}"] for v in _OTHER_PYTHONS)):
-        finished = process.run(list(dict.fromkeys(command + other)), timeout=1800)
+        finished = process.run(
+            list(dict.fromkeys(command + other)), timeout=1800, env=index_environment()
+        )
         if finished.code == 0:
             return
         failures.append(" ".join(finished.stderr.split()))
