@@ -115,4 +115,6 @@ class Failure:
         elif self.kernel and self._oracle.status.failed:
             note = "not shrunk: the generated kernel and inputs do not show it"
             finding = replace(finding, evidence=(*finding.evidence, note))
-        return document(folder, toolchain, finding, self._own_case, verdict, timeout, shrinking)
+        case = self._own_case
+        self.trial.outputs.clear()  # the bundle runs the case again, and one output can be huge
+        return document(folder, toolchain, finding, case, verdict, timeout, shrinking)

@@ -109,7 +109,7 @@ def _try(
         known = kernel.results() if kernel else program.results
         reference = _reference(request, program, bare, feed, known)
         types = tuple(Tensor(values.shape, dtype_of(values)) for values in reference.values)
-        question = Question(feed, types, reference.accepted)
+        question = Question(feed, types, reference.accepted, reference.values)
         return kernel, trials.on_input(toolchain, bare, question, timeout), str(reference)
     if kernel and feed:
         question = Question.of_oracle(kernel, feed)

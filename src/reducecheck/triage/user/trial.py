@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
@@ -33,6 +33,7 @@ class Question:
     feed: Feed
     types: tuple[Tensor, ...]
     accepted: Callable[[], Iterator[Accepted]]
+    reference: tuple[Array, ...] = ()  # none if the oracle answers
 
     @staticmethod
     def of_oracle(kernel: Kernel, feed: Feed) -> "Question":
@@ -47,14 +48,15 @@ class Question:
 class Trial:
     verdict: Verdict
     question: Question | None = None  # a call that shows the first symptom
-    outputs: tuple[Array, ...] = ()  # of that call
+    outputs: list[Array] = field(default_factory=list)  # of that call
     failed_extents: tuple[int, ...] = ()
 
     def case(self, bare: Case) -> Case:
         if self.question is None:
             return bare
         feed, types = self.question.feed, self.question.types
-        accepted, expected = digest(types, self.question.accepted(), list(self.outputs))
+        accepted, expected = digest(types, self.question.accepted(), self.outputs)
+        expected = self.question.reference or expected  # the same values, not held twice
         return replace(bare, feed=feed, types=types, accepted=accepted, expected=expected)
 
 
@@ -78,7 +80,7 @@ def on_input(toolchain: Toolchain, bare: Case, question: Question, timeout: floa
         outputs = outputs_of(toolchain, bare, question.feed, question.types, timeout)
     except Fault as fault:
         return Trial(Verdict.of(fault), question)
-    return Trial(question.verdict(outputs), question, tuple(outputs))
+    return Trial(question.verdict(outputs), question, outputs)
 
 
 def _shapes(kernel: Kernel, declared: Tensor) -> list[Shape]:
@@ -114,7 +116,7 @@ class _Patterns:
     def __init__(self, kernel: Kernel, declared: Tensor, seed: int) -> None:
         self._kernel, self._feeds = kernel, _feeds(kernel, declared, seed)
         self.latest: Feed | None = None
-        self.witnesses: dict[str, tuple[Feed, tuple[Array, ...]]] = {}
+        self.witnesses: dict[str, tuple[Feed, list[Array]]] = {}
 
     def checks(self, call: Call) -> Iterator[Checked]:
         for feed in self._feeds:
@@ -122,7 +124,7 @@ class _Patterns:
             checked = check_feed(self._kernel, call, feed)
             if not self.witnesses or self._kernel.operand.size <= LARGE:
                 for name, at in checked.diff.first_call.items():
-                    outputs = tuple(output[at : at + 1] for output in checked.outputs)
+                    outputs = [output[at : at + 1] for output in checked.outputs]
                     self.witnesses.setdefault(name, (_one_call(checked.feed, at), outputs))
             yield checked
             del checked
