@@ -221,7 +221,7 @@ def test_valid_mlir_that_does_not_compile_is_a_finding_without_any_reference(che
         (ADD.format(t="f32"), [], 2, "pass --input for each argument, and --expected"),
         (MAXIMUM.read_text(), ["--input", "gone.npy"], 2, "cannot read gone.npy"),
         (MAXIMUM.read_text(), ["--flag=--iree-no-such-flag"], 3, "no flag --iree-no-such-flag"),
-        (MAXIMUM.read_text(), ["--target", "pentium99"], 3, "no CPU pentium99"),
+        (MAXIMUM.read_text(), ["--target", "pentium99"], 2, "unknown target 'pentium99'"),
     ],
     ids=["syntax", "no reference", "missing input", "flag", "target"],
 )

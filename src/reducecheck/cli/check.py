@@ -12,6 +12,7 @@ from reducecheck.errors import BadInput, CannotCheck
 from reducecheck.report.markup import printable
 from reducecheck.sweep.checks import Settings
 from reducecheck.toolchain.fault import Status
+from reducecheck.toolchain.compiler import require_targets
 from reducecheck.toolchain.find import resolve
 from reducecheck.triage.user.session import Request, run_check
 
@@ -59,7 +60,9 @@ def check(
         file, function, inputs, expected, against, rtol, atol, Config(target, flags),
         Settings(seed, (), timeout), out, not no_shrink,
     )  # fmt: skip
-    report = run_check(request, resolve(iree), lambda line: click.echo(printable(line), err=True))
+    toolchain = resolve(iree)
+    require_targets(toolchain, [target])
+    report = run_check(request, toolchain, lambda line: click.echo(printable(line), err=True))
     if report.verdict.status is Status.UNSUPPORTED:
         raise CannotCheck(printable(f"cannot check {file}: {report.verdict.symptom}"))
     if not request.has_reference and (rtol is not None or atol is not None):

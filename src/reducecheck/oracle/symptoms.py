@@ -39,9 +39,9 @@ class Example:
     accepted: str = ""  # the interval, where there is one
 
     def __str__(self) -> str:
-        result = f"result {self.result} " if self.result else ""
+        result = f"result {self.result}" if self.result or not self.index else ""
         accepted = f" (accepted {self.accepted})" if self.accepted else ""
-        where = f"{result}{list(self.index) if self.index else 'the scalar'}"
+        where = f"{result} {list(self.index) or ''}".strip()
         return f"{where}: expected {self.expected}{accepted}, got {self.actual}"
 
 

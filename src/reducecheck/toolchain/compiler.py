@@ -4,7 +4,7 @@ import contextlib
 import platform
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
@@ -122,7 +122,8 @@ def _invoke(
         env = {"TMPDIR": str(litter), **({"LLVM_DISABLE_SYMBOLIZATION": "1"} if quick else {})}
         finished = process.run(command, timeout, env=env)
     if finished.code != 0 or not out.is_file() or not out.stat().st_size:
-        raise fault_of(finished, "compile")
+        stderr = finished.stderr.replace(f"{source.parent}/", "").replace(f"{litter}/", "")
+        raise fault_of(replace(finished, stderr=stderr), "compile")
 
 
 @cache

@@ -131,6 +131,8 @@ def _subject(kernels: Sequence[Kernel]) -> str:
     ops, variants = sorted({k.op for k in kernels}), sorted({k.variant for k in kernels})
     dtypes = {k.dtype for k in kernels}
     subject = _listed(ops, 3) + (f" ({_listed(variants)})" if len(variants) < 3 else "")
+    if len(ops) > 3:
+        subject = f"reduction ({len(ops)} ops)"
     return f"{dtypes.pop()} {subject}" if len(dtypes) == 1 else subject
 
 
