@@ -94,7 +94,8 @@ def _siblings(own: Sequence[Result], results: Sequence[Result]) -> list[str]:
     """Variants that pass wherever they were run in place of a failing one."""
 
     def rest(kernel: Kernel) -> Kernel:
-        return replace(kernel, variant="", init="")
+        # maximumf's identity is the infinity, so the two inits are counterparts.
+        return replace(kernel, variant="", init="identity" if kernel.init == "inf" else kernel.init)
 
     failing, variants = {rest(r.kernel) for r in own}, {r.kernel.variant for r in own}
     passes: dict[str, bool] = {}
@@ -148,7 +149,8 @@ def _finding(own: Group, results: Sequence[Result]) -> Finding:
     title = f"{_subject([r.kernel for r in own.results])} {predicate(first.verdict, main)}"
     telling = [words for words, _ in separators if not words.startswith("in ")]
     if own.status is Status.MISMATCH and telling:
-        title += f" {telling[0]}"
+        # Of all conditions, a ragged tail says most about the cause.
+        title += f" {max(telling, key=lambda words: 'multiple' in words)}"
 
     evidence = [
         f"only {words} ({counted(count, 'other case')} passed)" for words, count in separators
