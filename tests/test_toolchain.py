@@ -29,7 +29,7 @@ ASSORTED = [
     "minmax.maxsi+reduce.i1.4x3.ax1.post-concat",
     "minmax.maximumnumf.f32.9.ax0.pre-negate.post-concat-reversed",
     "sum.addf.f32.5x37.ax1.pre-widen-bf16+scale.at-inplace",
-    "prod.muli.i8.3x4x5.ax0_2.dyn.pre-pad+transpose.at-body",
+    "prod.muli.i8.5x4x5.ax0_2.dyn.pre-pad+transpose.at-body",
     "xor.xori.i64.3x0.ax1",
     "argmin.first.f32.5x37.ax1.pre-widen+abs.at-body",
     "argmax.pair.f32.6x9.ax1.pre-matmul+mask",

@@ -11,8 +11,8 @@ from reducecheck.cli import options
 from reducecheck.errors import BadInput, CannotCheck
 from reducecheck.report.markup import printable
 from reducecheck.sweep.checks import Settings
-from reducecheck.toolchain.fault import Status
 from reducecheck.toolchain.compiler import require_targets
+from reducecheck.toolchain.fault import Status
 from reducecheck.toolchain.find import resolve
 from reducecheck.triage.user.session import Request, run_check
 
