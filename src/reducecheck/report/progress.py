@@ -6,6 +6,8 @@ import time
 import rich.progress
 from rich.console import Console
 
+from reducecheck.report.model import counted
+
 _LOG_SECONDS = 15
 
 
@@ -25,7 +27,7 @@ class Progress:
         if total == 0:
             return
         if not sys.stderr.isatty():
-            self.say(f"{what}: {total} {unit}" if total else what)
+            self.say(f"{what}: {counted(total, unit)}" if total else what)
             return
         self._bar = rich.progress.Progress(
             rich.progress.TextColumn("{task.description}", markup=False), rich.progress.BarColumn(),
@@ -37,7 +39,7 @@ class Progress:
 
     def _state(self) -> str:
         of = f"/{self._total}" if self._total else ""
-        return f"{self._done}{of} {self._unit}" + (
+        return f"{self._done}{of} {self._unit}s" + (
             f", {self._failed} failing" if self._failed else ""
         )
 

@@ -77,7 +77,7 @@ def run_sweep(request: Request, toolchain: Toolchain, progress: Progress) -> Rep
         try:
             done = {result.kernel for result in results}
             todo = [kernel for kernel in kernels if kernel not in done]
-            progress.begin(f"Sweeping IREE {toolchain.version}", len(todo), "kernels")
+            progress.begin(f"Sweeping IREE {toolchain.version}", len(todo), "kernel")
             for result in sweep(toolchain, todo, settings, pool):
                 journal.append(result)
                 results.append(result)
@@ -87,7 +87,7 @@ def run_sweep(request: Request, toolchain: Toolchain, progress: Progress) -> Rep
                 source = explore(
                     request.selection.only, plan.patterns, seen, settings.seed, request.shard
                 )
-                progress.begin(f"Exploring for {request.budget:g} s", None, "kernels")
+                progress.begin(f"Exploring for {request.budget:g} s", None, "kernel")
                 for result in sweep_for(request.budget, toolchain, source, settings, pool):
                     journal.append(result)
                     results.append(result)
@@ -95,7 +95,7 @@ def run_sweep(request: Request, toolchain: Toolchain, progress: Progress) -> Rep
 
             whole = replace(report, run=replace(run, complete=True), results=tuple(results))
             report = concluded(whole, request.known)
-            progress.begin("Reproducing", len(report.findings), "findings")
+            progress.begin("Reproducing", len(report.findings), "finding")
             for so_far in investigate_all(report, toolchain, settings, request.shrink, out, pool):
                 report = so_far
                 progress.advance()
