@@ -69,6 +69,11 @@ def test_both_runners_fail_alike(release, name, symptom):
     assert one == other and one.shows(one.status, symptom)
 
 
+def test_an_overwritten_argument_is_named():
+    result = run_alone(resolve(None), parse_id("sum.addf.f32.4x8.ax1.init-carried"), Settings())
+    assert str(result.verdict.example).startswith("argument 1 after the call [0]: expected 0.0")
+
+
 @pytest.mark.parametrize("target", ["aarch64-neon", "aarch64-sve"])
 def test_arm_code_is_really_run(target):
     result = run_alone(

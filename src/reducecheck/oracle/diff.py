@@ -52,7 +52,7 @@ def diff(
         wrong = chunk.wrong(actual_rows)
         if wrong.any():
             found.failed[calls[wrong.any(axis=1)]] = True
-            _describe(found, feed, chunk, actual_rows, wrong, types[chunk.view.result], per_call)
+            _describe(found, feed, chunk, actual_rows, wrong, types, per_call)
     found.checked |= found.failed
     return found
 
@@ -68,10 +68,12 @@ def _describe(
     chunk: Accepted,
     actual: Array,
     wrong: Array,
-    type_: Tensor,
+    types: Sequence[Tensor],
     per_call: int,
 ) -> None:
-    dtype, view = type_.dtype, chunk.view
+    view, type_ = chunk.view, types[chunk.view.result]
+    dtype = type_.dtype
+    argument = view.result - len(types) + len(feed.arguments) if view.is_input else None
     rows, columns = np.nonzero(wrong)
     expected, got = chunk.expected[rows, columns], actual[rows, columns]
     kinds = np.zeros(len(rows), int) if view.is_input else classify(expected, got, dtype)
@@ -91,7 +93,7 @@ def _describe(
         example = Example(
             _label(feed, call, row, per_call), feed.shape, view.result,
             element_index(view, type_, row, int(columns[first])),
-            *pair(np.asarray(expected[first]), np.asarray(got[first]), dtype), interval,
+            *pair(np.asarray(expected[first]), np.asarray(got[first]), dtype), interval, argument,
         )  # fmt: skip
         patterns = [example.pattern]
         if per_call == feed.labels.shape[1]:

@@ -37,9 +37,12 @@ class Example:
     expected: str
     actual: str
     accepted: str = ""  # the interval, where there is one
+    argument: int | None = None  # set if the "result" is this argument, as the call left it
 
     def __str__(self) -> str:
         result = f"result {self.result}" if self.result or not self.index else ""
+        if self.argument is not None:
+            result = f"argument {self.argument} after the call"
         accepted = f" (accepted {self.accepted})" if self.accepted else ""
         where = f"{result} {list(self.index) or ''}".strip()
         return f"{where}: expected {self.expected}{accepted}, got {self.actual}"
