@@ -1,10 +1,12 @@
 """Faults that shipped in IREE: a suite must find each on a bad release, and not on a good one."""
 
 from functools import cache
+from pathlib import Path
 
 import pytest
 
 from reducecheck.cases.selection import Selection, plan
+from reducecheck.report.known import load_known
 from reducecheck.sweep.batch import run_alone
 from reducecheck.sweep.checks import Settings
 from reducecheck.toolchain.find import resolve
@@ -57,6 +59,15 @@ def test_the_suite_holds_a_kernel_that_shows_the_fault(suite, name, symptom, bad
     failure = run_alone(resolve(bad), kernel, Settings()).verdict
     assert failure.status.failed and failure.shows(failure.status, symptom)
     assert run_alone(resolve(good), kernel, Settings()).status == "pass"
+
+
+@pytest.mark.parametrize(
+    "entry", load_known(Path(__file__).parents[1] / "known-failures.toml"), ids=lambda e: e.witness
+)
+def test_each_known_failure_has_a_nightly_witness_that_still_fails(entry):
+    result = run_alone(resolve(NOW), kernels("nightly")[entry.witness], Settings())
+    assert result.status is entry.status and entry.names(result)
+    assert {symptom.name for symptom in result.verdict.symptoms} <= set(entry.symptoms)
 
 
 @pytest.mark.slow
