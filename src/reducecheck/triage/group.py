@@ -56,7 +56,7 @@ def _spared(result: Result | None, status: Status, symptom: str) -> bool:
 
 
 def _symptom(result: Result, bare: Result | None) -> str:
-    """A kernel that reads the wrong elements shows nearly every symptom, in an order that is chance.
+    """A kernel that reads the wrong elements shows nearly every symptom, in a chance order.
 
     It is known by wrong values on ordinary input, or where its bare reduction has none.
     """
@@ -88,7 +88,8 @@ def _related(large: Group, small: Group) -> bool:
         return {(r.kernel.op, r.kernel.variant) for r in group.results}
 
     plain = all(
-        g.trait and g.trait[0] in _OF_THE_REDUCTION and g.symptom != _GARBAGE for g in (large, small)
+        g.trait and g.trait[0] in _OF_THE_REDUCTION and g.symptom != _GARBAGE
+        for g in (large, small)
     )
     return (large.trait == small.trait or (plain and kinds(small) <= kinds(large))) and any(
         r.verdict.shows(large.status, large.symptom)
