@@ -30,6 +30,12 @@ HERE = Path(__file__).parent
 DOCS = HERE.parent / "docs"
 WORK = HERE.parent / "reducecheck-scoreboard"
 ALIGNMENT = 16
+PLAIN_SEEDS = 5  # a long row gets one normal input a seed, which can pass by luck
+WHOLE = "3.10.0"  # gets the whole wide suite: it has most of the faults that need a producer
+
+
+def matches(text, globs):
+    return any(fnmatchcase(text, glob) for glob in globs)
 
 
 @dataclass(frozen=True)
@@ -39,15 +45,19 @@ class Fault:
     symptoms: list[str]  # globs
     wide: bool = False  # its kernels are taken from the nightly suite
     also: tuple[str, ...] = ()  # globs of other kernels that it can spoil
+    follows: tuple[str, ...] = ()  # globs of other symptoms that it can cause
 
     def lives_in(self, kernel):
-        return any(fnmatchcase(kernel.id, glob) for glob in self.kernels)
-
-    def causes(self, symptom):
-        return any(fnmatchcase(symptom.name, glob) for glob in self.symptoms)
+        return matches(kernel.id, self.kernels)
 
     def shows_in(self, result):
-        return result.status.failed and any(map(self.causes, result.verdict.symptoms))
+        shown = result.verdict.symptoms if result.status.failed else ()
+        return any(matches(symptom.name, self.symptoms) for symptom in shown)
+
+    def explains(self, kernel, symptom):
+        return matches(kernel.id, [*self.kernels, *self.also]) and matches(
+            symptom.name, [*self.symptoms, *self.follows]
+        )
 
     def state(self, results):
         own = [result for result in results if self.lives_in(result.kernel)]
@@ -63,22 +73,23 @@ def kept(folder, fingerprint):
     )
 
 
-def default_sweep(release):
-    folder, fingerprint = WORK / release / "default", plan(Selection()).fingerprint
+def suite_sweep(suite, release):
+    folder, fingerprint = WORK / release / suite, plan(Selection(suite)).fingerprint
     if not kept(folder, fingerprint):
-        command = ["-m", "reducecheck", "sweep", "--no-shrink", "--resume", "--iree", release]
-        if subprocess.run([sys.executable, *command, "--out", folder]).returncode not in (0, 1):
+        command = [sys.executable, "-m", "reducecheck", "sweep", "--no-shrink", "--resume"]
+        command += ["--suite", suite, "--iree", release, "--out", folder]
+        if subprocess.run(command).returncode not in (0, 1):
             sys.exit(f"the sweep of {release} failed")
     return load_report(folder).results
 
 
-def sweep_of(kernels, release, name, patterns=()):
+def sweep_of(kernels, release, name, patterns=(), seed=0):
     folder, fingerprint = WORK / release / name, Plan(tuple(kernels), patterns).fingerprint
     if not kept(folder, fingerprint):
         print(f"{release}: {name}, {len(kernels)} kernels", flush=True)
         toolchain = resolve(release)
         with Pool(min(cores(), -(-len(kernels) // 4))) as pool:
-            results = tuple(sweep(toolchain, kernels, Settings(patterns=patterns), pool))
+            results = tuple(sweep(toolchain, kernels, Settings(seed, patterns), pool))
         folder.mkdir(parents=True, exist_ok=True)
         report = Report(describe(toolchain), Run(fingerprint=fingerprint), results)
         (folder / "report.json").write_text(to_json(report))
@@ -86,15 +97,19 @@ def sweep_of(kernels, release, name, patterns=()):
 
 
 def plain_would_find(fault, release, results):
-    """The kernels that show it, made static and aligned, on random-normal input alone."""
+    """The kernels that show it, at one aligned shape, on random-normal input alone."""
     aligned = {}
     for result in sorted(results, key=lambda result: result.kernel.id):
         if fault.lives_in(result.kernel) and fault.shows_in(result):
             shape = tuple(max(1, -(-n // ALIGNMENT)) * ALIGNMENT for n in result.kernel.shape)
-            aligned[possible(replace(result.kernel, shape=shape, dynamic=False))] = None
+            aligned[possible(replace(result.kernel, shape=shape, many_extents=False))] = None
     name = "plain-" + re.sub(r"\W+", "-", fault.name)
+    kernels = list(filter(None, aligned))
     return any(
-        map(fault.shows_in, sweep_of(list(filter(None, aligned)), release, name, ("normal",)))
+        matches(symptom.name, [*fault.symptoms, *fault.follows])
+        for seed in range(PLAIN_SEEDS)
+        for result in sweep_of(kernels, release, f"{name}-{seed}", ("normal",), seed)
+        for symptom in result.verdict.symptoms
     )
 
 
@@ -111,13 +126,8 @@ def spans(releases, states):
 
 def unexplained(faults, results):
     for result in results:
-        own = [
-            f
-            for f in faults
-            if any(fnmatchcase(result.kernel.id, g) for g in (*f.kernels, *f.also))
-        ]
         for symptom in result.verdict.symptoms if result.status.failed else ():
-            if not any(fault.causes(symptom) for fault in own):
+            if not any(fault.explains(result.kernel, symptom) for fault in faults):
                 yield f"{result.kernel.id}: {symptom.name}"
 
 
@@ -127,11 +137,11 @@ def main():
     ]
     releases = sys.argv[1:] or published()
     nightly = plan(Selection("nightly")).kernels
+    chosen = [k for k in nightly if any(f.wide and f.lives_in(k) for f in faults)]
     results = {}
     for release in releases:
-        results[release] = list(default_sweep(release))
-        wide = [k for k in nightly if any(f.wide and f.lives_in(k) for f in faults)]
-        results[release] += sweep_of(wide, release, "wide")
+        results[release] = suite_sweep("default", release) + sweep_of(chosen, release, "chosen")
+        results[release] += suite_sweep("wide", release) if release == WHOLE else ()
 
     table = ["| Fault | Found in | Unaided, by | Plain input |", "|---|---|---|---|"]
     states = {fault.name: [fault.state(results[r]) for r in releases] for fault in faults}
