@@ -20,6 +20,8 @@ settings.register_profile(
 settings.load_profile("seeded")
 # A shell ignores SIGINT in a background job, and the commands under test would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+# Or each of the hundreds of commands under test compiles the package again.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 
 @pytest.fixture(scope="session")

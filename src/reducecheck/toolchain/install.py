@@ -103,7 +103,9 @@ def _entry(name: str, needs: Sequence[Path], build: Callable[[Path], None]) -> P
 
 def install(release: str, links: Sequence[str] = ()) -> Path:
     """The folder that holds this release's packages."""
-    wanted = [*_requirements(release), "numpy<2" if is_dated(release) else "numpy"]
+    # Each worker imports ml_dtypes through iree.runtime, and 0.7.0 takes a second over that.
+    beside = ["numpy<2"] if is_dated(release) else ["numpy", "ml_dtypes!=0.7.0"]
+    wanted = [*_requirements(release), *beside]
     return _entry(
         release,
         [NATIVE_COMPILER, NATIVE_RUNNER],
