@@ -8,8 +8,9 @@ import sys
 
 import pytest
 
+# The fault needs a whole vector and a tail, and a host with AVX-512 has 16 lanes.
 SELECTION = (
-    "--op max --dtype f32 --init identity --shape 5x37 --shape 3x9 --static --no-shrink --jobs 1"
+    "--op max --dtype f32 --init identity --shape 5x37 --shape 3x17 --static --no-shrink --jobs 1"
 )
 
 
@@ -57,7 +58,7 @@ def test_merged_shards_are_the_unsharded_run(cli, sweep, tmp_path):
 
 
 def test_a_night_goes_red_on_a_new_fault_and_names_the_release(pytestconfig, tmp_path):
-    (tmp_path / "suite.toml").write_text('[[grid]]\nop = "max"\nshape = "9"\n')
+    (tmp_path / "suite.toml").write_text('[[grid]]\nop = "max"\nshape = "17"\n')
 
     def night(release):
         settings = {
@@ -89,7 +90,7 @@ def test_a_night_goes_red_on_a_new_fault_and_names_the_release(pytestconfig, tmp
     assert "stuck at -0.0" in summary.partition("## New")[2]
     assert "newly broken: 1" in summary and "IREE 3.13.0 fixed it" in summary
     history = json.loads((tmp_path / "report/last-good.json").read_text())
-    assert history["kernels"] == {"max.maximumf.f32.9.ax0": "3.13.0"}
+    assert history["kernels"] == {"max.maximumf.f32.17.ax0": "3.13.0"}
 
 
 @pytest.mark.parametrize(
