@@ -14,14 +14,14 @@ from pathlib import Path
 
 import numpy as np
 
-from reducecheck.cases.cost import batches
-from reducecheck.cases.inputs import feeds
-from reducecheck.cases.render import render_module
-from reducecheck.cases.selection import Selection, plan
-from reducecheck.cases.suite import Grid
-from reducecheck.dtypes import Tensor, dtype_of
+from reducecheck.core.dtypes import Tensor, dtype_of
+from reducecheck.engine.batch import compiled
+from reducecheck.generate.cost import batches
+from reducecheck.generate.inputs import feeds
+from reducecheck.generate.render import render_module
+from reducecheck.generate.selection import Selection, plan
+from reducecheck.generate.suite import Grid
 from reducecheck.report.store import load_report
-from reducecheck.sweep.batch import compiled
 from reducecheck.toolchain.find import resolve
 
 SCRIPTS = Path(sys.executable).parent

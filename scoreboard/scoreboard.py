@@ -16,13 +16,13 @@ from pathlib import Path
 
 import jinja2
 
-from reducecheck.cases.kernel import possible
-from reducecheck.cases.selection import Plan, Selection, plan
-from reducecheck.report.model import Report, Run
+from reducecheck.core.report import Report, Run
+from reducecheck.engine.checks import Settings
+from reducecheck.engine.pool import Pool, cores
+from reducecheck.engine.run import describe, sweep
+from reducecheck.generate.kernel import possible
+from reducecheck.generate.selection import Plan, Selection, plan
 from reducecheck.report.store import load_report, to_json
-from reducecheck.sweep.checks import Settings
-from reducecheck.sweep.pool import Pool, cores
-from reducecheck.sweep.run import describe, sweep
 from reducecheck.toolchain.find import resolve
 from reducecheck.toolchain.published import published
 

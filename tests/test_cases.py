@@ -10,16 +10,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from reducecheck.cases.cost import cost, shard
-from reducecheck.cases.explore import explore
-from reducecheck.cases.inputs import feeds, operand_of
-from reducecheck.cases.kernel import parse_id
-from reducecheck.cases.pairwise import pairwise
-from reducecheck.cases.profiles import PROFILES
-from reducecheck.cases.selection import Selection, plan
-from reducecheck.cases.suite import Grid
-from reducecheck.dtypes import as_f64
+from reducecheck.core.dtypes import as_f64
 from reducecheck.errors import BadInput
+from reducecheck.generate.cost import cost, shard
+from reducecheck.generate.explore import explore
+from reducecheck.generate.inputs import feeds, operand_of
+from reducecheck.generate.kernel import parse_id
+from reducecheck.generate.pairwise import pairwise
+from reducecheck.generate.profiles import PROFILES
+from reducecheck.generate.selection import Selection, plan
+from reducecheck.generate.suite import Grid
 from reducecheck.oracle.accepted import View
 
 

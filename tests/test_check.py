@@ -16,9 +16,9 @@ import pytest
 from iree.compiler import ir
 from junitparser import JUnitXml
 
-from reducecheck.cases.kernel import parse_id
 from reducecheck.cli.check import check as command
 from reducecheck.errors import BadInput, CannotCheck
+from reducecheck.generate.kernel import parse_id
 from reducecheck.toolchain.compiler import HOST_ARCH
 from reducecheck.toolchain.find import resolve
 

@@ -8,17 +8,17 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from reducecheck.cases.kernel import parse_id
-from reducecheck.cases.profiles import Config
-from reducecheck.cases.render import render_module
-from reducecheck.dtypes import DTYPES
+from reducecheck.core.dtypes import DTYPES
+from reducecheck.core.program import Config
 from reducecheck.errors import BadInput
+from reducecheck.generate.kernel import parse_id
+from reducecheck.generate.render import render_module
+from reducecheck.load.mlir import load_program
+from reducecheck.load.tensors import load_tensor
+from reducecheck.load.types import spelled_type
+from reducecheck.oracle.tolerance import Reference
 from reducecheck.toolchain.find import resolve
-from reducecheck.triage.user.program import load_program
-from reducecheck.triage.user.spread import spread
-from reducecheck.triage.user.tensors import load_tensor
-from reducecheck.triage.user.tolerance import Reference
-from reducecheck.triage.user.types import spelled_type
+from reducecheck.triage.spread import spread
 
 CASES = Path(__file__).parent / "cases"
 MAXIMUM = (CASES / "masked-maximumf/case.mlir").read_text()

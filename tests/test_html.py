@@ -9,14 +9,13 @@ import pytest
 from selenium import webdriver
 from selenium.webdriver.common.by import By
 
-from reducecheck.cases.kernel import Kernel
-from reducecheck.oracle.symptoms import Symptom
+from reducecheck.core.report import Finding, Report, Result, Run, ToolchainInfo
+from reducecheck.core.verdict import Status, Symptom, Verdict
+from reducecheck.engine.batch import run_alone
+from reducecheck.engine.checks import Settings
+from reducecheck.generate.kernel import Kernel
 from reducecheck.report.html import to_html
-from reducecheck.report.model import Finding, Report, Result, Run, ToolchainInfo, Verdict
-from reducecheck.sweep.batch import run_alone
-from reducecheck.sweep.checks import Settings
 from reducecheck.toolchain.compiler import HOST_ARCH
-from reducecheck.toolchain.fault import Status
 from reducecheck.toolchain.find import resolve
 from reducecheck.triage.evidence import findings_of
 from reducecheck.triage.investigate import investigate

@@ -9,9 +9,9 @@ import scalar
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from reducecheck.cases.inputs import Feed
-from reducecheck.cases.kernel import Kernel, canonical
-from reducecheck.dtypes import DTYPES, as_f64
+from reducecheck.core.dtypes import DTYPES, as_f64
+from reducecheck.core.feed import Feed
+from reducecheck.generate.kernel import Kernel, canonical
 from reducecheck.oracle.diff import diff
 from reducecheck.oracle.golden import expectations
 

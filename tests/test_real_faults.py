@@ -5,11 +5,11 @@ from pathlib import Path
 
 import pytest
 
-from reducecheck.cases.selection import Selection, plan
-from reducecheck.report.known import load_known
-from reducecheck.sweep.batch import run_alone
-from reducecheck.sweep.checks import Settings
+from reducecheck.engine.batch import run_alone
+from reducecheck.engine.checks import Settings
+from reducecheck.generate.selection import Selection, plan
 from reducecheck.toolchain.find import resolve
+from reducecheck.triage.known import load_known
 
 NOW = None  # the installed release
 FMAXF, SEGV = "undefined symbol: fmaxf", "the compiler dies with SIGSEGV"

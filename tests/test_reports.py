@@ -4,17 +4,16 @@ import pytest
 from junitparser import JUnitXml
 from markdown_it import MarkdownIt
 
-from reducecheck.cases.kernel import parse_id
+from reducecheck.core.report import Report, Result, Run, ToolchainInfo
+from reducecheck.core.verdict import Status, Symptom, Verdict
 from reducecheck.errors import BadInput
-from reducecheck.oracle.symptoms import Symptom
-from reducecheck.report.changes import Change, Pair
+from reducecheck.generate.kernel import parse_id
 from reducecheck.report.junit import to_junit
-from reducecheck.report.known import draft, load_known
 from reducecheck.report.markdown import to_markdown
-from reducecheck.report.model import Report, Result, Run, ToolchainInfo, Verdict
 from reducecheck.report.store import load_report, to_json
-from reducecheck.toolchain.fault import Status
-from reducecheck.triage.session import concluded
+from reducecheck.runs.sweep import concluded
+from reducecheck.triage.changes import Change, Pair
+from reducecheck.triage.known import draft, load_known
 
 PASS = Verdict(Status.PASS, 9)
 SKIP = Verdict(Status.UNSUPPORTED, symptoms=(Symptom("no flag"),), stage="compile")

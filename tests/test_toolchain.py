@@ -10,13 +10,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from reducecheck.cases.inputs import Feed
-from reducecheck.cases.kernel import parse_id
-from reducecheck.cases.profiles import Config
-from reducecheck.dtypes import DTYPES, Tensor
+from reducecheck.core.dtypes import DTYPES, Tensor
+from reducecheck.core.feed import Feed
+from reducecheck.core.program import Config
+from reducecheck.engine.batch import run_alone, run_batch
+from reducecheck.engine.checks import Settings
 from reducecheck.errors import BadInput
-from reducecheck.sweep.batch import run_alone, run_batch
-from reducecheck.sweep.checks import Settings
+from reducecheck.generate.kernel import parse_id
 from reducecheck.toolchain.compiler import HOST_ARCH
 from reducecheck.toolchain.find import resolve
 from reducecheck.toolchain.versions import release_key
@@ -164,7 +164,7 @@ def test_a_wheel_works_outside_the_checkout(pytestconfig, tmp_path):
         tmp_path,
     ]
     subprocess.run([*install, "--python", sys.executable, pytestconfig.rootpath], check=True)
-    script = "from reducecheck.cases.resources import MLIR_CASES as m; print(m)"
+    script = "from reducecheck.resources import MLIR_CASES as m; print(m)"
     script += "; import reducecheck.cli.main as c; c.main()"
     options = "sweep --op max --variant maxnumf --dtype f16 --shape 4"
     options += " --static --init identity --no-shrink"

@@ -1,8 +1,6 @@
 from reducecheck.bisect.answer import Answer, Direction, Outcome, Section, Step, to_markdown
 from reducecheck.bisect.judge import Mark, Sought, Trial
-from reducecheck.oracle.symptoms import Symptom
-from reducecheck.report.model import Verdict
-from reducecheck.toolchain.fault import Status
+from reducecheck.core.verdict import Status, Symptom, Verdict
 from reducecheck.triage import replay
 
 PASS = Verdict(Status.PASS, 1)

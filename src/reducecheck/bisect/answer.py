@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 
 from reducecheck.bisect.judge import Mark
+from reducecheck.core.report import Exit
 from reducecheck.report import markup
-from reducecheck.report.changes import Change, Changes
-from reducecheck.report.model import Exit
 from reducecheck.report.store import FORMAT, plain
+from reducecheck.triage.changes import Change, Changes
 
 JSON, MARKDOWN = "bisect.json", "bisect.md"
 _MOST_LINES = 30

@@ -4,8 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
-from reducecheck.report.model import Verdict
-from reducecheck.toolchain.fault import Status
+from reducecheck.core.verdict import Status, Verdict
 from reducecheck.toolchain.find import Toolchain
 from reducecheck.triage.replay import Test
 

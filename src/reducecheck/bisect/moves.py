@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from reducecheck.bisect.answer import Section
 from reducecheck.bisect.git import Commit, Repo
-from reducecheck.report.model import counted
+from reducecheck.core.report import counted
 
 _USUAL_UPSTREAMS = (
     "upstream/main", "upstream/master", "origin/main", "origin/master", "origin/HEAD", "main",

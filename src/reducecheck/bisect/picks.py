@@ -13,8 +13,8 @@ from reducecheck.bisect.search import steps_for
 from reducecheck.bisect.session import Point, Session, open_session
 from reducecheck.bisect.stack import Conflict, Pick, Stack, parse_picks
 from reducecheck.bisect.subsets import Subset, shortest_prefix, smallest
-from reducecheck.cases.selection import Selection, plan
-from reducecheck.report.model import counted
+from reducecheck.core.report import counted
+from reducecheck.generate.selection import Selection, plan
 
 
 @dataclass(frozen=True)

@@ -15,13 +15,7 @@ from reducecheck.bisect.span import Span, direction_between, locate, no_change
 from reducecheck.errors import BadInput, CannotCheck
 from reducecheck.toolchain.find import Toolchain, resolve
 from reducecheck.toolchain.published import published
-from reducecheck.toolchain.versions import (
-    NIGHTLY_LINKS,
-    OLDEST,
-    is_dated,
-    is_nightly,
-    release_key,
-)
+from reducecheck.toolchain.versions import NIGHTLY_LINKS, OLDEST, is_dated, is_nightly, release_key
 
 IREE_BUILD = (
     "cmake -G Ninja -B ../iree-build -S . -DCMAKE_BUILD_TYPE=Release -DIREE_ENABLE_ASSERTIONS=ON"

@@ -6,14 +6,14 @@ from dataclasses import dataclass, replace
 from reducecheck.bisect.answer import Answer, Section
 from reducecheck.bisect.judge import Untestable
 from reducecheck.bisect.session import Point, Session, say
-from reducecheck.cases.selection import Plan
+from reducecheck.core.report import Result, counted
+from reducecheck.engine.checks import Settings
+from reducecheck.engine.pool import Pool
+from reducecheck.engine.run import sweep
 from reducecheck.errors import CannotCheck
-from reducecheck.report.changes import Change, comparable, compare, describe
-from reducecheck.report.model import Result, counted
+from reducecheck.generate.selection import Plan
 from reducecheck.report.store import result_from_json, result_to_json
-from reducecheck.sweep.checks import Settings
-from reducecheck.sweep.pool import Pool
-from reducecheck.sweep.run import sweep
+from reducecheck.triage.changes import Change, comparable, compare, describe
 
 
 @dataclass(frozen=True)

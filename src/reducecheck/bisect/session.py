@@ -12,9 +12,10 @@ from typing import Any
 
 from reducecheck.bisect.answer import JSON, MARKDOWN, Answer, Step, to_json, to_markdown
 from reducecheck.bisect.judge import Mark, Trial, Untestable, telling
+from reducecheck.core.report import counted
+from reducecheck.core.verdict import Verdict
 from reducecheck.errors import CannotCheck
 from reducecheck.report.folder import OutFolder, out_folder
-from reducecheck.report.model import Verdict, counted
 from reducecheck.report.store import plain, typed
 from reducecheck.toolchain.find import Toolchain
 

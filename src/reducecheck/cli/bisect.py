@@ -16,7 +16,6 @@ from reducecheck.bisect.picks import bisect_picks
 from reducecheck.bisect.probe import probe
 from reducecheck.bisect.releases import bisect_releases
 from reducecheck.bisect.search import PATIENCE
-from reducecheck.cases.selection import Selection
 from reducecheck.cli.options import (
     PATH,
     Command,
@@ -26,8 +25,9 @@ from reducecheck.cli.options import (
     selection_options,
     timeout_option,
 )
+from reducecheck.core.verdict import Status
+from reducecheck.generate.selection import Selection
 from reducecheck.report.markup import printable
-from reducecheck.toolchain.fault import Status
 from reducecheck.triage.replay import load_test
 
 

@@ -5,16 +5,16 @@ from pathlib import Path
 
 import click
 
-from reducecheck.cases.kernel import check_name
-from reducecheck.cases.profiles import Config
 from reducecheck.cli import options
+from reducecheck.core.program import Config
+from reducecheck.core.verdict import Status
+from reducecheck.engine.checks import Settings
 from reducecheck.errors import BadInput, CannotCheck
+from reducecheck.generate.kernel import check_name
 from reducecheck.report.markup import printable
-from reducecheck.sweep.checks import Settings
+from reducecheck.runs.check.session import Request, run_check
 from reducecheck.toolchain.compiler import require_targets
-from reducecheck.toolchain.fault import Status
 from reducecheck.toolchain.find import resolve
-from reducecheck.triage.user.session import Request, run_check
 
 
 def _tolerance(_: click.Context, parameter: click.Parameter, value: float | None) -> float | None:

@@ -2,13 +2,13 @@
 
 import click
 
-from reducecheck.cases.kernel import parse_id
-from reducecheck.cases.render import render_module
-from reducecheck.cases.selection import Selection, plan
 from reducecheck.cli import options
+from reducecheck.core.report import Exit, counted
+from reducecheck.core.verdict import Status
+from reducecheck.generate.kernel import parse_id
+from reducecheck.generate.render import render_module
+from reducecheck.generate.selection import Selection, plan
 from reducecheck.report.markup import printable
-from reducecheck.report.model import Exit, counted
-from reducecheck.toolchain.fault import Status
 from reducecheck.toolchain.find import resolve
 from reducecheck.triage.replay import load_test
 

@@ -4,14 +4,14 @@ from pathlib import Path
 
 import click
 
-from reducecheck.ci.nightly import conclude, load_night
 from reducecheck.cli import options
 from reducecheck.errors import CannotCheck
-from reducecheck.report.known import load_known
 from reducecheck.report.terminal import print_summary
+from reducecheck.runs.merge import merge
+from reducecheck.runs.nightly import conclude, load_night
 from reducecheck.toolchain.published import newest_nightly
 from reducecheck.toolchain.versions import release_key
-from reducecheck.triage.merge import merge
+from reducecheck.triage.known import load_known
 
 _links_option = click.option(
     "--find-links",

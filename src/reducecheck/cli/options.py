@@ -8,11 +8,11 @@ from typing import Any
 
 import click
 
-from reducecheck.cases.selection import Selection
-from reducecheck.cases.suite import Grid
+from reducecheck.engine.checks import Settings
+from reducecheck.engine.pool import cores
 from reducecheck.errors import BadInput
-from reducecheck.sweep.checks import Settings
-from reducecheck.sweep.pool import cores
+from reducecheck.generate.selection import Selection
+from reducecheck.generate.suite import Grid
 
 Command = Callable[..., Any]
 PATH = click.Path(path_type=Path)

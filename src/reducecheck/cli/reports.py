@@ -5,14 +5,14 @@ from pathlib import Path
 import click
 
 from reducecheck.cli import options
+from reducecheck.core.report import Exit
 from reducecheck.errors import CannotCheck
-from reducecheck.report.changes import Change, comparable, compare, describe
-from reducecheck.report.known import draft, load_known
 from reducecheck.report.markup import printable
-from reducecheck.report.model import Exit
 from reducecheck.report.store import load_report
 from reducecheck.report.terminal import print_summary
-from reducecheck.triage.merge import merge
+from reducecheck.runs.merge import merge
+from reducecheck.triage.changes import Change, comparable, compare, describe
+from reducecheck.triage.known import draft, load_known
 
 
 @click.command()

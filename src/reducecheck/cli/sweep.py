@@ -5,16 +5,16 @@ from pathlib import Path
 
 import click
 
-from reducecheck.cases.selection import Selection, plan
 from reducecheck.cli import options
+from reducecheck.engine.checks import Settings
 from reducecheck.errors import BadInput
-from reducecheck.report.known import load_known
+from reducecheck.generate.selection import Selection, plan
 from reducecheck.report.progress import Progress
 from reducecheck.report.terminal import print_summary
-from reducecheck.sweep.checks import Settings
+from reducecheck.runs.sweep import Request, run_sweep
 from reducecheck.toolchain.compiler import require_targets
 from reducecheck.toolchain.find import resolve
-from reducecheck.triage.session import Request, run_sweep
+from reducecheck.triage.known import load_known
 
 
 def _shard(_: click.Context, __: click.Parameter, text: str | None) -> tuple[int, int] | None:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from reducecheck.dtypes import DTYPES, Array, DType, as_f64
+from reducecheck.core.dtypes import DTYPES, Array, DType, as_f64
 from reducecheck.oracle.accepted import Accepted, exactly
 from reducecheck.oracle.freedom import anything_in
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from reducecheck.dtypes import Array, DType, as_f64
+from reducecheck.core.dtypes import Array, DType, as_f64
 from reducecheck.oracle.accepted import Accepted, exactly
 
 

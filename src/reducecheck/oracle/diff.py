@@ -6,10 +6,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from reducecheck.cases.inputs import Feed
-from reducecheck.dtypes import Array, Tensor, dtype_of
+from reducecheck.core.dtypes import Array, Tensor, dtype_of
+from reducecheck.core.feed import Feed
+from reducecheck.core.verdict import Example, Symptom
 from reducecheck.oracle.accepted import Accepted, View
-from reducecheck.oracle.symptoms import NAMES, Example, Symptom, classify, number, pair, ulps_apart
+from reducecheck.oracle.symptoms import NAMES, classify, number, pair, ulps_apart
 
 
 @dataclass

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from reducecheck.cases.ops import side_of
-from reducecheck.dtypes import Array, DType, as_f64
+from reducecheck.core.dtypes import Array, DType, as_f64
+from reducecheck.generate.ops import side_of
 from reducecheck.oracle.accepted import Accepted, exactly
 
 

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from reducecheck.cases.ops import Variant
-from reducecheck.dtypes import Array, DType
+from reducecheck.core.dtypes import Array, DType
+from reducecheck.generate.ops import Variant
 from reducecheck.oracle.accepted import Accepted
 
 

@@ -5,10 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from reducecheck.cases.inputs import Feed, operand_of
-from reducecheck.cases.kernel import Kernel
-from reducecheck.cases.ops import side_of
-from reducecheck.dtypes import Array, DType
+from reducecheck.core.dtypes import Array, DType
+from reducecheck.core.feed import Feed
+from reducecheck.generate.inputs import operand_of
+from reducecheck.generate.kernel import Kernel
+from reducecheck.generate.ops import side_of
 from reducecheck.oracle import arithmetic, consumers, extreme, softmax
 from reducecheck.oracle.accepted import Accepted, View, exactly
 from reducecheck.oracle.freedom import under_fastmath

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from reducecheck.dtypes import DTYPES, Array, DType, as_f64
+from reducecheck.core.dtypes import DTYPES, Array, DType, as_f64
 from reducecheck.oracle.accepted import Accepted
 
 _F64 = DTYPES["f64"]

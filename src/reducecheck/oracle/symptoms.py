@@ -1,10 +1,8 @@
 """What a wrong element looks like, in words that hold across types, shapes and patterns."""
 
-from dataclasses import dataclass, replace
-
 import numpy as np
 
-from reducecheck.dtypes import Array, DType, Shape, as_f64
+from reducecheck.core.dtypes import Array, DType, as_f64
 
 NEAR_ULPS = 64
 
@@ -24,49 +22,6 @@ WORDS = {
     "wrong-value": "returns wrong values",
 }
 NAMES = tuple(WORDS)
-
-
-@dataclass(frozen=True)
-class Example:
-    """One wrong element. Values are text, because JSON has no NaN."""
-
-    pattern: str
-    shape: Shape  # of the operand, in the call that failed
-    result: int
-    index: Shape
-    expected: str
-    actual: str
-    accepted: str = ""  # the interval, where there is one
-    argument: int | None = None  # set if the "result" is this argument, as the call left it
-
-    def __str__(self) -> str:
-        result = f"result {self.result}" if self.result or not self.index else ""
-        if self.argument is not None:
-            result = f"argument {self.argument} after the call"
-        accepted = f" (accepted {self.accepted})" if self.accepted else ""
-        where = f"{result} {list(self.index) or ''}".strip()
-        return f"{where}: expected {self.expected}{accepted}, got {self.actual}"
-
-
-@dataclass(frozen=True)
-class Symptom:
-    """One way in which a kernel fails: a key of `WORDS`, or the gist of a diagnostic."""
-
-    name: str
-    count: int = 0  # wrong elements
-    patterns: tuple[str, ...] = ()
-    example: Example | None = None
-    ulps: int = 0  # the furthest miss, for `off-by-ulps`
-    constant: str = ""  # the value of every wrong element, if they should have differed
-
-    def merged(self, other: "Symptom") -> "Symptom":
-        return replace(
-            self,
-            count=self.count + other.count,
-            patterns=tuple(dict.fromkeys(self.patterns + other.patterns)),
-            ulps=max(self.ulps, other.ulps),
-            constant=self.constant if self.constant == other.constant else "",
-        )
 
 
 def ulps_apart(expected: Array, actual: Array, dtype: DType) -> Array:

@@ -1,1 +1,1 @@
-"""One result model, and its forms: JSON, terminal, JUnit, Markdown, HTML."""
+"""Stores a report and renders it as terminal text, JUnit, Markdown and HTML."""

@@ -6,13 +6,13 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 
-from reducecheck.cases.draw import Draw
-from reducecheck.cases.inputs import patterns_for, shapes_for
-from reducecheck.cases.kernel import Kernel
-from reducecheck.cases.patterns import PATTERNS, Rows
-from reducecheck.dtypes import DTYPES
-from reducecheck.report.model import Report, Result
-from reducecheck.toolchain.fault import Status
+from reducecheck.core.dtypes import DTYPES
+from reducecheck.core.report import Report, Result
+from reducecheck.core.verdict import Status
+from reducecheck.generate.draw import Draw
+from reducecheck.generate.inputs import patterns_for, shapes_for
+from reducecheck.generate.kernel import Kernel
+from reducecheck.generate.patterns import PATTERNS, Rows
 
 # In the order in which they claim a cell: one wrong value must show among many passes.
 STATES = {

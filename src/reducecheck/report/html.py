@@ -6,9 +6,9 @@ from urllib.parse import quote
 import jinja2
 from markupsafe import Markup
 
+from reducecheck.core.report import Exit, Finding, Report, counted
 from reducecheck.report import heatmap, overview
 from reducecheck.report.markup import printable
-from reducecheck.report.model import Exit, Finding, Report, counted
 
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"),

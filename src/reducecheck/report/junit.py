@@ -2,10 +2,10 @@
 
 from xml.etree import ElementTree as xml
 
+from reducecheck.core.report import Exit, Report
+from reducecheck.core.verdict import Status
 from reducecheck.report import overview
 from reducecheck.report.markup import printable
-from reducecheck.report.model import Exit, Report
-from reducecheck.toolchain.fault import Status
 
 
 def to_junit(report: Report, strict_known: bool = False) -> str:

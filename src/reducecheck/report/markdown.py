@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
+from reducecheck.core.report import Finding, Report, counted
 from reducecheck.report import overview
 from reducecheck.report.markup import block, code, text
-from reducecheck.report.model import Finding, Report, counted
 
 MOST_BYTES = 900_000  # GitHub drops a step summary above 1 MiB; the rest is for what a job adds
 _MOST_FINDINGS = 40

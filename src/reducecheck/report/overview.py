@@ -3,9 +3,9 @@
 import shlex
 from collections import Counter
 
-from reducecheck.dtypes import DTYPES
-from reducecheck.report.model import Finding, Report, counted
-from reducecheck.toolchain.fault import Status
+from reducecheck.core.dtypes import DTYPES
+from reducecheck.core.report import Finding, Report, counted
+from reducecheck.core.verdict import Status
 
 
 def rerun_command(report: Report, test: str) -> str:

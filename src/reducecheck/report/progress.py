@@ -6,7 +6,7 @@ import time
 import rich.progress
 from rich.console import Console
 
-from reducecheck.report.model import counted
+from reducecheck.core.report import counted
 
 _LOG_SECONDS = 15
 

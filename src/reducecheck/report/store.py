@@ -6,10 +6,11 @@ from typing import Any, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
-from reducecheck.cases.kernel import parse_id
+from reducecheck.core.report import Finding, Report, Result, Run, ToolchainInfo
+from reducecheck.core.verdict import Verdict
 from reducecheck.errors import BadInput
 from reducecheck.files import decode, read_bytes
-from reducecheck.report.model import Finding, Report, Result, Run, ToolchainInfo, Verdict
+from reducecheck.generate.kernel import parse_id
 
 FORMAT = 1
 T = TypeVar("T")

@@ -6,9 +6,9 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from reducecheck.core.report import Exit, Finding, Report, counted
 from reducecheck.report import overview
 from reducecheck.report.markup import printable
-from reducecheck.report.model import Exit, Finding, Report, counted
 
 _IN_FULL = 4
 _IN_BRIEF = 12

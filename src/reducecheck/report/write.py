@@ -1,10 +1,10 @@
 """Every form of a report, into its folder."""
 
+from reducecheck.core.report import Report
 from reducecheck.report.folder import OutFolder
 from reducecheck.report.html import to_html
 from reducecheck.report.junit import to_junit
 from reducecheck.report.markdown import to_markdown
-from reducecheck.report.model import Report
 from reducecheck.report.store import to_json
 
 FILES = ("report.json", "junit.xml", "summary.md", "report.html")

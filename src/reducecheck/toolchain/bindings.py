@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from cachetools import LRUCache
 
-from reducecheck.dtypes import DTYPES, Array, dtype_of
+from reducecheck.core.dtypes import DTYPES, Array, dtype_of
 from reducecheck.toolchain import process
 from reducecheck.toolchain.fault import Fault, fault_of, unsupported
 from reducecheck.toolchain.find import Bindings, Toolchain

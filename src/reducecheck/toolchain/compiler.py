@@ -8,11 +8,12 @@ from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
-from reducecheck.cases.profiles import Config
-from reducecheck.cases.resources import MLIR_CASES
+from reducecheck.core.program import Config
+from reducecheck.core.verdict import Status
 from reducecheck.errors import BadInput
+from reducecheck.resources import MLIR_CASES
 from reducecheck.toolchain import process
-from reducecheck.toolchain.fault import Fault, Status, fault_of, unsupported
+from reducecheck.toolchain.fault import Fault, fault_of, unsupported
 from reducecheck.toolchain.find import Toolchain
 
 HOST_ARCH = {"arm64": "aarch64", "AMD64": "x86_64"}.get(platform.machine(), platform.machine())

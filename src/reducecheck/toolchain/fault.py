@@ -1,22 +1,9 @@
 """A compiler or a kernel that gave no answer, and the gist of why."""
 
 import re
-from enum import StrEnum
 
+from reducecheck.core.verdict import Status, Symptom, Verdict
 from reducecheck.toolchain.process import Finished
-
-
-class Status(StrEnum):
-    PASS = "pass"
-    MISMATCH = "mismatch"
-    COMPILE_ERROR = "compile-error"
-    CRASH = "crash"
-    TIMEOUT = "timeout"
-    UNSUPPORTED = "unsupported"
-
-    @property
-    def failed(self) -> bool:
-        return self not in (Status.PASS, Status.UNSUPPORTED)
 
 
 class Fault(Exception):
@@ -25,6 +12,10 @@ class Fault(Exception):
     def __init__(self, status: Status, stage: str, gist: str, stderr: str = "") -> None:
         super().__init__(gist)
         self.status, self.stage, self.gist, self.stderr = status, stage, gist, stderr
+
+    def verdict(self, checks: int = 0) -> Verdict:
+        symptoms = (Symptom(self.gist),)
+        return Verdict(self.status, checks, 0, symptoms, self.stage, abridged(self.stderr))
 
 
 def unsupported(reason: str, stage: str = "compile", stderr: str = "") -> Fault:

@@ -12,12 +12,13 @@ from pathlib import Path
 
 import numpy as np
 
-from reducecheck.cases.profiles import Config
-from reducecheck.cases.render import TEMPLATES
-from reducecheck.dtypes import Array, Tensor, dtype_of
+from reducecheck.core.dtypes import Array, Tensor, dtype_of
+from reducecheck.core.program import Config
+from reducecheck.core.verdict import Status
+from reducecheck.generate.render import TEMPLATES
 from reducecheck.toolchain import process
 from reducecheck.toolchain.compiler import compile_file
-from reducecheck.toolchain.fault import Fault, Status, fault_of, unsupported
+from reducecheck.toolchain.fault import Fault, fault_of, unsupported
 from reducecheck.toolchain.find import Toolchain
 
 _DRIVER_CALLS = 48

@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from pathlib import Path
 
-from reducecheck.cases.profiles import Config
-from reducecheck.dtypes import Array, Tensor
+from reducecheck.core.dtypes import Array, Tensor
+from reducecheck.core.program import Config
 from reducecheck.errors import BadInput, CannotCheck
 from reducecheck.toolchain import bindings, process
 from reducecheck.toolchain.compiler import HOST_ARCH, describe_host, find_target

@@ -1,1 +1,1 @@
-"""From failures to findings: grouping, shrinking, bundles, a user's own MLIR."""
+"""From failures to findings: grouping, known failures, shrinking and bundles."""

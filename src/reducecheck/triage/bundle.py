@@ -9,21 +9,17 @@ from typing import Any
 
 import numpy as np
 
-from reducecheck.cases.inputs import Feed
-from reducecheck.cases.profiles import Config
-from reducecheck.dtypes import DTYPES, Array, Tensor, dtype_of
+from reducecheck.core.dtypes import DTYPES, Array, Tensor, dtype_of
+from reducecheck.core.feed import Feed
+from reducecheck.core.program import Config
+from reducecheck.core.report import Finding
+from reducecheck.core.verdict import Status, Verdict
 from reducecheck.errors import BadInput
 from reducecheck.files import decode, read_bytes
 from reducecheck.oracle import accepted
-from reducecheck.report.model import Finding, Verdict
 from reducecheck.report.store import FORMAT, damaged, plain, read_json, typed
 from reducecheck.toolchain import process
-from reducecheck.toolchain.compiler import (
-    describe_host,
-    dump,
-    find_target,
-)
-from reducecheck.toolchain.fault import Status
+from reducecheck.toolchain.compiler import describe_host, dump, find_target
 from reducecheck.toolchain.find import Toolchain
 from reducecheck.toolchain.run_module import driver_source, output_name
 from reducecheck.triage.case import Case, Outcome

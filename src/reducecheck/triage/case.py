@@ -7,19 +7,19 @@ from pathlib import Path
 
 import numpy as np
 
-from reducecheck.cases.inputs import Feed
-from reducecheck.cases.kernel import Kernel
-from reducecheck.cases.profiles import Config
-from reducecheck.cases.render import function_names, render_module
-from reducecheck.dtypes import Array, Tensor, dtype_of
+from reducecheck.core.dtypes import Array, Tensor, dtype_of
+from reducecheck.core.feed import Feed
+from reducecheck.core.program import Config
+from reducecheck.core.verdict import Status, Verdict
+from reducecheck.engine.checks import output_types, verdict_of
+from reducecheck.generate.kernel import Kernel
+from reducecheck.generate.render import function_names, render_module
 from reducecheck.oracle.accepted import Accepted, View
 from reducecheck.oracle.diff import diff
 from reducecheck.oracle.golden import expectations
-from reducecheck.report.model import Verdict
-from reducecheck.sweep.checks import output_types, verdict_of
 from reducecheck.toolchain import process
 from reducecheck.toolchain.compiler import compile_file
-from reducecheck.toolchain.fault import Fault, Status
+from reducecheck.toolchain.fault import Fault
 from reducecheck.toolchain.find import Toolchain
 from reducecheck.toolchain.runner import loaded
 
@@ -59,7 +59,7 @@ class Case:
             with loaded(toolchain, module, self.function, self.config, timeout, self.echo) as call:
                 outputs = call(self.feed.arguments, 1, self.types)
         except Fault as fault:
-            return Outcome(Verdict.of(fault), [])
+            return Outcome(fault.verdict(), [])
         if not self.accepted and any(tensor.size for tensor in self.types):
             return Outcome(Verdict(Status.PASS), outputs)  # no reference: it only has to return
         return Outcome(verdict_of([diff(self.feed, self.types, self.accepted, outputs)]), outputs)
@@ -69,7 +69,7 @@ class Case:
             with self.compiled(toolchain, timeout) as module:
                 return self.call(toolchain, module, timeout)
         except Fault as fault:
-            return Outcome(Verdict.of(fault), [])
+            return Outcome(fault.verdict(), [])
 
 
 def digest(

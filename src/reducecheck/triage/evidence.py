@@ -4,11 +4,11 @@ import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from reducecheck.cases.inputs import shapes_for
-from reducecheck.cases.kernel import Kernel
-from reducecheck.oracle.symptoms import WORDS, Symptom
-from reducecheck.report.model import Finding, Result, Verdict, counted
-from reducecheck.toolchain.fault import Status
+from reducecheck.core.report import Finding, Result, counted
+from reducecheck.core.verdict import Status, Symptom, Verdict
+from reducecheck.generate.inputs import shapes_for
+from reducecheck.generate.kernel import Kernel
+from reducecheck.oracle.symptoms import WORDS
 from reducecheck.triage.group import Group, group, producer_kinds
 from reducecheck.triage.shrink import complexity
 

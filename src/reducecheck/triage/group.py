@@ -8,9 +8,9 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from reducecheck.cases.kernel import Kernel
-from reducecheck.report.model import Result
-from reducecheck.toolchain.fault import Status
+from reducecheck.core.report import Result
+from reducecheck.core.verdict import Status
+from reducecheck.generate.kernel import Kernel
 
 Trait = tuple[str, ...]
 _GARBAGE = "wrong-value"

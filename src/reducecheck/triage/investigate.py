@@ -9,15 +9,15 @@ from pathlib import Path
 
 import numpy as np
 
-from reducecheck.cases.profiles import Config
-from reducecheck.dtypes import Array, Tensor, dtype_of
+from reducecheck.core.dtypes import Array, Tensor, dtype_of
+from reducecheck.core.program import Config
+from reducecheck.core.report import Finding, Report, Result
+from reducecheck.core.verdict import Status, Verdict
+from reducecheck.engine.checks import Settings
+from reducecheck.engine.pool import Pool
 from reducecheck.oracle.symptoms import number
 from reducecheck.report.folder import OutFolder
-from reducecheck.report.model import Finding, Report, Result, Verdict
-from reducecheck.sweep.checks import Settings
-from reducecheck.sweep.pool import Pool
 from reducecheck.toolchain import process
-from reducecheck.toolchain.fault import Status
 from reducecheck.toolchain.find import Toolchain
 from reducecheck.triage.bundle import write_bundle
 from reducecheck.triage.case import Case

@@ -6,14 +6,16 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from reducecheck.cases.inputs import Feed, feeds, tamed
-from reducecheck.cases.kernel import Kernel, possible
-from reducecheck.cases.render import function_names
-from reducecheck.dtypes import Array
-from reducecheck.report.model import Result
-from reducecheck.sweep.batch import compiled
-from reducecheck.sweep.checks import Settings, check_feed, check_feeds, with_inits
-from reducecheck.toolchain.fault import Fault, Status
+from reducecheck.core.dtypes import Array
+from reducecheck.core.feed import Feed
+from reducecheck.core.report import Result
+from reducecheck.core.verdict import Status
+from reducecheck.engine.batch import compiled
+from reducecheck.engine.checks import Settings, check_feed, check_feeds, with_inits
+from reducecheck.generate.inputs import feeds, tamed
+from reducecheck.generate.kernel import Kernel, possible
+from reducecheck.generate.render import function_names
+from reducecheck.toolchain.fault import Fault
 from reducecheck.toolchain.find import Toolchain
 from reducecheck.toolchain.runner import loaded
 from reducecheck.triage.case import Case, case_of

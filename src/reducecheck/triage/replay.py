@@ -5,12 +5,12 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from reducecheck.cases.kernel import parse_id
-from reducecheck.cases.render import render_module
+from reducecheck.core.verdict import Verdict
+from reducecheck.engine.batch import run_alone
+from reducecheck.engine.checks import Settings
 from reducecheck.errors import BadInput
-from reducecheck.report.model import Verdict
-from reducecheck.sweep.batch import run_alone
-from reducecheck.sweep.checks import Settings
+from reducecheck.generate.kernel import parse_id
+from reducecheck.generate.render import render_module
 from reducecheck.toolchain.compiler import find_target
 from reducecheck.toolchain.find import Toolchain
 from reducecheck.triage.bundle import Bundle, load_bundle

@@ -8,11 +8,11 @@ from pathlib import Path
 import jinja2
 import numpy as np
 
-from reducecheck.dtypes import Array, Tensor, as_f64, dtype_of
+from reducecheck.core.dtypes import Array, Tensor, as_f64, dtype_of
+from reducecheck.core.report import Finding
+from reducecheck.core.verdict import Status, Verdict
 from reducecheck.report import markup
-from reducecheck.report.model import Finding, Verdict
 from reducecheck.toolchain.compiler import HOST_ARCH, KEEP_F64, find_target, flags_for
-from reducecheck.toolchain.fault import Status
 from reducecheck.toolchain.find import Toolchain
 from reducecheck.toolchain.run_module import output_name
 from reducecheck.toolchain.runner import QEMU

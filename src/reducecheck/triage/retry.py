@@ -3,10 +3,10 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
-from reducecheck.cases.profiles import Config
-from reducecheck.report.model import Verdict
+from reducecheck.core.program import Config
+from reducecheck.core.verdict import Status, Verdict
 from reducecheck.toolchain.compiler import HOST_ARCH
-from reducecheck.toolchain.fault import Fault, Status
+from reducecheck.toolchain.fault import Fault
 from reducecheck.toolchain.find import Toolchain
 from reducecheck.triage.case import Case
 
@@ -33,7 +33,7 @@ def rerun(toolchain: Toolchain, case: Case, failure: Verdict, timeout: float) ->
             runners = [toolchain, replace(toolchain, bindings=None)] * 5
             verdicts = [case.call(runner, module, timeout).verdict for runner in runners]
     except Fault as fault:
-        return [Verdict.of(fault)]
+        return [fault.verdict()]
     return [verdict for verdict in verdicts if verdict.status is not Status.UNSUPPORTED]
 
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import fields, replace
 
-from reducecheck.cases.kernel import Kernel, possible
+from reducecheck.generate.kernel import Kernel, possible
 
 Pass = Callable[[Kernel], Iterator[Kernel]]  # candidates, the boldest first
 FirstFailing = Callable[[Sequence[Kernel]], Kernel | None]

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from reducecheck.dtypes import Array, as_f64, dtype_of
+from reducecheck.core.dtypes import Array, as_f64, dtype_of
 
 _ROUND = (0, 1, -1, 2, -2, 10, -10, 100, -100, 200, -200, 1000, -1000, math.inf, -math.inf)
 _MOST_TRIES = 300

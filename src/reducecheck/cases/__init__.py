@@ -1,1 +1,0 @@
-"""What to test: kernels, suites, their MLIR and their inputs. Pure."""

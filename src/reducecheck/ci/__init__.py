@@ -1,1 +1,0 @@
-"""What runs unattended: the end of a nightly job, and the scoreboard."""

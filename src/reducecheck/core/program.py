@@ -1,0 +1,31 @@
+"""A program: the one thing that is compiled, run, judged and shrunk."""
+
+from dataclasses import dataclass
+
+from reducecheck.core.dtypes import Tensor
+
+
+@dataclass(frozen=True)
+class Config:
+    """How a module is compiled and run. Programs with equal configs can share a module."""
+
+    target: str = "host"
+    flags: tuple[str, ...] = ()
+    driver: str = "local-sync"
+    f64: bool = False  # the program has f64 values, which IREE demotes unless told not to
+
+
+@dataclass(frozen=True)
+class Program:
+    """A module of MLIR, the function in it that is called, and how the module is compiled."""
+
+    mlir: str
+    function: str
+    arguments: tuple[Tensor, ...] = ()
+    results: tuple[Tensor, ...] = ()
+    config: Config = Config()
+    # The arguments must be unchanged after a call, so they are read back behind the results.
+    echo: bool = False
+    # The same function in linalg, for the oracle to read in place of `mlir`. With it, the golden
+    # of a program in a front end's dialect does not pass through the importer under test.
+    reference: str = ""

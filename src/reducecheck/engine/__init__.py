@@ -1,0 +1,1 @@
+"""Programs and inputs in, verdicts out: batches, workers and the journal."""

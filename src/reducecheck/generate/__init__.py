@@ -1,0 +1,1 @@
+"""Kernels, suites and input patterns: the programs of a sweep and their inputs. Pure."""

@@ -1,0 +1,98 @@
+"""Random kernels from the whole space, for a sweep that has time to spare."""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import TypeVar
+
+from reducecheck.core.dtypes import DTYPES
+from reducecheck.generate.consumers import CONSUMERS
+from reducecheck.generate.draw import Draw
+from reducecheck.generate.inputs import patterns_for
+from reducecheck.generate.kernel import PLACEMENTS, Kernel, parse_axes, possible
+from reducecheck.generate.ops import INITS, MODIFIERS, OPS
+from reducecheck.generate.producers import PRODUCERS
+from reducecheck.generate.profiles import PROFILES
+from reducecheck.generate.suite import Grid, Layout
+
+T = TypeVar("T")
+_BATCH = 12
+_GIVE_UP = 2000  # draws in a row that yield no new kernel
+_TARGETS = ("host", "host", "generic", "x86-64-v2", "x86-64-v3")
+_LARGEST = 2**19
+
+
+class _Explorer:
+    def __init__(self, only: Grid, draw: Draw) -> None:
+        self.only, self.draw = only, draw
+
+    def pick(self, values: Sequence[T]) -> T:
+        return values[self.number(0, len(values) - 1)]
+
+    def number(self, low: int, high: int) -> int:
+        return int(self.draw.integers(low, high, 1)[0])
+
+    def rarely(self, values: Sequence[str], default: str, one_in: int) -> str:
+        return self.pick(values) if self.number(1, one_in) == 1 else default
+
+    def layout(self) -> Layout:
+        if self.only.shape:
+            return self.pick(self.only.layouts())
+        while True:
+            rank = self.pick((1, 2, 2, 2, 3, 3, 4))
+            shape = [self.number(1, self.pick((4, 9, 40))) for _ in range(rank)]
+            axes = {self.number(0, rank - 1) for _ in range(self.pick((1, 1, 1, 2, 4)))}
+            near_power = 2 ** self.number(2, 17) + self.pick((-1, 0, 0, 1))
+            shape[self.pick(sorted(axes))] = self.pick(
+                (self.number(1, 70), self.number(1, 300), near_power)
+            )
+            if math.prod(shape) <= _LARGEST:
+                chosen = parse_axes(self.pick(self.only.axis)) if self.only.axis else sorted(axes)
+                return tuple(shape), tuple(chosen)
+
+    def kernel(self, f64: bool, target: str, profile: str) -> Kernel | None:
+        only = self.only
+        op = self.pick(only.op or list(OPS))
+        variant = self.pick(list(OPS[op].variants)) + self.rarely(
+            [f"+{m}" for m in MODIFIERS], "", 6
+        )
+        dtypes = ["f64"] if f64 else ["f32", "f32", *(name for name in DTYPES if name != "f64")]
+        chain = [self.pick(list(PRODUCERS)) for _ in range(self.pick((0, 1, 1, 2, 2)))]
+        drawn = Kernel(
+            op,
+            self.pick(only.variant or [variant]),
+            self.pick(only.dtype or dtypes),
+            *self.layout(),
+            dynamic=self.pick(only.dynamic or (False, False, True)),
+            init=self.pick(only.init or [self.rarely(INITS, "identity", 2)]),
+            producer=self.pick(only.producer or ["+".join(chain) or "none"]),
+            placement=self.pick(only.placement or PLACEMENTS),
+            consumer=self.pick(only.consumer or [self.rarely(CONSUMERS, "none", 2)]),
+            target=target,
+            profile=profile,
+            flags=only.flag,
+        )
+        return possible(drawn)
+
+
+def explore(
+    only: Grid, patterns: Sequence[str], seen: set[str], *seed: object
+) -> Iterator[list[Kernel]]:
+    """Batches without end, unless `only` leaves few kernels. Those in `seen` are passed over."""
+    explorer, misses = _Explorer(only, Draw("explore", *seed)), 0
+    while misses < _GIVE_UP:
+        target = explorer.pick(only.target or _TARGETS)
+        profile = explorer.pick(only.profile or ["default", *PROFILES])
+        f64 = explorer.number(1, 8) == 1
+        batch: list[Kernel] = []
+        for _ in range(_BATCH * 20):
+            kernel = explorer.kernel(f64, target, profile)
+            misses += 1
+            fits = kernel and (not batch or kernel.config == batch[0].config)
+            if kernel and fits and kernel.id not in seen and patterns_for(kernel, patterns):
+                seen.add(kernel.id)
+                batch.append(kernel)
+                misses = 0
+            if len(batch) == _BATCH:
+                break
+        if batch:
+            yield batch

@@ -1,0 +1,70 @@
+"""What a sweep needs to know of anything that makes a program."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
+
+from reducecheck.core.feed import Feed
+from reducecheck.core.program import Config, Program
+
+# A property that failures can share, such as ("op", "max") or ("profile", "O3").
+Trait = tuple[str, ...]
+
+
+class Source(ABC):
+    """A kernel or a composed program. Subclasses are frozen dataclasses, so they hash and pickle.
+
+    `generate.ids.parse_id` rebuilds a source from its id.
+    """
+
+    @property
+    @abstractmethod
+    def id(self) -> str: ...
+
+    @property
+    @abstractmethod
+    def config(self) -> Config: ...
+
+    @property
+    @abstractmethod
+    def parameters(self) -> Mapping[str, Any]:
+        """The JSON values that a report lists. They include op, variant, dtype and frontend."""
+
+    @property
+    @abstractmethod
+    def cost(self) -> int:
+        """Estimate the milliseconds that it takes, from its parameters, so that machines agree."""
+
+    @abstractmethod
+    def program(self, function: str = "f") -> Program:
+        """Make the program. Those with equal configs and different names can be concatenated."""
+
+    @abstractmethod
+    def patterns(self, wanted: Sequence[str] = ()) -> list[str]:
+        """Name the patterns that make its inputs: those among `wanted`, or else all that suit."""
+
+    @abstractmethod
+    def feeds(self, seed: int = 0, patterns: Sequence[str] = ()) -> Iterator[Feed]: ...
+
+    @abstractmethod
+    def extents(self) -> list[int]:
+        """List the reduced extents, that is the lengths of a row, at which its feeds run it."""
+
+    def extent_of(self, feed: Feed) -> int:
+        return self.extents()[0]
+
+    @abstractmethod
+    def traits(self) -> list[Trait]:
+        """List what grouping may hold responsible for a failure, the narrowest first."""
+
+    @abstractmethod
+    def conditions(self) -> dict[str, str]:
+        """Map phrases such as "with {} shapes" to this source's value, for a finding's evidence."""
+
+    @abstractmethod
+    def complexity(self) -> tuple[int, ...]:
+        """Give the key by which the shrinker orders it. Simpler sources have smaller keys."""
+
+    def passes(self) -> Sequence[Callable[[Any], Iterator["Source"]]]:
+        """Give the shrinker's passes. Each maps a source to valid candidates, the boldest first."""
+        return ()

@@ -1,0 +1,1 @@
+"""A check of MLIR that a user wrote."""

@@ -1,0 +1,115 @@
+"""The reports of all the shards of one sweep, as the report of that sweep."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from reducecheck.core.report import Finding, Report
+from reducecheck.errors import BadInput, CannotCheck
+from reducecheck.generate.kernel import parse_id
+from reducecheck.report.folder import OutFolder, out_folder
+from reducecheck.report.store import load_report
+from reducecheck.report.write import FILES, write_report
+from reducecheck.runs.sweep import concluded
+from reducecheck.triage.evidence import findings_of
+from reducecheck.triage.investigate import bundle_name
+from reducecheck.triage.known import Entry
+from reducecheck.triage.shrink import complexity
+
+Shards = Sequence[tuple[Path, Report]]
+_MUST_AGREE: dict[str, Callable[[Report], object]] = {
+    "toolchains": lambda r: f"{r.toolchain.version} ({(r.toolchain.identity or 'a wrapper')[:12]})",
+    "seeds": lambda r: r.run.seed,
+    "suites": lambda r: r.run.fingerprint,
+    "shard counts": lambda r: (r.run.shard or (1, 1))[1],
+}
+
+
+def _check(shards: Shards) -> None:
+    first, model = shards[0]
+    for folder, report in shards:
+        for what, of in _MUST_AGREE.items():
+            if of(report) != of(model):
+                raise CannotCheck(
+                    f"different {what}: {first} has {of(model)} and {folder} has {of(report)}"
+                )
+        if not report.run.complete:
+            raise CannotCheck(f"the shard in {folder} was interrupted; finish it with --resume")
+    count = (model.run.shard or (1, 1))[1]
+    present = Counter((report.run.shard or (1, 1))[0] for _, report in shards)
+    faults = {
+        "repeated": [index for index in sorted(present) if present[index] > 1],
+        "missing": [index for index in range(1, count + 1) if not present[index]],
+    }
+    said = [
+        f"{word} shard {index}/{count}"
+        for word, indices in faults.items()
+        for index in indices[:20]
+    ]
+    if said:
+        raise CannotCheck(", ".join(said))
+
+
+def _with_bundle(index: int, finding: Finding, shards: Shards, out: OutFolder) -> Finding:
+    """Take over the best minimal case that any shard made for these kernels."""
+    own = set(finding.kernels)
+    offers = [
+        (folder / old.bundle, old)
+        for folder, report in shards
+        for old in report.findings
+        if old.bundle and old.status is finding.status and own & set(old.kernels)
+        and (folder / old.bundle).resolve().is_relative_to(folder.resolve())
+        and (folder / old.bundle).is_dir()
+    ]  # fmt: skip
+    if not offers:
+        return finding
+
+    def rank(offer: tuple[Path, Finding]) -> tuple[object, ...]:
+        old = offer[1]
+        return (
+            old.symptom != finding.symptom,
+            not own >= set(old.kernels),
+            not old.shrunk,
+            complexity(parse_id(old.minimal)),
+        )
+
+    source, old = min(offers, key=rank)
+    return replace(
+        old,
+        title=finding.title,
+        symptom=finding.symptom,
+        kernels=finding.kernels,
+        known=finding.known,
+        reason=finding.reason,
+        evidence=finding.evidence,
+        bundle=out.adopt(source, bundle_name(index, finding)),
+    )
+
+
+def merge(
+    folders: Sequence[Path], into: Path, known: tuple[Entry, ...] | None, strict_known: bool = False
+) -> Report:
+    """With `known` None, failures stay known or new as the shards had them."""
+    for folder in folders:
+        if folder.resolve() == into.resolve():
+            raise BadInput(f"--out {into} is one of the shards; valid: another folder")
+        if not (folder / "report.json").exists():
+            raise CannotCheck(f"missing shard: {folder} has no report.json")
+    shards = [(folder, load_report(folder)) for folder in folders]
+    _check(shards)
+    # Two shards can explore the same random kernel.
+    results = {r.kernel.id: r for _, report in shards for r in report.results}
+    first = shards[0][1]
+    run = replace(first.run, shard=None, seconds=round(sum(r.run.seconds for _, r in shards), 1))
+    report = Report(first.toolchain, run, tuple(results[name] for name in sorted(results)))
+    if known is None:
+        report = replace(report, findings=tuple(findings_of(report.results)))
+    else:
+        report = concluded(report, known)
+    with out_folder(into, FILES) as out:
+        out.clear()
+        findings = tuple(_with_bundle(i, f, shards, out) for i, f in enumerate(report.findings))
+        report = replace(report, findings=findings)
+        write_report(report, out, strict_known)
+    return report

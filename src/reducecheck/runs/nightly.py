@@ -1,0 +1,114 @@
+"""The end of a night: what changed since the last one, and which release is to blame."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from reducecheck.bisect.judge import Trial
+from reducecheck.bisect.releases import bisect_releases
+from reducecheck.core.report import Finding, Report
+from reducecheck.core.verdict import Status
+from reducecheck.errors import BadInput, CannotCheck
+from reducecheck.files import decode, read_bytes
+from reducecheck.report.folder import OutFolder, out_folder
+from reducecheck.report.markdown import within_limit
+from reducecheck.report.markup import block, text
+from reducecheck.report.store import FORMAT, damaged, load_report, read_json, typed
+from reducecheck.toolchain import process
+from reducecheck.toolchain.versions import release_key
+from reducecheck.triage.changes import compare, describe
+from reducecheck.triage.replay import load_test
+
+HISTORY = "last-good.json"
+_MOST_BISECTED = 8
+_MOST_BYTES = 1_000_000
+
+
+@dataclass(frozen=True)
+class Night:
+    report: Report
+    last_good: dict[str, str]  # for each failing kernel, the latest release on which it passed
+
+
+def load_night(folder: Path | None) -> Night | None:
+    """None on the first night."""
+    if folder is None or not (folder / "report.json").exists():
+        return None
+    path = folder / HISTORY
+    try:
+        history = typed(dict[str, str], read_json(path)["kernels"]) if path.exists() else {}
+    except (KeyError, ValueError) as error:
+        raise damaged(path, error) from None
+    return Night(load_report(folder), history)
+
+
+def _last_good(tonight: Report, last: Night | None) -> dict[str, str]:
+    """Carried from night to night, so that a fault's second night still knows where to start."""
+    if last is None:
+        return {}
+    good, release = dict(last.last_good), last.report.toolchain.release
+    if release:
+        good.update({r.kernel.id: release for r in last.report.results if r.status is Status.PASS})
+    return {
+        r.kernel.id: good[r.kernel.id]
+        for r in tonight.results
+        if r.status.failed and r.kernel.id in good
+    }
+
+
+def _blame(
+    tonight: Report,
+    finding: Finding,
+    last_good: dict[str, str],
+    out: OutFolder,
+    links: Sequence[str],
+) -> str:
+    """A paragraph for the summary. A bisection that fails must not hide the finding."""
+    release = tonight.toolchain.release
+    good = {name: last_good[name] for name in finding.kernels if name in last_good}
+    if not release or not good:
+        return "Not bisected: no earlier night has a release on which these kernels passed."
+    kernel = max(good, key=lambda name: release_key(good[name]))
+    if good[kernel] == release:
+        return f"Not bisected: these kernels passed on this very release, {text(release)}."
+    first, last = sorted([good[kernel], release], key=release_key)
+    # The minimal case is quicker, but it is the kernel that is known to have passed.
+    tests = [str(out.path / finding.bundle)] if finding.bundle else []
+    said = ""
+    for test in [*tests, kernel]:
+        with process.scratch() as folder:
+            try:
+                trial = Trial(
+                    load_test(test, tonight.run.seed), finding.status, seed=tonight.run.seed
+                )
+                answer = bisect_releases(trial, first, last, folder, links=links)
+            except (BadInput, CannotCheck) as error:
+                said = f"Could not bisect: {text(str(error))}"
+                continue
+            said = f"From {text(first)} to {text(last)}: **{text(answer.headline)}**."
+            if answer.culprits:
+                for name in ("bisect.json", "bisect.md") if finding.bundle else ():
+                    out.write(f"{finding.bundle}/{name}", (folder / name).read_text())
+                return "\n\n".join([said, block("\n".join(answer.commands), "shell")])
+    return said
+
+
+def conclude(tonight: Report, folder: Path, last: Night | None, links: Sequence[str]) -> list[str]:
+    """Adds to summary.md in `folder`, which holds `tonight`, and returns what it added."""
+    parts = ["## Since the last night", "There is no earlier night to compare with."]
+    if last:
+        changes = compare(last.report.results, tonight.results)
+        versions = f"IREE {last.report.toolchain.version} to {tonight.toolchain.version}"
+        parts[1:] = [text(versions), block("\n".join(describe(changes, 5)[:200]))]
+    last_good = _last_good(tonight, last)
+    with out_folder(folder, [HISTORY]) as out:
+        out.write(HISTORY, json.dumps({"format": FORMAT, "kernels": last_good}, indent=1) + "\n")
+        parts += ["## Which release"] * bool(tonight.new)
+        for finding in tonight.new[:_MOST_BISECTED]:
+            parts += [f"### {text(finding.title)}", _blame(tonight, finding, last_good, out, links)]
+        if len(tonight.new) > _MOST_BISECTED:
+            parts.append(f"Only the first {_MOST_BISECTED} findings were bisected.")
+        summary = decode(read_bytes(folder / "summary.md"), folder / "summary.md")
+        out.write("summary.md", within_limit([summary.rstrip(), *parts], _MOST_BYTES))
+    return parts

@@ -1,1 +1,0 @@
-"""Batches and workers: kernels in, results out."""

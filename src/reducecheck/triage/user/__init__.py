@@ -1,1 +1,0 @@
-"""`reducecheck check`: MLIR that we did not write."""
