@@ -1,5 +1,12 @@
-from reducecheck.bisect.answer import Answer, Direction, Outcome, Section, Step, to_markdown
-from reducecheck.bisect.judge import Mark, Sought, Trial
+from reducecheck.bisect.answer import (
+    Answer,
+    BisectStep,
+    Conclusion,
+    Direction,
+    Section,
+    to_markdown,
+)
+from reducecheck.bisect.judge import Experiment, Mark, Sought
 from reducecheck.core.verdict import Status, Symptom, Verdict
 from reducecheck.triage import replay
 
@@ -25,25 +32,25 @@ def test_only_the_pinned_symptom_is_bad():
 
 
 def test_a_bundle_carries_its_symptom_unless_another_is_named():
-    assert Trial(flaky(recorded=NAN)).sought == Sought(Status.MISMATCH, "nan-invented")
-    assert Trial(flaky(recorded=NAN), Status.CRASH).sought == Sought(Status.CRASH)
+    assert Experiment(flaky(recorded=NAN)).sought == Sought(Status.MISMATCH, "nan-invented")
+    assert Experiment(flaky(recorded=NAN), Status.CRASH).sought == Sought(Status.CRASH)
 
 
 def test_repeats_stop_at_the_first_showing():
     sought = Sought().pinned([NAN])
-    assert Trial(flaky(PASS, PASS, NAN, PASS), repeat=9).run(None, sought) == (PASS, PASS, NAN)
-    assert Trial(flaky(PASS, PASS, NAN), repeat=2).run(None, sought) == (PASS, PASS)
+    assert Experiment(flaky(PASS, PASS, NAN, PASS), repeat=9).run(None, sought) == (PASS, PASS, NAN)
+    assert Experiment(flaky(PASS, PASS, NAN), repeat=2).run(None, sought) == (PASS, PASS)
 
 
 def test_a_commit_subject_stays_text_in_the_report():
     subject = "<img src=x> | ``` [a](b)"
     report = to_markdown(
         Answer(
-            Outcome.FOUND,
+            Conclusion.FOUND,
             Direction.FIXED,
             "Found",
             sections=(Section("Commit", (subject,)),),
-            steps=(Step("abc", subject, Mark.GOOD, "pass", 1, None),),
+            steps=(BisectStep("abc", subject, Mark.GOOD, "pass", 1, None),),
         )
     )
     assert f"````text\n{subject}\n````" in report

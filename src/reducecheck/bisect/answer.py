@@ -15,7 +15,7 @@ JSON, MARKDOWN = "bisect.json", "bisect.md"
 _MOST_LINES = 30
 
 
-class Outcome(StrEnum):
+class Conclusion(StrEnum):
     FOUND = "found"
     RANGE = "range"
     NO_CHANGE = "no-change"
@@ -35,7 +35,7 @@ class Direction(StrEnum):
 
 
 @dataclass(frozen=True)
-class Step:
+class BisectStep:
     at: str
     title: str
     verdict: Mark
@@ -54,7 +54,7 @@ class Section:
 
 @dataclass(frozen=True)
 class Answer:
-    outcome: Outcome
+    outcome: Conclusion
     direction: Direction | None
     headline: str
     culprits: tuple[str, ...] = ()
@@ -67,14 +67,14 @@ class Answer:
     symptom: str = ""
     mlir: str = ""
     evidence: str = ""  # a wrong element, or what the compiler said
-    steps: tuple[Step, ...] = ()
+    steps: tuple[BisectStep, ...] = ()
 
     def kernels(self, change: Change) -> list[str]:
         return [pair.id for pair in self.changes[change]] if self.changes else []
 
     @property
     def exit_code(self) -> Exit:
-        if self.outcome is not Outcome.FOUND:
+        if self.outcome is not Conclusion.FOUND:
             return Exit.CANNOT_CHECK
         harmful = self.direction is Direction.BROKE or self.kernels(Change.NEWLY_BROKEN)
         return Exit.FINDINGS if self.changes and harmful else Exit.CLEAN

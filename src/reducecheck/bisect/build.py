@@ -38,7 +38,7 @@ def fresh_toolchain(iree: str | None) -> Toolchain:
 
 
 @dataclass(frozen=True)
-class Recipe:
+class BuildCommand:
     folder: Path  # --repo, where the command runs
     command: str
     iree: str
@@ -46,42 +46,42 @@ class Recipe:
 
 
 @dataclass(frozen=True)
-class Site:
+class Workspace:
     """A borrowed checkout, ready to build in."""
 
-    recipe: Recipe
+    build: BuildCommand
     repo: Repo
     checkout: Checkout
     outer_commit: str | None
 
     @property
     def question(self) -> list[object]:
-        return [self.recipe.folder, self.recipe.command, self.recipe.iree, self.outer_commit]
+        return [self.build.folder, self.build.command, self.build.iree, self.outer_commit]
 
     def go(self, commit: str) -> None:
         self.checkout.go(self.outer_commit or commit, {self.repo.path: commit})
 
 
 @contextlib.contextmanager
-def building_site(recipe: Recipe) -> Iterator[Site]:
-    check_build(recipe.command, recipe.iree)
-    repo = Repo.holding(recipe.folder)
+def open_workspace(build: BuildCommand) -> Iterator[Workspace]:
+    check_build(build.command, build.iree)
+    repo = Repo.holding(build.folder)
     # Now, because the current folder may not exist at every commit.
-    iree = str(Path(recipe.iree).expanduser().absolute())
-    recipe = replace(recipe, folder=recipe.folder.resolve(), iree=iree)
-    top = repo.superproject if recipe.superproject else repo
+    iree = str(Path(build.iree).expanduser().absolute())
+    build = replace(build, folder=build.folder.resolve(), iree=iree)
+    top = repo.superproject if build.superproject else repo
     if not top:
         raise BadInput(f"--superproject needs --repo to be a submodule, and {repo.path} is none")
     with borrowed(top) as checkout:
-        outer = top.commit(recipe.superproject, "--superproject") if recipe.superproject else None
+        outer = top.commit(build.superproject, "--superproject") if build.superproject else None
         if outer and str(repo.path.relative_to(top.path)) not in top.gitlinks(outer.hash):
             raise BadInput(f"bad --superproject: {repo.path} is no submodule of {outer}")
-        yield Site(recipe, repo, checkout, outer.hash if outer else None)
+        yield Workspace(build, repo, checkout, outer.hash if outer else None)
 
 
 class Builder:
-    def __init__(self, site: Site, session: Session) -> None:
-        self._site, self._session = site, session
+    def __init__(self, workspace: Workspace, session: Session) -> None:
+        self._site, self._session = workspace, session
         self._latest: tuple[str, Toolchain] | None = None
 
     def toolchain(self, commit: str, key: str) -> Toolchain:
@@ -96,7 +96,7 @@ class Builder:
         built = self._session.journal.built
         if built and built[0] == key and built[1]:
             with contextlib.suppress(BadInput, CannotCheck):
-                toolchain = fresh_toolchain(self._site.recipe.iree)
+                toolchain = fresh_toolchain(self._site.build.iree)
                 return toolchain if toolchain.identity() == built[1] else None
         return None
 
@@ -109,14 +109,14 @@ class Builder:
         return out.claim(name)
 
     def _build(self, key: str) -> Toolchain:
-        journal, recipe, path = self._session.journal, self._site.recipe, self._log(key)
+        journal, build, path = self._session.journal, self._site.build, self._log(key)
         journal.built = None
         self._session.save()
         with path.open("wb") as log:
-            if failure := run_build(recipe.command, recipe.folder, log):
+            if failure := run_build(build.command, build.folder, log):
                 raise Untestable(f"{failure}; see {path}")
         try:
-            toolchain = fresh_toolchain(self._site.recipe.iree)
+            toolchain = fresh_toolchain(self._site.build.iree)
         except (BadInput, CannotCheck) as error:
             raise Untestable(f"after the build, {error}") from None
         journal.built = key, toolchain.identity()

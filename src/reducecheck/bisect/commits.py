@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from reducecheck.bisect.answer import Answer, Direction, Outcome, Section
-from reducecheck.bisect.build import Builder, Recipe, Site, building_site
+from reducecheck.bisect.answer import Answer, Conclusion, Direction, Section
+from reducecheck.bisect.build import BuildCommand, Builder, Workspace, open_workspace
 from reducecheck.bisect.git import Commit, Repo
-from reducecheck.bisect.judge import Trial
+from reducecheck.bisect.judge import Experiment
 from reducecheck.bisect.moves import Move, moves_of
 from reducecheck.bisect.search import PATIENCE
 from reducecheck.bisect.session import Point, Session, open_session
@@ -27,8 +27,8 @@ class Range:
     suspects: frozenset[str]  # those that touch --path
 
 
-def _range(site: Site, start: str, end: str, paths: Sequence[str]) -> Range:
-    repo = site.repo
+def _range(workspace: Workspace, start: str, end: str, paths: Sequence[str]) -> Range:
+    repo = workspace.repo
     first, last = repo.commit(start, "--from"), repo.commit(end, "--to")
     if first == last:
         raise BadInput(f"--from {start} and --to {end} are the same commit")
@@ -39,7 +39,7 @@ def _range(site: Site, start: str, end: str, paths: Sequence[str]) -> Range:
     touching: list[str] = []
     for path in paths:
         both = f"{first.hash}...{last.hash}"
-        listed = Repo(site.recipe.folder).maybe("rev-list", "--full-history", both, "--", path)
+        listed = Repo(workspace.build.folder).maybe("rev-list", "--full-history", both, "--", path)
         if not listed:
             raise BadInput(f"bad --path {path!r}: no commit between --from and --to touches it")
         touching += listed.split()
@@ -63,54 +63,56 @@ def _span(repo: Repo, builder: Builder, within: Range, end: Commit) -> Span:
     )
 
 
-def _inside(site: Site, session: Session, culprit: Commit, move: Move) -> str:
-    recipe = site.recipe
+def _inside(workspace: Workspace, session: Session, culprit: Commit, move: Move) -> str:
+    recipe = workspace.build
     build = f"cd {shlex.quote(str(recipe.folder))} || exit; {recipe.command}"
     return shlex.join([
-        "reducecheck", "bisect", "commits", *session.trial.arguments(session.sought),
-        "--repo", str(site.repo.path / move.path), "--superproject", culprit.hash,
+        "reducecheck", "bisect", "commits", *session.experiment.arguments(session.sought),
+        "--repo", str(workspace.repo.path / move.path), "--superproject", culprit.hash,
         "--from", move.old, "--to", move.new, "--build", build, "--iree", recipe.iree,
         "--out", str(session.out.path / Path(move.path).name),
     ])  # fmt: skip
 
 
-def _explained(answer: Answer, site: Site, session: Session, upstream: str | None) -> Answer:
+def _explained(
+    answer: Answer, workspace: Workspace, session: Session, upstream: str | None
+) -> Answer:
     """With what there is to say about its one culprit."""
-    culprit = site.repo.commit(answer.culprits[0])
+    culprit = workspace.repo.commit(answer.culprits[0])
     about = (culprit.hash, f"{culprit.author}, {culprit.date}", culprit.subject)
-    moves, notes = moves_of(site.repo, culprit, upstream), answer.notes
+    moves, notes = moves_of(workspace.repo, culprit, upstream), answer.notes
     if len(culprit.parents) > 1:
         notes += ("It is a merge: neither side makes the change alone.",)
     return replace(
         answer,
         notes=notes,
         sections=(Section("Commit", about), *(move.section() for move in moves)),
-        commands=tuple(_inside(site, session, culprit, move) for move in moves),
+        commands=tuple(_inside(workspace, session, culprit, move) for move in moves),
         details={**answer.details, "submodules": [move.to_json() for move in moves]},
     )
 
 
-def _search(site: Site, session: Session, within: Range, patience: int) -> Answer:
-    builder = Builder(site, session)
-    span = _span(site.repo, builder, within, within.last)
+def _search(workspace: Workspace, session: Session, within: Range, patience: int) -> Answer:
+    builder = Builder(workspace, session)
+    span = _span(workspace.repo, builder, within, within.last)
     first, last = _point(builder, within.first), span.points[-1]
     steps = span.steps + (within.fork != within.first)
     # A project often cannot be built with the submodule that it has just moved away from.
-    direction = direction_between(session, first, last, steps, lenient=bool(site.outer_commit))
+    direction = direction_between(session, first, last, steps, lenient=bool(workspace.outer_commit))
     if not direction:
         return no_change(session, last)
 
     # If the fork already behaves as --to does, the change is the loss of a commit of --from's.
     dropped = bool(session.reaches(span.start, direction.result, span.steps + 1))
     if dropped:
-        span = _span(site.repo, builder, within, within.first)
+        span = _span(workspace.repo, builder, within, within.first)
         undone = Direction.FIXED if direction is Direction.BROKE else Direction.BROKE
         located = locate(session, span, undone, patience)
     else:
         located = locate(session, span, direction, patience)
     candidates, notes = list(located.candidates), located.notes
     if located.open_start and within.fork != within.first:
-        candidates[:1] = _span(site.repo, builder, within, within.first).points
+        candidates[:1] = _span(workspace.repo, builder, within, within.first).points
     culprits = tuple(point.at for point in candidates)
     if within.suspects and within.suspects.isdisjoint(culprits):
         notes += ("The change lies outside --path.",)
@@ -118,7 +120,7 @@ def _search(site: Site, session: Session, within: Range, patience: int) -> Answe
         notes += ("--from carries it, and --to does not.",)
 
     answer = Answer(located.outcome, direction, "", culprits, notes, details={"dropped": dropped})
-    if located.outcome is Outcome.FOUND:
+    if located.outcome is Conclusion.FOUND:
         what = f"{'Dropping' if dropped else 'Commit'} {culprits[0][:12]}"
         return replace(answer, headline=f"{what} {direction} it")
     return replace(
@@ -129,8 +131,8 @@ def _search(site: Site, session: Session, within: Range, patience: int) -> Answe
 
 
 def bisect_commits(
-    trial: Trial,
-    recipe: Recipe,
+    experiment: Experiment,
+    recipe: BuildCommand,
     start: str,
     end: str,
     out: Path,
@@ -139,14 +141,14 @@ def bisect_commits(
     upstream: str | None = None,
     patience: int = PATIENCE,
 ) -> Answer:
-    with building_site(recipe) as site:
-        within = _range(site, start, end, paths)
-        inner = filter(None, map(site.repo.submodule, site.repo.gitlinks("HEAD")))
+    with open_workspace(recipe) as workspace:
+        within = _range(workspace, start, end, paths)
+        inner = filter(None, map(workspace.repo.submodule, workspace.repo.gitlinks("HEAD")))
         if upstream and not any(submodule.find(upstream) for submodule in inner):
             raise BadInput(f"bad --upstream {upstream!r}: no submodule has such a branch")
-        question = ["commits", *site.question, within.first.hash, within.last.hash]
-        with open_session(trial, out, question) as session:
-            answer = _search(site, session, within, patience)
-            if answer.outcome is Outcome.FOUND:
-                answer = _explained(answer, site, session, upstream)
+        question = ["commits", *workspace.question, within.first.hash, within.last.hash]
+        with open_session(experiment, out, question) as session:
+            answer = _search(workspace, session, within, patience)
+            if answer.outcome is Conclusion.FOUND:
+                answer = _explained(answer, workspace, session, upstream)
             return session.finish(answer)

@@ -47,7 +47,7 @@ class Sought:
 
 
 @dataclass(frozen=True)
-class Trial:
+class Experiment:
     """A test, and how to run it."""
 
     test: Test
@@ -78,11 +78,11 @@ class Trial:
         if sought.status and (self.symptom or not self.test.recorded):
             words += ["--symptom", sought.status]
         for name in ("repeat", "timeout", "seed"):
-            if (value := getattr(self, name)) != getattr(Trial, name):
+            if (value := getattr(self, name)) != getattr(Experiment, name):
                 words += [f"--{name}", str(value)]
         return words
 
 
-def telling(verdicts: Sequence[Verdict], sought: Sought) -> Verdict:
+def deciding_verdict(verdicts: Sequence[Verdict], sought: Sought) -> Verdict:
     """Of repeated runs, the one that decided the mark."""
     return max(verdicts, key=lambda v: (sought.shown_by(v), v.status is not Status.PASS))

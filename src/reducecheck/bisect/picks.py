@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from reducecheck.bisect.answer import Answer, Direction, Outcome, Section
-from reducecheck.bisect.build import Builder, Recipe, building_site
-from reducecheck.bisect.judge import Mark, Trial
+from reducecheck.bisect.answer import Answer, Conclusion, Direction, Section
+from reducecheck.bisect.build import BuildCommand, Builder, open_workspace
+from reducecheck.bisect.judge import Experiment, Mark
 from reducecheck.bisect.safety import Safety, with_changes
 from reducecheck.bisect.search import steps_for
 from reducecheck.bisect.session import Point, Session, open_session
@@ -131,19 +131,19 @@ def _hunt(hunt: _Hunt, safety: Safety) -> Answer:
         which = "picks that could be tested" if hunt.left_out else "picks"
         does = "fails" if before is Mark.BAD else "passes"
         headline = f"No change: the test {does} with and without the {which}"
-        return hunt.told(Answer(Outcome.NO_CHANGE, None, headline))
+        return hunt.told(Answer(Conclusion.NO_CHANGE, None, headline))
 
     old = safety.results(base)
     needed = smallest(pool, reaches)
     picks = hunt.chosen(needed)
     together = f"{len(picks)} picks together" if picks[1:] else f"Pick {picks[0].short}"
-    answer = hunt.told(Answer(Outcome.FOUND, direction, f"{together} {direction} it"), needed)
+    answer = hunt.told(Answer(Conclusion.FOUND, direction, f"{together} {direction} it"), needed)
     return with_changes(answer, old, safety.results(hunt.point(needed)))
 
 
 def bisect_picks(
-    trial: Trial,
-    recipe: Recipe,
+    experiment: Experiment,
+    build: BuildCommand,
     base: str,
     picks: Sequence[str],
     out: Path,
@@ -152,10 +152,10 @@ def bisect_picks(
     jobs: int = 1,
 ) -> Answer:
     planned = plan(selection)
-    with building_site(recipe) as site:
-        stack = Stack(site.repo, site.repo.commit(base, "--base"))
-        parsed = parse_picks(site.repo, picks)
-        question = ["picks", *site.question, stack.base.hash, *(pick.name for pick in parsed)]
-        with open_session(trial, out, question) as session:
-            hunt = _Hunt(session, Builder(site, session), stack, parsed)
+    with open_workspace(build) as workspace:
+        stack = Stack(workspace.repo, workspace.repo.commit(base, "--base"))
+        parsed = parse_picks(workspace.repo, picks)
+        question = ["picks", *workspace.question, stack.base.hash, *(pick.name for pick in parsed)]
+        with open_session(experiment, out, question) as session:
+            hunt = _Hunt(session, Builder(workspace, session), stack, parsed)
             return session.finish(_hunt(hunt, Safety(session, planned, jobs)))

@@ -5,7 +5,7 @@ from enum import IntEnum
 from pathlib import Path
 
 from reducecheck.bisect.build import check_build, fresh_toolchain, run_build
-from reducecheck.bisect.judge import Mark, Trial, telling
+from reducecheck.bisect.judge import Experiment, Mark, deciding_verdict
 from reducecheck.errors import CannotCheck
 
 
@@ -15,7 +15,9 @@ class GitExit(IntEnum):
     SKIP = 125
 
 
-def probe(trial: Trial, build: str | None, iree: str | None, fixed: bool) -> tuple[GitExit, str]:
+def probe(
+    experiment: Experiment, build: str | None, iree: str | None, fixed: bool
+) -> tuple[GitExit, str]:
     """The exit code and its reason. Whatever is raised must stop git, and is left to the caller."""
     if build is not None:
         check_build(build, iree)
@@ -27,9 +29,9 @@ def probe(trial: Trial, build: str | None, iree: str | None, fixed: bool) -> tup
         if build is None:
             raise
         return GitExit.SKIP, f"{Mark.UNTESTABLE}: {error}"  # this commit's compiler does not start
-    verdicts = trial.run(toolchain, trial.sought)
-    mark = trial.sought.mark(verdicts)
-    reason = f"{mark}: {telling(verdicts, trial.sought)}"
+    verdicts = experiment.run(toolchain, experiment.sought)
+    mark = experiment.sought.mark(verdicts)
+    reason = f"{mark}: {deciding_verdict(verdicts, experiment.sought)}"
     if mark is Mark.UNTESTABLE:
         return GitExit.SKIP, reason
     return GitExit.NEW if (mark is Mark.BAD) != fixed else GitExit.OLD, reason

@@ -7,8 +7,8 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from reducecheck.bisect.answer import Answer, Direction, Outcome, Section
-from reducecheck.bisect.judge import Mark, Trial, Untestable
+from reducecheck.bisect.answer import Answer, Conclusion, Direction, Section
+from reducecheck.bisect.judge import Experiment, Mark, Untestable
 from reducecheck.bisect.search import PATIENCE, line
 from reducecheck.bisect.session import Point, Session, open_session
 from reducecheck.bisect.span import Span, direction_between, locate, no_change
@@ -59,7 +59,7 @@ def _blame(
         f"{release:<18} {session.mark(seen[release]):<5} IREE commit {commit or 'not stated'}"
         for release, commit in commits.items()
     )
-    test = session.trial.arguments(session.sought)
+    test = session.experiment.arguments(session.sought)
     old, new = (commit or _tag(release) for release, commit in commits.items())
     commands = [
         ["releases", *test, "--from", before, "--to", after, "--nightlies"],
@@ -68,7 +68,7 @@ def _blame(
     ]  # fmt: skip
     sure = len(culprits) == 1
     return Answer(
-        Outcome.FOUND if sure else Outcome.RANGE,
+        Conclusion.FOUND if sure else Conclusion.RANGE,
         direction,
         f"IREE {after} {direction} it" if sure else f"One of {', '.join(culprits)} {direction} it",
         tuple(culprits),
@@ -109,7 +109,7 @@ def _timeline(session: Session, points: Sequence[Point], nightlies: bool) -> Ans
         if marks[old] is not marks[new]
     ]  # fmt: skip
     steady = f"No change: every release that can be tested is {marks[tested[0]]}"
-    answer = changes[-1] if changes else Answer(Outcome.NO_CHANGE, None, steady)
+    answer = changes[-1] if changes else Answer(Conclusion.NO_CHANGE, None, steady)
     rows = (f"{o.at:<18} {session.mark(o):<10} {session.detail(o)}" for o in seen)
     sections = (
         Section("Timeline", tuple(rows), whole=True),
@@ -122,7 +122,7 @@ def _timeline(session: Session, points: Sequence[Point], nightlies: bool) -> Ans
 
 
 def bisect_releases(
-    trial: Trial,
+    experiment: Experiment,
     first: str,
     last: str,
     out: Path,
@@ -137,7 +137,7 @@ def bisect_releases(
     links = links or ([NIGHTLY_LINKS] if nightlies else [])
     releases = _between(first, last, nightlies, links)
     points = [Point(r, r, r, partial(_toolchain, r, links)) for r in releases]
-    with open_session(trial, out, ["releases", first, last, every, *links]) as session:
+    with open_session(experiment, out, ["releases", first, last, every, *links]) as session:
         if every:
             return session.finish(_timeline(session, points, nightlies))
         return session.finish(_search(session, points, nightlies, patience))

@@ -23,7 +23,7 @@ class Safety:
     jobs: int
 
     def results(self, point: Point) -> list[Result]:
-        sweeps, trial = self.session.journal.sweeps, self.session.trial
+        sweeps, experiment = self.session.journal.sweeps, self.session.experiment
         key = f"{point.key} {self.plan.fingerprint}"
         if key not in sweeps:
             say(f"Sweeping {counted(len(self.plan.kernels), 'kernel')} on {point.title}")
@@ -31,7 +31,7 @@ class Safety:
                 toolchain = point.toolchain()
             except Untestable as why:
                 raise CannotCheck(f"cannot sweep {point.title}: {why}") from None
-            settings = Settings(trial.seed, self.plan.patterns, trial.timeout)
+            settings = Settings(experiment.seed, self.plan.patterns, experiment.timeout)
             with Pool(self.jobs) as pool:
                 results = sweep(toolchain, self.plan.kernels, settings, pool)
                 sweeps[key] = [result_to_json(result) for result in results]

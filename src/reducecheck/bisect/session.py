@@ -10,8 +10,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from reducecheck.bisect.answer import JSON, MARKDOWN, Answer, Step, to_json, to_markdown
-from reducecheck.bisect.judge import Mark, Trial, Untestable, telling
+from reducecheck.bisect.answer import JSON, MARKDOWN, Answer, BisectStep, to_json, to_markdown
+from reducecheck.bisect.judge import Experiment, Mark, Untestable, deciding_verdict
 from reducecheck.core.report import counted
 from reducecheck.core.verdict import Verdict
 from reducecheck.errors import CannotCheck
@@ -51,7 +51,7 @@ class Observation:
 
 
 @dataclass
-class Journal:
+class BisectJournal:
     question: str
     observations: dict[str, Observation] = field(default_factory=dict)
     logs: dict[str, str] = field(default_factory=dict)
@@ -66,13 +66,21 @@ def _duration(seconds: float) -> str:
 
 
 class Session:
-    def __init__(self, trial: Trial, out: OutFolder, question: Sequence[object]) -> None:
-        self.trial, self.out, self.sought = trial, out, trial.sought
-        asked = [trial.test.fingerprint, trial.symptom, trial.repeat, trial.timeout, trial.seed]
+    def __init__(self, experiment: Experiment, out: OutFolder, question: Sequence[object]) -> None:
+        self.experiment, self.out, self.sought = experiment, out, experiment.sought
+        asked = [
+            experiment.test.fingerprint,
+            experiment.symptom,
+            experiment.repeat,
+            experiment.timeout,
+            experiment.seed,
+        ]
         digest = hashlib.sha256(json.dumps([*asked, *question], default=str).encode()).hexdigest()
-        self.journal = Journal(digest)
+        self.journal = BisectJournal(digest)
         with contextlib.suppress(OSError, ValueError):  # no journal, or a damaged one: start anew
-            kept = typed(Journal, json.loads((out.path / JOURNAL).read_text(encoding="utf-8")))
+            kept = typed(
+                BisectJournal, json.loads((out.path / JOURNAL).read_text(encoding="utf-8"))
+            )
             if kept.question == digest:
                 self.journal = kept
                 say(f"Resuming after {counted(len(kept.observations), 'finished step')}.")
@@ -103,7 +111,7 @@ class Session:
             toolchain = point.toolchain()
         except Untestable as why:
             return Observation(point.at, point.title, (), str(why), time.monotonic() - start, None)
-        verdicts, commit = self.trial.run(toolchain, self.sought), toolchain.commit
+        verdicts, commit = self.experiment.run(toolchain, self.sought), toolchain.commit
         return Observation(point.at, point.title, verdicts, "", time.monotonic() - start, commit)
 
     def pin(self, *observations: Observation) -> None:
@@ -113,7 +121,7 @@ class Session:
         return self.sought.mark(seen.verdicts)
 
     def detail(self, seen: Observation) -> str:
-        return str(telling(seen.verdicts, self.sought)) if seen.verdicts else seen.problem
+        return str(deciding_verdict(seen.verdicts, self.sought)) if seen.verdicts else seen.problem
 
     def reaches(self, point: Point, result: Mark, left: int) -> bool | None:
         """A step, as the search wants it answered."""
@@ -135,14 +143,16 @@ class Session:
     def finish(self, answer: Answer) -> Answer:
         observations, logs = self.journal.observations, self.journal.logs
         steps = tuple(
-            Step(o.at, o.title, self.mark(o), self.detail(o), round(o.seconds, 1), logs.get(key))
+            BisectStep(
+                o.at, o.title, self.mark(o), self.detail(o), round(o.seconds, 1), logs.get(key)
+            )
             for key, o in observations.items()
         )
         shown = [v for o in observations.values() for v in o.verdicts if self.sought.shown_by(v)]
         examples = [s.example for v in shown for s in v.symptoms if s.name == self.sought.symptom]
         evidence = next((f"pattern {e.pattern}, {e}" for e in examples if e), "")
         answer = replace(
-            answer, test=self.trial.test.name, mlir=self.trial.test.mlir, steps=steps,
+            answer, test=self.experiment.test.name, mlir=self.experiment.test.mlir, steps=steps,
             symptom=str(self.sought) if self.sought.status else "none seen",
             evidence=evidence or (shown[0].stderr if shown else ""),
         )  # fmt: skip
@@ -153,11 +163,13 @@ class Session:
 
 
 @contextlib.contextmanager
-def open_session(trial: Trial, out: Path, question: Sequence[object]) -> Iterator[Session]:
-    """It resumes an unfinished session in `out` that had the same trial and `question`."""
+def open_session(
+    experiment: Experiment, out: Path, question: Sequence[object]
+) -> Iterator[Session]:
+    """It resumes an unfinished session in `out` that had the same experiment and `question`."""
     with out_folder(out.absolute(), [JSON, MARKDOWN, JOURNAL]) as folder:
         try:
-            yield Session(trial, folder, question)
+            yield Session(experiment, folder, question)
         except KeyboardInterrupt:
             say("The finished steps are kept: the same command goes on from here.")
             raise

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from reducecheck.bisect.answer import Answer, Direction, Outcome
+from reducecheck.bisect.answer import Answer, Conclusion, Direction
 from reducecheck.bisect.judge import Mark
 from reducecheck.bisect.search import PATIENCE, Parents, narrow, steps_for
 from reducecheck.bisect.session import Point, Session
@@ -50,7 +50,7 @@ def direction_between(
 def no_change(session: Session, end: Point, hint: str = "") -> Answer:
     passes = session.mark(session.observe(end, 1)) is Mark.GOOD
     headline = f"No change: the test {'passes' if passes else 'fails'} at both ends"
-    return Answer(Outcome.NO_CHANGE, None, headline, notes=(hint,) if hint else ())
+    return Answer(Conclusion.NO_CHANGE, None, headline, notes=(hint,) if hint else ())
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ class Located:
     candidates: tuple[Point, ...]
     notes: tuple[str, ...]
     open_start: bool  # nothing showed the old behaviour, so the change may precede the span
-    outcome: Outcome
+    outcome: Conclusion
 
 
 def locate(session: Session, span: Span, direction: Direction, patience: int = PATIENCE) -> Located:
@@ -84,5 +84,5 @@ def locate(session: Session, span: Span, direction: Direction, patience: int = P
             "a higher --patience tries more."
         )
     candidates = (span.start, *found) if open_start else tuple(found)
-    outcome = Outcome.RANGE if len(candidates) > 1 or open_end else Outcome.FOUND
+    outcome = Conclusion.RANGE if len(candidates) > 1 or open_end else Conclusion.FOUND
     return Located(candidates, tuple(notes), open_start, outcome)

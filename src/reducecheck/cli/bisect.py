@@ -8,10 +8,10 @@ import click
 
 from reducecheck.bisect import checkout
 from reducecheck.bisect.answer import JSON, MARKDOWN, Answer, to_text
-from reducecheck.bisect.build import Recipe
+from reducecheck.bisect.build import BuildCommand
 from reducecheck.bisect.commits import bisect_commits
 from reducecheck.bisect.git import Repo
-from reducecheck.bisect.judge import Trial
+from reducecheck.bisect.judge import Experiment
 from reducecheck.bisect.picks import bisect_picks
 from reducecheck.bisect.probe import probe
 from reducecheck.bisect.releases import bisect_releases
@@ -31,8 +31,8 @@ from reducecheck.report.markup import printable
 from reducecheck.triage.replay import load_test
 
 
-def _trial_options(command: Command) -> Command:
-    """Adds TEST and how to run it, and passes them on as one `trial`."""
+def _experiment_options(command: Command) -> Command:
+    """Adds TEST and how to run it, and passes them on as one `experiment`."""
 
     @click.argument("test")
     @click.option(
@@ -54,12 +54,14 @@ def _trial_options(command: Command) -> Command:
         test: str, symptom: str | None, repeat: int, seed: int, timeout: float, **rest: Any
     ) -> Any:
         status = Status(symptom) if symptom else None
-        return command(trial=Trial(load_test(test, seed), status, repeat, timeout, seed), **rest)
+        return command(
+            experiment=Experiment(load_test(test, seed), status, repeat, timeout, seed), **rest
+        )
 
     return gathered
 
 
-def _recipe_options(command: Command) -> Command:
+def _build_options(command: Command) -> Command:
     """Adds where and how to build, and passes them on as one `recipe`."""
 
     @click.option("--repo", type=PATH, required=True, metavar="DIR", help="The git checkout.")
@@ -72,7 +74,7 @@ def _recipe_options(command: Command) -> Command:
     )
     @functools.wraps(command)
     def gathered(repo: Path, build: str, iree: str, superproject: str | None, **rest: Any) -> Any:
-        return command(recipe=Recipe(repo, build, iree, superproject), **rest)
+        return command(recipe=BuildCommand(repo, build, iree, superproject), **rest)
 
     return gathered
 
@@ -109,7 +111,7 @@ def bisect() -> None:
 
 
 @bisect.command("releases")
-@_trial_options
+@_experiment_options
 @click.option("--from", "first", required=True, metavar="VERSION", help="The older end.")
 @click.option("--to", "last", required=True, metavar="VERSION", help="The newer end.")
 @click.option("--all", "every", is_flag=True, help="Test every release, and print the timeline.")
@@ -123,14 +125,14 @@ def bisect() -> None:
 )
 @_patience_option
 @_out_option
-def _releases(trial: Trial, first: str, last: str, out: Path, **options: Any) -> int:
+def _releases(experiment: Experiment, first: str, last: str, out: Path, **options: Any) -> int:
     """Search the published releases."""
-    return _tell(bisect_releases(trial, first, last, out, **options), out)
+    return _tell(bisect_releases(experiment, first, last, out, **options), out)
 
 
 @bisect.command("commits")
-@_trial_options
-@_recipe_options
+@_experiment_options
+@_build_options
 @click.option("--from", "start", required=True, metavar="REV", help="The older end.")
 @click.option("--to", "end", required=True, metavar="REV", help="The newer end.")
 @click.option(
@@ -143,14 +145,16 @@ def _releases(trial: Trial, first: str, last: str, out: Path, **options: Any) ->
 )
 @_patience_option
 @_out_option
-def _commits(trial: Trial, recipe: Recipe, start: str, end: str, out: Path, **options: Any) -> int:
+def _commits(
+    experiment: Experiment, recipe: BuildCommand, start: str, end: str, out: Path, **options: Any
+) -> int:
     """Search a range of git commits, building each step."""
-    return _tell(bisect_commits(trial, recipe, start, end, out, **options), out)
+    return _tell(bisect_commits(experiment, recipe, start, end, out, **options), out)
 
 
 @bisect.command("picks")
-@_trial_options
-@_recipe_options
+@_experiment_options
+@_build_options
 @click.option("--base", required=True, metavar="REV", help="What the picks are applied to.")
 @click.option(
     "--pick",
@@ -164,8 +168,8 @@ def _commits(trial: Trial, recipe: Recipe, start: str, end: str, out: Path, **op
 @jobs_option
 @_out_option
 def _picks(
-    trial: Trial,
-    recipe: Recipe,
+    experiment: Experiment,
+    recipe: BuildCommand,
     base: str,
     picks: tuple[str, ...],
     selection: Selection,
@@ -173,20 +177,22 @@ def _picks(
     out: Path,
 ) -> int:
     """Find the cherry-picks that are needed, then sweep to see whether they are safe."""
-    return _tell(bisect_picks(trial, recipe, base, picks, out, selection=selection, jobs=jobs), out)
+    return _tell(
+        bisect_picks(experiment, recipe, base, picks, out, selection=selection, jobs=jobs), out
+    )
 
 
 @bisect.command("probe")
-@_trial_options
+@_experiment_options
 @click.option("--build", metavar="CMD", help="A shell command, run first in the current folder.")
 @iree_option
 @click.option("--fixed", is_flag=True, help="Look for the fix: 0 if it fails, 1 if it passes.")
-def _probe(trial: Trial, build: str | None, iree: str | None, fixed: bool) -> int:
+def _probe(experiment: Experiment, build: str | None, iree: str | None, fixed: bool) -> int:
     """The predicate for `git bisect run`: 0 good, 1 bad, 125 untestable, 128 an error.
 
     With a kernel id and no --symptom, any failure is bad.
     """
-    code, reason = probe(trial, build, iree, fixed)
+    code, reason = probe(experiment, build, iree, fixed)
     click.echo(printable(reason))
     return code
 

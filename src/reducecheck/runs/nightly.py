@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from reducecheck.bisect.judge import Trial
+from reducecheck.bisect.judge import Experiment
 from reducecheck.bisect.releases import bisect_releases
 from reducecheck.core.report import Finding, Report
 from reducecheck.core.verdict import Status
@@ -79,10 +79,10 @@ def _blame(
     for test in [*tests, kernel]:
         with process.scratch() as folder:
             try:
-                trial = Trial(
+                experiment = Experiment(
                     load_test(test, tonight.run.seed), finding.status, seed=tonight.run.seed
                 )
-                answer = bisect_releases(trial, first, last, folder, links=links)
+                answer = bisect_releases(experiment, first, last, folder, links=links)
             except (BadInput, CannotCheck) as error:
                 said = f"Could not bisect: {text(str(error))}"
                 continue
