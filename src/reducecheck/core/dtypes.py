@@ -1,8 +1,9 @@
 """Element types and tensor types, as MLIR and numpy each know them."""
 
 import math
+import re
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import ml_dtypes
@@ -20,6 +21,7 @@ class DType:
     name: str
     numpy: np.dtype[Any]
     precision: int = 0  # significant bits of a float, the hidden one included
+    narrow: int = 0  # the bits of a type that does not fill its numpy type, such as i4
 
     def __str__(self) -> str:
         return self.name
@@ -36,6 +38,11 @@ class DType:
     @property
     def width(self) -> int:
         return self.numpy.itemsize * 8
+
+    @property
+    def bits(self) -> int:
+        """The width that MLIR gives it. `width` is that of the numpy type that holds it."""
+        return self.narrow or self.width
 
     @cached_property
     def unsigned(self) -> np.dtype[Any]:
@@ -89,6 +96,17 @@ class DType:
         with np.errstate(all="ignore"):
             return np.asarray(values).astype(self.numpy, copy=False)
 
+    def wrap(self, integers: Array) -> Array:
+        """Keep the low bits of each integer, as this integer type."""
+        if self.kind == "b":
+            return integers if integers.dtype == bool else np.asarray(integers & 1, bool)
+        held, spare = self.cast(integers), self.width - self.bits
+        return np.asarray(held << spare >> spare) if spare else held
+
+    def from_storage(self, raw: Array) -> Array:
+        """Read bytes that hold one element in each `width` bits."""
+        return raw.view(self.numpy) if self.is_float else self.wrap(raw.view(self.signed))
+
     def from_bits(self, bits: npt.ArrayLike) -> Array:
         return np.asarray(bits, dtype=self.unsigned).view(self.numpy)
 
@@ -113,14 +131,44 @@ DTYPES = {
         DType("f16", np.dtype(np.float16), 11),
         DType("bf16", np.dtype(ml_dtypes.bfloat16), 8),
         DType("f64", np.dtype(np.float64), 53),
-        DType("i1", np.dtype(np.bool_)),
+        DType("i1", np.dtype(np.bool_), narrow=1),
         DType("i8", np.dtype(np.int8)),
         DType("i16", np.dtype(np.int16)),
         DType("i32", np.dtype(np.int32)),
         DType("i64", np.dtype(np.int64)),
     )
 }
-_BY_NUMPY = {dtype.numpy: dtype for dtype in DTYPES.values()}
+# These occur inside programs only.
+_SMALL_FLOATS = {
+    name: DType(name, np.dtype(numpy), precision, 0 if name[1] == "8" else int(name[1]))
+    for name, numpy, precision in (
+        ("f8E5M2", ml_dtypes.float8_e5m2, 3),
+        ("f8E4M3", ml_dtypes.float8_e4m3, 4),
+        ("f8E3M4", ml_dtypes.float8_e3m4, 5),
+        ("f8E4M3FN", ml_dtypes.float8_e4m3fn, 4),
+        ("f8E5M2FNUZ", ml_dtypes.float8_e5m2fnuz, 3),
+        ("f8E4M3FNUZ", ml_dtypes.float8_e4m3fnuz, 4),
+        ("f8E4M3B11FNUZ", ml_dtypes.float8_e4m3b11fnuz, 4),
+        ("f8E8M0FNU", ml_dtypes.float8_e8m0fnu, 1),
+        ("f6E2M3FN", ml_dtypes.float6_e2m3fn, 4),
+        ("f6E3M2FN", ml_dtypes.float6_e3m2fn, 3),
+        ("f4E2M1FN", ml_dtypes.float4_e2m1fn, 2),
+    )
+}
+_BY_NUMPY = {dtype.numpy: dtype for dtype in (*DTYPES.values(), *_SMALL_FLOATS.values())}
+
+
+@cache
+def element_type(name: str) -> DType | None:
+    """The type that holds any of MLIR's scalars. `index` is i64, and `ui8` and `si8` are i8."""
+    integer = re.fullmatch(r"[su]?i([1-9]\d?)", "i64" if name == "index" else name)
+    if not integer:
+        return DTYPES.get(name) or _SMALL_FLOATS.get(name)
+    bits = int(integer[1])
+    holder = next((f"i{width}" for width in (8, 16, 32, 64) if width >= bits), None)
+    if holder is None:
+        return None
+    return DTYPES.get(f"i{bits}") or DType(f"i{bits}", DTYPES[holder].numpy, narrow=bits)
 
 
 def dtype_of(values: Array) -> DType:
