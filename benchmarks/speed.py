@@ -15,11 +15,11 @@ from pathlib import Path
 import numpy as np
 
 from reducecheck.core.dtypes import Tensor, dtype_of
-from reducecheck.engine.batch import compiled
+from reducecheck.engine.execute import Engine
 from reducecheck.generate.cost import batches
 from reducecheck.generate.inputs import feeds
-from reducecheck.generate.render import render_module
 from reducecheck.generate.selection import Selection, plan
+from reducecheck.generate.source import programs_of, render_module
 from reducecheck.generate.suite import Grid
 from reducecheck.report.store import load_report
 from reducecheck.toolchain.find import resolve
@@ -55,7 +55,7 @@ def by_hand(kernel, folder):
 def compile_only(kernels):
     toolchain = resolve(None)
     for batch in batches(kernels, 1):
-        with compiled(toolchain, batch, 600):
+        with Engine(toolchain, 600).compiled(*programs_of(batch)):
             pass
 
 

@@ -17,10 +17,11 @@ from pathlib import Path
 import jinja2
 
 from reducecheck.core.report import Report, Run
-from reducecheck.engine.checks import Settings
+from reducecheck.engine.job import Settings
 from reducecheck.engine.pool import Pool, cores
 from reducecheck.engine.run import describe, sweep
-from reducecheck.generate.kernel import possible
+from reducecheck.generate.ids import parse_id
+from reducecheck.generate.parameters import possible
 from reducecheck.generate.selection import Plan, Selection, plan
 from reducecheck.report.store import load_report, to_json
 from reducecheck.toolchain.find import resolve
@@ -60,7 +61,7 @@ class Fault:
         )
 
     def state(self, results):
-        own = [result for result in results if self.lives_in(result.kernel)]
+        own = [result for result in results if self.lives_in(result)]
         if any(map(self.shows_in, own)):
             return "found"
         return "absent" if any(result.verdict.checks for result in own) else "untestable"
@@ -99,10 +100,10 @@ def sweep_of(kernels, release, name, patterns=(), seed=0):
 def plain_would_find(fault, release, results):
     """The kernels that show it, at one aligned shape, on random-normal input alone."""
     aligned = {}
-    for result in sorted(results, key=lambda result: result.kernel.id):
-        if fault.lives_in(result.kernel) and fault.shows_in(result):
-            shape = tuple(max(1, -(-n // ALIGNMENT)) * ALIGNMENT for n in result.kernel.shape)
-            aligned[possible(replace(result.kernel, shape=shape, many_extents=False))] = None
+    for result in sorted(results, key=lambda result: result.id):
+        if fault.lives_in(result) and fault.shows_in(result):
+            shape = tuple(max(1, -(-n // ALIGNMENT)) * ALIGNMENT for n in parse_id(result.id).shape)
+            aligned[possible(replace(parse_id(result.id), shape=shape, many_extents=False))] = None
     name = "plain-" + re.sub(r"\W+", "-", fault.name)
     kernels = list(filter(None, aligned))
     return any(
@@ -127,8 +128,8 @@ def spans(releases, states):
 def unexplained(faults, results):
     for result in results:
         for symptom in result.verdict.symptoms if result.status.failed else ():
-            if not any(fault.explains(result.kernel, symptom) for fault in faults):
-                yield f"{result.kernel.id}: {symptom.name}"
+            if not any(fault.explains(result, symptom) for fault in faults):
+                yield f"{result.id}: {symptom.name}"
 
 
 def main():

@@ -14,8 +14,8 @@ from reducecheck.core.dtypes import as_f64
 from reducecheck.errors import BadInput
 from reducecheck.generate.cost import cost, shard
 from reducecheck.generate.explore import explore
+from reducecheck.generate.ids import parse_id
 from reducecheck.generate.inputs import feeds, operand_of
-from reducecheck.generate.kernel import parse_id
 from reducecheck.generate.pairwise import pairwise
 from reducecheck.generate.profiles import PROFILES
 from reducecheck.generate.selection import Selection, plan

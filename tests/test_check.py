@@ -18,7 +18,7 @@ from junitparser import JUnitXml
 
 from reducecheck.cli.check import check as command
 from reducecheck.errors import BadInput, CannotCheck
-from reducecheck.generate.kernel import parse_id
+from reducecheck.generate.ids import parse_id
 from reducecheck.toolchain.compiler import HOST_ARCH
 from reducecheck.toolchain.find import resolve
 

@@ -11,8 +11,8 @@ import pytest
 from reducecheck.core.dtypes import DTYPES
 from reducecheck.core.program import Config
 from reducecheck.errors import BadInput
-from reducecheck.generate.kernel import parse_id
-from reducecheck.generate.render import render_module
+from reducecheck.generate.ids import parse_id
+from reducecheck.generate.source import render_module
 from reducecheck.load.mlir import load_program
 from reducecheck.load.tensors import load_tensor
 from reducecheck.load.types import spelled_type

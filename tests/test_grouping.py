@@ -1,8 +1,8 @@
 """Several real faults in one sweep must each get a finding of their own."""
 
 from reducecheck.engine.batch import run_alone
-from reducecheck.engine.checks import Settings
-from reducecheck.generate.kernel import parse_id
+from reducecheck.engine.job import Settings
+from reducecheck.generate.ids import parse_id
 from reducecheck.toolchain.find import resolve
 from reducecheck.triage.evidence import findings_of
 

@@ -12,7 +12,7 @@ from selenium.webdriver.common.by import By
 from reducecheck.core.report import Finding, Report, Result, Run, ToolchainInfo
 from reducecheck.core.verdict import Status, Symptom, Verdict
 from reducecheck.engine.batch import run_alone
-from reducecheck.engine.checks import Settings
+from reducecheck.engine.job import Settings
 from reducecheck.generate.kernel import Kernel
 from reducecheck.report.html import to_html
 from reducecheck.toolchain.compiler import HOST_ARCH

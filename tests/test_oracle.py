@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 
 from reducecheck.core.dtypes import DTYPES, as_f64
 from reducecheck.core.feed import Feed
-from reducecheck.generate.kernel import Kernel, canonical
+from reducecheck.generate.kernel import Kernel
+from reducecheck.generate.parameters import canonical
 from reducecheck.oracle.diff import diff
 from reducecheck.oracle.golden import expectations
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from reducecheck.engine.batch import run_alone
-from reducecheck.engine.checks import Settings
+from reducecheck.engine.job import Settings
 from reducecheck.generate.selection import Selection, plan
 from reducecheck.toolchain.find import resolve
 from reducecheck.triage.known import load_known

@@ -7,7 +7,7 @@ from markdown_it import MarkdownIt
 from reducecheck.core.report import Report, Result, Run, ToolchainInfo
 from reducecheck.core.verdict import Status, Symptom, Verdict
 from reducecheck.errors import BadInput
-from reducecheck.generate.kernel import parse_id
+from reducecheck.generate.ids import parse_id
 from reducecheck.report.junit import to_junit
 from reducecheck.report.markdown import to_markdown
 from reducecheck.report.store import load_report, to_json

@@ -14,9 +14,9 @@ from reducecheck.core.dtypes import DTYPES, Tensor
 from reducecheck.core.feed import Feed
 from reducecheck.core.program import Config
 from reducecheck.engine.batch import run_alone, run_batch
-from reducecheck.engine.checks import Settings
+from reducecheck.engine.job import Settings
 from reducecheck.errors import BadInput
-from reducecheck.generate.kernel import parse_id
+from reducecheck.generate.ids import parse_id
 from reducecheck.toolchain.compiler import HOST_ARCH
 from reducecheck.toolchain.find import resolve
 from reducecheck.toolchain.versions import release_key
@@ -43,7 +43,7 @@ def test_both_runners_pass_every_kind_of_kernel():
     fast, kernels = resolve(None), [parse_id(name) for name in ASSORTED]
     assert fast.bindings
     verdicts = [
-        {r.kernel.id: r.verdict for r in run_batch(toolchain, kernels, Settings())}
+        {r.id: r.verdict for r in run_batch(toolchain, kernels, Settings())}
         for toolchain in (fast, replace(fast, bindings=None))
     ]
     assert {name: str(verdict) for name, verdict in verdicts[0].items()} == dict.fromkeys(

@@ -10,7 +10,7 @@ import sys
 import numpy as np
 import pytest
 
-from reducecheck.generate.kernel import parse_id
+from reducecheck.generate.ids import parse_id
 from reducecheck.toolchain.find import resolve
 from reducecheck.triage.shrink import shrink
 from reducecheck.triage.values import shrink_values

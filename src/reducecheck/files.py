@@ -2,9 +2,7 @@
 
 import codecs
 import os
-import tomllib
 from pathlib import Path
-from typing import Any
 
 from reducecheck.errors import BadInput
 
@@ -26,27 +24,8 @@ def decode(data: bytes, path: Path) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
-def read_toml(path: Path) -> dict[str, Any]:
-    try:
-        return tomllib.loads(decode(read_bytes(path), path))
-    except tomllib.TOMLDecodeError as error:
-        raise BadInput(f"{path} is not valid TOML: {error}") from None
-
-
-def strings(table: dict[str, Any], key: str) -> tuple[str, ...]:
-    """A key that holds a string or a list of them; () if it is absent."""
-    value = table.get(key, [])
-    values = value if isinstance(value, list) else [value]
-    if not all(isinstance(item, str) for item in values) or (key in table and not values):
-        raise BadInput(f"bad {key} = {value!r}; valid: a quoted string, or a list of them")
-    return tuple(values)
-
-
-def tables(document: dict[str, Any], key: str) -> list[dict[str, Any]]:
-    value = document.get(key, [])
-    if not isinstance(value, list) or not all(isinstance(item, dict) for item in value):
-        raise BadInput(f"bad {key!r}; valid: tables that each start with [[{key}]]")
-    return value
+def read_text(path: Path) -> str:
+    return decode(read_bytes(path), path)
 
 
 def write_whole(path: Path, text: str) -> None:

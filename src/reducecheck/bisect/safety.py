@@ -1,4 +1,4 @@
-"""Is it safe? One sweep on the base, one with the picks, and what changed between them."""
+"""Whether picks are safe: what changed between a sweep on the base and one with the picks."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -7,13 +7,13 @@ from reducecheck.bisect.answer import Answer, Section
 from reducecheck.bisect.judge import Untestable
 from reducecheck.bisect.session import Point, Session, say
 from reducecheck.core.report import Result, counted
-from reducecheck.engine.checks import Settings
+from reducecheck.engine.job import Settings
 from reducecheck.engine.pool import Pool
 from reducecheck.engine.run import sweep
 from reducecheck.errors import CannotCheck
 from reducecheck.generate.selection import Plan
 from reducecheck.report.store import result_from_json, result_to_json
-from reducecheck.triage.changes import Change, comparable, compare, describe
+from reducecheck.triage.changes import REGRESSIONS, Change, comparable, compare, describe
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Safety:
                 results = sweep(toolchain, self.plan.kernels, settings, pool)
                 sweeps[key] = [result_to_json(result) for result in results]
             self.session.save()
-        return [result_from_json(entry) for entry in sweeps[key]]
+        return [result_from_json(entry, self.plan.patterns) for entry in sweeps[key]]
 
 
 def with_changes(answer: Answer, old: Sequence[Result], new: Sequence[Result]) -> Answer:
@@ -47,15 +47,17 @@ def with_changes(answer: Answer, old: Sequence[Result], new: Sequence[Result]) -
             "be called safe; select other kernels"
         )
     answer = replace(answer, changes=changes)
-    fixed, broken = answer.kernels(Change.FIXED), answer.kernels(Change.NEWLY_BROKEN)
+    fixed = answer.kernels(Change.FIXED)
+    broken = [name for change in REGRESSIONS for name in answer.kernels(change)]
     swept = counted(len(old), "kernel")
     verdict = f"not safe: {len(broken)} of {swept}" if broken else f"none of {swept}"
+    others = "".join(f" or {change}" for change in REGRESSIONS[1:] if changes[change])
     section = Section(
         "The base against the base with these picks", tuple(describe(changes)), whole=True
     )
     return replace(
         answer,
-        headline=f"{answer.headline}; {verdict} newly broken",
+        headline=f"{answer.headline}; {verdict} newly broken{others}",
         sections=(*answer.sections, section),
         details={**answer.details, "fixed": fixed, "newly_broken": broken},
     )

@@ -5,9 +5,9 @@ import click
 from reducecheck.cli import options
 from reducecheck.core.report import Exit, counted
 from reducecheck.core.verdict import Status
-from reducecheck.generate.kernel import parse_id
-from reducecheck.generate.render import render_module
+from reducecheck.generate.ids import parse_id
 from reducecheck.generate.selection import Selection, plan
+from reducecheck.generate.source import render_module
 from reducecheck.report.markup import printable
 from reducecheck.toolchain.find import resolve
 from reducecheck.triage.replay import load_test

@@ -1,6 +1,7 @@
 """The entry point: finds the command, and turns every way of failing into its exit code."""
 
 import importlib
+import io
 import os
 import signal
 import sys
@@ -40,8 +41,18 @@ def cli() -> None:
     """
 
 
+class _Signalled(KeyboardInterrupt):
+    """Python drops an exception that is raised in a destructor, and numpy drops some in C code.
+
+    If that happens to this one, it asks to be raised again.
+    """
+
+    def __del__(self) -> None:
+        signal.setitimer(signal.ITIMER_REAL, 0.02)
+
+
 def _interrupt(*_: object) -> NoReturn:
-    raise KeyboardInterrupt
+    raise _Signalled
 
 
 def _attempt(arguments: list[str]) -> tuple[int, bool]:
@@ -61,6 +72,7 @@ def _attempt(arguments: list[str]) -> tuple[int, bool]:
     except CannotCheck as error:
         message, code = str(error), 3
     except (KeyboardInterrupt, click.Abort):
+        signal.signal(signal.SIGALRM, signal.SIG_IGN)
         message, code = "interrupted", 130
     except (BrokenPipeError, SystemExit):  # click's own answer to `| head` is exit 1: findings
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
@@ -75,10 +87,14 @@ def _attempt(arguments: list[str]) -> tuple[int, bool]:
 
 
 def main() -> NoReturn:
-    for name in (signal.SIGTERM, signal.SIGHUP):
+    for name in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(name) is not signal.SIG_IGN:  # as under nohup
             signal.signal(name, _interrupt)
+    signal.signal(signal.SIGALRM, _interrupt)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # the locale may be ASCII
     arguments = sys.argv[1:]
     code, ours = _attempt(arguments)
+    signal.signal(signal.SIGALRM, signal.SIG_IGN)
     # `git bisect run` would take a small code for a verdict on the commit.
     sys.exit(max(code, _GIT_ABORT) if ours and arguments[:2] == ["bisect", "probe"] else code)

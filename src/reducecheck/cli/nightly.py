@@ -7,6 +7,7 @@ import click
 from reducecheck.cli import options
 from reducecheck.errors import CannotCheck
 from reducecheck.report.terminal import print_summary
+from reducecheck.report.write import no_stale_report
 from reducecheck.runs.merge import merge
 from reducecheck.runs.nightly import conclude, load_night
 from reducecheck.toolchain.published import newest_nightly
@@ -32,8 +33,8 @@ def nightly() -> None:
 @_links_option
 def version(release: str, links: tuple[str, ...]) -> None:
     """Print the version to test: RELEASE if that is not empty, or else the newest nightly."""
-    chosen = release or newest_nightly(links)
-    release_key(chosen)  # nothing but a release number may reach the job's outputs
+    # Nothing but a release number may reach the job's outputs.
+    release_key(chosen := release or newest_nightly(links))
     click.echo(chosen)
 
 
@@ -62,8 +63,9 @@ def conclude_night(
     """
     if not folders:
         raise CannotCheck("every shard is missing")
-    entries, before = tuple(load_known(known)) if known else None, load_night(last)
-    report = merge(folders, out, entries, strict_known)
+    entries, before = load_known(known) if known else None, load_night(last)
+    with no_stale_report(out, "sweep"):
+        report = merge(folders, out, entries, strict_known, before.report if before else None)
     click.echo("\n\n".join(conclude(report, out, before, links)) + "\n")
     print_summary(report, out, strict_known)
     return report.exit_code(strict_known)

@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from reducecheck.engine.checks import Settings
+from reducecheck.engine.job import Settings
 from reducecheck.engine.pool import cores
 from reducecheck.errors import BadInput
 from reducecheck.generate.selection import Selection
@@ -41,7 +41,7 @@ def selection_options(command: Command) -> Command:
         suite: str, static: bool, dynamic: bool, pattern: tuple[str, ...], **rest: Any
     ) -> Any:
         axes = {name: tuple(dict.fromkeys(rest.pop(name))) for name in _AXES}
-        only = Grid(**axes, dynamic=(False,) * static + (True,) * dynamic, cover="product")
+        only = Grid.of({**axes, "dynamic": (False,) * static + (True,) * dynamic})
         return command(selection=Selection(suite, only, pattern), **rest)
 
     options = [

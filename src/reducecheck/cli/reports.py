@@ -10,8 +10,15 @@ from reducecheck.errors import CannotCheck
 from reducecheck.report.markup import printable
 from reducecheck.report.store import load_report
 from reducecheck.report.terminal import print_summary
+from reducecheck.report.write import no_stale_report
 from reducecheck.runs.merge import merge
-from reducecheck.triage.changes import Change, comparable, compare, describe
+from reducecheck.triage.changes import (
+    REGRESSIONS,
+    comparable,
+    compare,
+    cpus_differ,
+    describe,
+)
 from reducecheck.triage.known import draft, load_known
 
 
@@ -24,14 +31,16 @@ from reducecheck.triage.known import draft, load_known
 def diff(old: Path, new: Path, everything: bool) -> int:
     """What is fixed and what is newly broken between two sweeps."""
     before, after = load_report(old), load_report(new)
-    changes = compare(before.results, after.results)
+    changes = compare(before.results, after.results, cpus_differ(before, after))
     lines = [f"IREE {before.toolchain.version} -> {after.toolchain.version}"]
     if (before.run.seed, before.run.patterns) != (after.run.seed, after.run.patterns):
         lines.append(
             "The sweeps had different seeds or patterns, which can itself change a verdict."
         )
+    if cpus_differ(before, after):
+        lines.append(f"The sweeps ran on different CPUs: {before.cpu} and {after.cpu}.")
     click.echo(printable("\n".join(lines + describe(changes, None if everything else 20))))
-    if changes[Change.NEWLY_BROKEN]:
+    if any(changes[change] for change in REGRESSIONS):
         return Exit.FINDINGS
     if not after.run.complete:
         raise CannotCheck(f"the sweep in {new} was interrupted; finish it with --resume")
@@ -51,7 +60,8 @@ def merge_shards(
     folders: tuple[Path, ...], out: Path, known: Path | None, strict_known: bool
 ) -> int:
     """Join the shards of one sweep into its report."""
-    report = merge(folders, out, tuple(load_known(known)) if known else None, strict_known)
+    with no_stale_report(out, "sweep"):
+        report = merge(folders, out, load_known(known) if known else None, strict_known)
     print_summary(report, out, strict_known)
     return report.exit_code(strict_known)
 

@@ -2,19 +2,16 @@
 
 import re
 from pathlib import Path
+from typing import Any
 
 import click
 
+from reducecheck import api
 from reducecheck.cli import options
-from reducecheck.engine.checks import Settings
 from reducecheck.errors import BadInput
-from reducecheck.generate.selection import Selection, plan
-from reducecheck.report.progress import Progress
+from reducecheck.generate.selection import Selection
 from reducecheck.report.terminal import print_summary
-from reducecheck.runs.sweep import Request, run_sweep
-from reducecheck.toolchain.compiler import require_targets
-from reducecheck.toolchain.find import resolve
-from reducecheck.triage.known import load_known
+from reducecheck.runs.sweep import Interrupted
 
 
 def _shard(_: click.Context, __: click.Parameter, text: str | None) -> tuple[int, int] | None:
@@ -50,19 +47,16 @@ def _shard(_: click.Context, __: click.Parameter, text: str | None) -> tuple[int
     metavar="DURATION",
     help="After the grid, random kernels for this long.",
 )
-def sweep(
-    selection: Selection, iree: str | None, out: Path, jobs: int, seed: int, timeout: float,
-    no_shrink: bool, resume: bool, known: Path | None, strict_known: bool,
-    shard: tuple[int, int] | None, budget: float,
-) -> int:  # fmt: skip
+def sweep(selection: Selection, out: Path, no_shrink: bool, strict_known: bool, **rest: Any) -> int:
     """Compile a suite of kernels, run them on adversarial inputs, and report what is wrong."""
-    planned = plan(selection)
-    request = Request(
-        selection, planned, Settings(seed, planned.patterns, timeout), out, jobs,
-        tuple(load_known(known)), not no_shrink, resume, shard, budget, strict_known,
-    )  # fmt: skip
-    toolchain = resolve(iree)
-    require_targets(toolchain, selection.only.target)
-    report = run_sweep(request, toolchain, Progress())
+    axes = selection.only.model_dump(exclude={"cover"})
+    try:
+        report = api.sweep(
+            selection.suite, out=out, shrink=not no_shrink, strict_known=strict_known,
+            pattern=selection.patterns, progress=True, **axes, **rest,
+        )  # fmt: skip
+    except Interrupted as interrupt:
+        print_summary(interrupt.report, out, strict_known)
+        raise
     print_summary(report, out, strict_known)
     return report.exit_code(strict_known)

@@ -32,3 +32,15 @@ class Feed:
             return self
         one = slice(index, index + 1)
         return Feed(self.shape, [a[one].copy() for a in self.arguments], self.labels[one])
+
+
+@dataclass(frozen=True)
+class Witness:
+    """One call in which a symptom showed."""
+
+    feed: Feed
+    outputs: list[Array]  # stacks of one call; none if the function gave no answer
+
+    @property
+    def nbytes(self) -> int:
+        return sum(stack.nbytes for stack in (*self.feed.arguments, *self.outputs))

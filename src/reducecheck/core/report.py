@@ -1,11 +1,15 @@
 """The one model of results that every report is made from."""
 
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from enum import IntEnum
+from typing import Any
 
-from reducecheck.core.verdict import Example, Status, Verdict
-from reducecheck.generate.kernel import Kernel
+from pydantic import InstanceOf
+
+from reducecheck.core.feed import Witness
+from reducecheck.core.verdict import Example, Stage, Status, Verdict
 
 
 class Exit(IntEnum):
@@ -18,19 +22,33 @@ class Exit(IntEnum):
 
 @dataclass(frozen=True)
 class Result:
-    kernel: Kernel
+    """The verdict on one program, with what a report must know of that program."""
+
+    id: str  # of a kernel or a composed program, or the name of a user's function
     verdict: Verdict
+    parameters: Mapping[str, Any] = field(default_factory=dict)  # a user's function has none
+    extents: tuple[int, ...] = ()  # the row lengths at which it was tried
+    patterns: tuple[str, ...] = ()  # those that it was tried on
     failed_extents: tuple[int, ...] = ()  # the row lengths at which it gave wrong values
-    batch_only: bool = False  # it failed beside other kernels, and passed when compiled alone
+    # If it failed beside other programs and passed alone: the ids in that module, its own included.
+    batch: tuple[str, ...] = ()
     known: str = ""  # the reason of the known-failure entry that covers it
+    seconds: float = field(default=0, compare=False)
+    # Kept in memory only, for a failure that may not show a second time.
+    witness: InstanceOf[Witness] | None = field(default=None, compare=False, repr=False)
 
     @property
     def status(self) -> Status:
         return self.verdict.status
 
+    def parameter(self, name: str) -> str:
+        return str(self.parameters.get(name, ""))
+
 
 @dataclass(frozen=True)
 class Finding:
+    """The failures that share one cause."""
+
     title: str
     status: Status
     symptom: str
@@ -54,8 +72,10 @@ class Finding:
     def steadiness(self) -> str:
         if not self.reruns:
             return ""
-        word = "steady" if self.reproduced == self.reruns else "flaky"
-        return f"{word}: it showed in {self.reproduced} of {self.reruns} reruns"
+        rate = f"{self.reproduced} of {self.reruns} reruns"
+        if self.reproduced == self.reruns:
+            return f"steady: it showed in {rate}"
+        return f"intermittent (flaky): it was seen once, and then showed in {rate}"
 
     @property
     def remedy(self) -> str:
@@ -63,6 +83,12 @@ class Finding:
             return "goes away with " + ", or ".join(self.workarounds)
         tried = self.workarounds_tried
         return f"none of {tried} other flags and targets makes it go away" if tried else ""
+
+    @property
+    def facts(self) -> list[str]:
+        """The lines under the title: the example, the evidence, the steadiness and the way out."""
+        example = f"example: {self.example}" if self.example else ""
+        return [line for line in (example, *self.evidence, self.steadiness, self.remedy) if line]
 
 
 @dataclass(frozen=True)
@@ -85,6 +111,7 @@ class Run:
     shard: tuple[int, int] | None = None
     complete: bool = True
     seconds: float = 0
+    error: str = ""  # why it could not be finished, unless it was only interrupted
 
 
 @dataclass(frozen=True)
@@ -94,6 +121,24 @@ class Report:
     results: tuple[Result, ...]
     findings: tuple[Finding, ...] = ()
     fixed: tuple[str, ...] = ()  # the reasons of known failures that no longer fail
+    cpu: str = ""  # of the machine, which decides what the target `host` means
+    lost: tuple[str, ...] = ()  # kernels that passed the night before and are now unsupported
+    notes: tuple[str, ...] = ()  # how the verdict was reached, and what it leaves out
+
+    @property
+    def ok(self) -> bool:
+        """Something was checked, and nothing failed that is not a known failure."""
+        return self.exit_code() is Exit.CLEAN
+
+    def assert_ok(self) -> None:
+        """Raise an AssertionError that describes the findings, unless the report is `ok`."""
+        __tracebackhide__ = True  # pytest then shows the caller's line
+        if not self.ok:
+            lines = [f"IREE {self.toolchain.version}: {self.headline()}"]
+            for finding in self.new:
+                lines += [finding.title, *(f"   {fact}" for fact in finding.facts)]
+            lines += [f"not checked: {reason}" for _, reason, _ in self.unsupported()]
+            raise AssertionError("\n".join(lines))
 
     @property
     def checks(self) -> int:
@@ -107,26 +152,32 @@ class Report:
         tally = Counter("known" if r.known else str(r.status) for r in self.results)
         return ", ".join(f"{tally[name]:,} {name}" for name in (*Status, "known") if tally[name])
 
-    def unsupported(self) -> list[tuple[str, str, int]]:
-        """The stage that was not passed, the reason and how many kernels it stopped."""
+    def unsupported(self) -> list[tuple[Stage, str, int]]:
+        """List each reason for `unsupported`, with its stage and the number of its kernels."""
         skipped = [r.verdict for r in self.results if r.status is Status.UNSUPPORTED]
         tally = Counter((verdict.stage, verdict.symptom) for verdict in skipped)
         return [(stage, reason, count) for (stage, reason), count in tally.most_common()]
 
     def exit_code(self, strict_known: bool = False) -> Exit:
         if not self.run.complete:
-            return Exit.INTERRUPTED
-        if self.new or (strict_known and self.fixed):
+            return Exit.CANNOT_CHECK if self.run.error else Exit.INTERRUPTED
+        if self.new or self.lost or (strict_known and self.fixed):
             return Exit.FINDINGS
         return Exit.CLEAN if self.checks else Exit.CANNOT_CHECK
 
     def headline(self, strict_known: bool = False) -> str:
+        if self.run.error:
+            return f"Could not check: {self.run.error}"
         if not self.run.complete:
             return "Interrupted. The finished results are kept: add --resume to go on."
         if self.new:
             return f"{counted(len(self.new), 'new finding')}."
+        if self.lost:
+            return f"{counted(len(self.lost), 'kernel')} that passed can no longer be checked."
         if strict_known and self.fixed:
             return f"{counted(len(self.fixed), 'known failure')} no longer failing."
+        if self.checks and not any(result.parameters for result in self.results):
+            return "The function passes." if len(self.results) == 1 else "Every function passes."
         return "Nothing new." if self.checks else "Nothing was checked."
 
 

@@ -1,5 +1,6 @@
 """How a program fared: a status, the stage at which it stopped, and its symptoms."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
@@ -17,6 +18,14 @@ class Status(StrEnum):
     @property
     def failed(self) -> bool:
         return self not in (Status.PASS, Status.UNSUPPORTED)
+
+
+class Stage(StrEnum):
+    """Where a program stopped. One that passed has no stage."""
+
+    NONE = ""
+    COMPILE = "compile"
+    RUN = "run"
 
 
 @dataclass(frozen=True)
@@ -43,7 +52,7 @@ class Example:
 
 @dataclass(frozen=True)
 class Symptom:
-    """One way in which a kernel fails: a key of `WORDS`, or the gist of a diagnostic."""
+    """One way in which a program fails: a key of `symptoms.WORDS`, or a diagnostic's gist."""
 
     name: str
     count: int = 0  # wrong elements
@@ -62,16 +71,31 @@ class Symptom:
         )
 
 
+def merged(symptoms: Iterable[Symptom]) -> dict[str, Symptom]:
+    """Join the symptoms that have one name."""
+    found: dict[str, Symptom] = {}
+    for symptom in symptoms:
+        found[symptom.name] = (
+            found[symptom.name].merged(symptom) if symptom.name in found else symptom
+        )
+    return found
+
+
 @dataclass(frozen=True)
 class Verdict:
-    """How one function fared."""
-
     status: Status
     checks: int = 0  # calls that could have failed
     failed_checks: int = 0
-    symptoms: tuple[Symptom, ...] = ()  # the most telling first; for `unsupported`, the reason
-    stage: str = ""  # `compile` or `run`, unless it passed
+    symptoms: tuple[Symptom, ...] = ()  # the main one first; for `unsupported`, the reason
+    stage: Stage = Stage.NONE
     stderr: str = ""
+    diagnosed: bool = False  # the symptom quotes the tool's own message, so it names a cause
+    assertion: bool = False  # the compiler died on an assertion, which wheels are built without
+
+    @staticmethod
+    def unjudged(reason: str) -> "Verdict":
+        """The program ran, but nothing can be said of its results."""
+        return Verdict(Status.UNSUPPORTED, symptoms=(Symptom(reason),), stage=Stage.RUN)
 
     @property
     def symptom(self) -> str:
@@ -87,6 +111,11 @@ class Verdict:
 
     def shows(self, status: Status, symptom: str) -> bool:
         return self.status is status and any(own.name == symptom for own in self.symptoms)
+
+    def led_by(self, symptom: str) -> "Verdict":
+        """Make `symptom` the main one, if it is among the symptoms."""
+        ordered = sorted(self.symptoms, key=lambda own: own.name != symptom)
+        return replace(self, symptoms=tuple(ordered))
 
     def __str__(self) -> str:
         return f"{self.status} ({self.symptom})" if self.symptom else str(self.status)

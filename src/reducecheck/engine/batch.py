@@ -1,138 +1,161 @@
-"""Many kernels in one module, which is several times cheaper than one each.
+"""Many programs in one module, which is several times cheaper than a module for each.
 
-A batch can only say that a kernel passes. Every failure is settled with the kernel compiled alone.
+A program that fails in a batch is run again alone. If it then passes, the failure still stands:
+either it needs the other functions, as it would in a real model, or it is intermittent.
 """
 
 import bisect
 import contextlib
 import itertools
 import re
+import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from reducecheck.core.program import Program
 from reducecheck.core.report import Result
-from reducecheck.core.verdict import Status
-from reducecheck.engine.checks import Settings, check_feeds, judge
-from reducecheck.generate.inputs import feeds
-from reducecheck.generate.kernel import Kernel
-from reducecheck.generate.render import function_names, render_functions
-from reducecheck.toolchain import process
-from reducecheck.toolchain.compiler import compile_file
+from reducecheck.core.verdict import Stage, Status
+from reducecheck.engine.execute import SOURCE_NAME, Engine, Outcome
+from reducecheck.engine.job import Settings, job_for
+from reducecheck.generate.source import Source, programs_of
 from reducecheck.toolchain.fault import Fault
 from reducecheck.toolchain.find import Toolchain
-from reducecheck.toolchain.runner import loaded
 
-_SECONDS_A_KERNEL = 0.5  # added to a batch's time limit; if it still runs out, all go alone
-
-
-@contextlib.contextmanager
-def compiled(toolchain: Toolchain, kernels: Sequence[Kernel], timeout: float) -> Iterator[Path]:
-    """The module of kernels that share a config. Their functions have `function_names`."""
-    with process.scratch() as folder:
-        source, module = folder / "case.mlir", folder / "case.vmfb"
-        source.write_text("".join(render_functions(kernels)))
-        timeout += _SECONDS_A_KERNEL * (len(kernels) - 1)
-        compile_file(toolchain, source, kernels[0].config, module, timeout, quick=True)
-        yield module
+_FEW = 6  # a failed batch no larger than this is not worth halving
+_SLOWER = 10  # a batch hangs only if it takes this many times as long as its programs alone
+_WITNESS_BYTES = 2**18  # larger ones are found again when they are needed, unless they are rare
 
 
-def _run(
-    toolchain: Toolchain,
-    module: Path,
-    function: str,
-    kernel: Kernel,
-    settings: Settings,
-    stop_early: bool,
-) -> Result:
-    try:
-        with loaded(
-            toolchain, module, function, kernel.config, settings.timeout, kernel.aliases
-        ) as call:
-            inputs = feeds(kernel, settings.seed, settings.patterns)
-            return judge(kernel, check_feeds(kernel, call, inputs), stop_early)
-    except Fault as fault:
-        return Result(kernel, fault.verdict())
-
-
-def run_alone(toolchain: Toolchain, kernel: Kernel, settings: Settings) -> Result:
-    try:
-        with compiled(toolchain, [kernel], settings.timeout) as module:
-            return _run(toolchain, module, function_names(1)[0], kernel, settings, False)
-    except Fault as fault:
-        return Result(kernel, fault.verdict())
-
-
-def _blamed(kernels: Sequence[Kernel], stderr: str) -> list[Kernel]:
-    """The kernels that a failed compile points at, by line or by the name of a dispatch."""
-    ends = list(itertools.accumulate(text.count("\n") for text in render_functions(kernels)))
-    lines = re.findall(r"case\.mlir:(\d+):\d+: error", stderr)
-    linked = re.findall(r"\.o:\(k(\d+)_dispatch", stderr)
+def _named_in(stderr: str, programs: Sequence[Program]) -> set[int]:
+    """Find the programs that a failed compile points at, by line or by the name of a dispatch."""
+    ends = list(itertools.accumulate(program.mlir.count("\n") for program in programs))
+    lines = re.findall(rf"{re.escape(SOURCE_NAME)}:(\d+):\d+: error", stderr)
+    linked = re.findall(r"\.o:\(k(\d+)(?:\$async)?_dispatch", stderr)
     found = map(int, linked) if linked else (bisect.bisect_left(ends, int(n)) for n in lines)
-    return [kernels[index] for index in sorted(set(found)) if index < len(kernels)]
+    return {index for index in found if index < len(programs)}
 
 
-class _Record:
-    """Which sorts of kernel have mostly failed so far. Those are not worth putting in a batch."""
+@dataclass
+class CompileRecord:
+    """Which kinds of source have mostly failed to compile. Those are kept out of batches."""
 
-    def __init__(self) -> None:
-        self._score: Counter[object] = Counter()
+    scores: Counter[object] = field(default_factory=Counter)
 
-    def _sorts(self, toolchain: Toolchain, kernel: Kernel) -> list[object]:
-        combiners = kernel.form.combiners
-        return [
-            (toolchain, combiners, kernel.dtype, kernel.config),
-            (toolchain, kernel.op, kernel.producer, kernel.placement, kernel.shape, kernel.config),
-        ]
+    def note(self, source: Source, compiled: bool) -> None:
+        for kind in source.kinds():
+            self.scores[kind] = max(-2, min(2, self.scores[kind] + (-1 if compiled else 1)))
 
-    def note(self, toolchain: Toolchain, result: Result) -> None:
-        stopped = result.verdict.stage == "compile"
-        for sort in self._sorts(toolchain, result.kernel):
-            self._score[sort] = max(-2, min(2, self._score[sort] + (1 if stopped else -1)))
-
-    def doubts(self, toolchain: Toolchain, kernel: Kernel) -> bool:
-        return any(self._score[sort] > 0 for sort in self._sorts(toolchain, kernel))
+    def doubts(self, source: Source) -> bool:
+        return any(self.scores[kind] > 0 for kind in source.kinds())
 
 
-_record = _Record()
+@dataclass(frozen=True)
+class Batcher:
+    """Turns sources into results. It learns from each batch, so one is kept for a whole sweep."""
 
+    toolchain: Toolchain
+    settings: Settings
+    record: CompileRecord = field(default_factory=CompileRecord)
 
-def run_batch(
-    toolchain: Toolchain, kernels: Sequence[Kernel], settings: Settings
-) -> Iterator[Result]:
-    """One result for each kernel, as soon as it is settled."""
+    @property
+    def _engine(self) -> Engine:
+        return Engine(self.toolchain, self.settings.timeout)
 
-    def alone(kernel: Kernel) -> Result:
-        result = run_alone(toolchain, kernel, settings)
-        _record.note(toolchain, result)
-        return result
+    def _result(self, source: Source, outcome: Outcome, seconds: float) -> Result:
+        return Result(
+            source.id, outcome.verdict, source.parameters, tuple(source.extents()),
+            tuple(source.patterns(self.settings.patterns)), outcome.failed_extents,
+            seconds=round(seconds, 3), witness=outcome.witnesses.get(outcome.verdict.symptom),
+        )  # fmt: skip
 
-    rest = []
-    for kernel in kernels:
-        if len(kernels) == 1 or _record.doubts(toolchain, kernel):
-            yield alone(kernel)
-        else:
-            rest.append(kernel)
-    if len(rest) < 2:
-        yield from map(alone, rest)
-        return
+    def alone(self, source: Source) -> Result:
+        start = time.monotonic()
+        outcome = self._engine.run(job_for(source, self.settings))
+        self.record.note(source, outcome.verdict.stage is not Stage.COMPILE)
+        result = self._result(source, outcome, time.monotonic() - start)
+        large = result.witness and result.witness.nbytes > _WITNESS_BYTES
+        return replace(result, witness=None) if large else result
 
-    with contextlib.ExitStack() as stack:
-        try:
-            module = stack.enter_context(compiled(toolchain, rest, settings.timeout))
-        except Fault as fault:
-            blamed = _blamed(rest, fault.stderr)
-            if fault.status is Status.TIMEOUT or (not blamed and len(rest) <= 6):
-                blamed = rest
-            yield from map(alone, blamed)
-            rest = [kernel for kernel in rest if kernel not in blamed]
-            for part in [rest] if blamed else [rest[: len(rest) // 2], rest[len(rest) // 2 :]]:
-                yield from run_batch(toolchain, part, settings)
+    def __call__(self, sources: Sequence[Source]) -> Iterator[Result]:
+        """Yield one result for each source, as soon as it is settled."""
+        rest = []
+        for source in sources:
+            if self.record.doubts(source):
+                yield self.alone(source)
+            else:
+                rest.append(source)
+        if len(rest) < 2:
+            yield from map(self.alone, rest)
             return
-        for kernel, function in zip(rest, function_names(len(rest)), strict=True):
-            result = _run(toolchain, module, function, kernel, settings, stop_early=True)
-            if result.status.failed:
-                result = alone(kernel)
-                result = replace(result, batch_only=result.status is Status.PASS)
+        programs, start = programs_of(rest), time.monotonic()
+        with contextlib.ExitStack() as stack:
+            try:
+                module = stack.enter_context(
+                    self._engine.with_time_for(programs).compiled(*programs)
+                )
+            except Fault as fault:
+                yield from self._after_failed_compile(rest, programs, fault)
+                return
+            share = (time.monotonic() - start) / len(rest)
+            for source, program in zip(rest, programs, strict=True):
+                yield self._in_batch(source, program, module, rest, share)
+
+    def _in_batch(
+        self, source: Source, program: Program, module: Path, batch: Sequence[Source], share: float
+    ) -> Result:
+        job, start = job_for(source, self.settings, program), time.monotonic()
+        outcome = self._engine.judge(job, module, until=lambda found: bool(found.symptoms))
+        result = self._result(source, outcome, share + time.monotonic() - start)
+        if not result.status.failed:
+            return result
+        alone = self.alone(source)
+        return alone if alone.status.failed else replace(result, batch=tuple(s.id for s in batch))
+
+    def _after_failed_compile(
+        self, sources: list[Source], programs: list[Program], fault: Fault
+    ) -> Iterator[Result]:
+        named = _named_in(fault.stderr, programs)
+        if fault.status is Status.TIMEOUT or (not named and len(sources) <= _FEW):
+            named = set(range(len(sources)))
+        rest = [source for index, source in enumerate(sources) if index not in named]
+        parts = [rest] if named else [rest[: len(rest) // 2], rest[len(rest) // 2 :]]
+        results = itertools.chain(
+            (self.alone(sources[index]) for index in sorted(named)), *map(self, parts)
+        )
+        # Results are held back until one of them accounts for the batch's failure.
+        held = []
+        for result in results:
+            held.append(result)
+            if result.verdict.stage is Stage.COMPILE and result.status is fault.status:
+                yield from itertools.chain(held, results)
+                return
+        yield from self._only_together(sources, held, fault)
+
+    def _only_together(
+        self, sources: list[Source], results: list[Result], fault: Fault
+    ) -> Iterator[Result]:
+        """No part of a batch fails to compile as the whole did, so the whole is to blame."""
+        compiling = {r.id for r in results if r.verdict.stage is not Stage.COMPILE}
+        together = [source for source in sources if source.id in compiling]
+        seen: Fault | None = fault
+        if len(together) < len(sources) or fault.status is Status.TIMEOUT:
+            patience = max(self.settings.timeout, _SLOWER * sum(r.seconds for r in results))
+            seen = self._compile_fault(together, patience) if len(together) > 1 else None
+        for result in results:
+            if seen and seen.status.failed and result.id in compiling and not result.status.failed:
+                batch = tuple(source.id for source in together)
+                result = replace(result, verdict=seen.verdict(), batch=batch)
             yield result
+
+    def _compile_fault(self, sources: Sequence[Source], timeout: float) -> Fault | None:
+        try:
+            with Engine(self.toolchain, timeout).compiled(*programs_of(sources)):
+                return None
+        except Fault as fault:
+            return fault
+
+
+def run_alone(toolchain: Toolchain, source: Source, settings: Settings) -> Result:
+    return Batcher(toolchain, settings).alone(source)

@@ -1,68 +1,79 @@
 """Results on disk as they finish, a line each, so that even a kill loses none."""
 
-import hashlib
 import json
-from functools import cache
-from pathlib import Path
+from typing import Any
 
-from reducecheck.core.report import Result
-from reducecheck.engine.checks import Settings
+from reducecheck.core.report import Report, Result
+from reducecheck.core.verdict import Status
+from reducecheck.engine.job import Settings
 from reducecheck.errors import BadInput
+from reducecheck.files import write_whole
 from reducecheck.report.folder import OutFolder
 from reducecheck.report.store import FORMAT, result_from_json, result_to_json
-from reducecheck.resources import MLIR_CASES
 
 JOURNAL = "journal.jsonl"
 PREVIOUS = "journal.previous.jsonl"
+# Raise this when a change can alter the verdict on an existing id, and say in `_outdated` which.
+REVISION = 2
 
 
-@cache
-def _checker_identity() -> str:
-    """A new template, pattern or oracle makes old verdicts as stale as a new compiler does."""
-    package, digest = Path(__file__).parent.parent, hashlib.sha256()
-    files = [
-        *MLIR_CASES.rglob("*.j2"),
-        *package.glob("generate/*.py"),
-        *package.glob("oracle/*.py"),
-    ]
-    for file in sorted(files, key=lambda file: (file.parent.name, file.name)):
-        digest.update(file.read_bytes())
-    return digest.hexdigest()[:16]
+def _outdated(result: Result, revision: int) -> bool:
+    """Tell whether this reducecheck could judge a kernel otherwise than `revision` did."""
+    # Revision 1 passed what failed only in a batch, and dropped the ratio test behind a cast.
+    return revision < 2 and (bool(result.batch) or result.parameter("consumer") == "cast")
+
+
+def _line(result: Result) -> str:
+    return json.dumps({**result_to_json(result), "seconds": result.seconds}) + "\n"
 
 
 class Journal:
-    def __init__(self, out: OutFolder, identity: str | None, settings: Settings) -> None:
-        self._out, self._path = out, out.path / JOURNAL
-        self._header = {
-            "format": FORMAT, "toolchain": identity, "seed": settings.seed,
-            "patterns": sorted(settings.patterns), "reducecheck": _checker_identity(),
+    def __init__(self, out: OutFolder, report: Report, settings: Settings) -> None:
+        self._out, self._path, self._settings = out, out.path / JOURNAL, settings
+        self._must_match = {
+            "format": FORMAT, "toolchain": report.toolchain.identity, "seed": settings.seed,
+            "patterns": sorted(settings.patterns), "cpu": report.cpu,
         }  # fmt: skip
 
+    def _refusal(self, header: dict[str, Any]) -> str:
+        if self._must_match["toolchain"] is None:
+            return "a wrapper script cannot be proved to be the same toolchain"
+        if header["revision"] > REVISION:
+            return "a newer reducecheck wrote the journal"
+        changed = (key for key, value in self._must_match.items() if header.get(key) != value)
+        return next((f"the {key} changed" for key in changed), "")
+
+    def _holds(self, result: Result, header: dict[str, Any]) -> bool:
+        if result.status is Status.TIMEOUT and header["timeout"] < self._settings.timeout:
+            return False
+        # What was lacking, such as qemu, may have been installed since.
+        return result.status is not Status.UNSUPPORTED and not _outdated(result, header["revision"])
+
     def recover(self) -> tuple[list[Result], str]:
-        """The results that still hold, or why none do. Those that do not are set aside."""
-        lines = self._path.read_text(errors="replace").splitlines() if self._path.exists() else []
+        """Give the results that still hold, or why none do. A stale journal is set aside."""
+        text = self._path.read_text("utf-8", "replace") if self._path.exists() else ""
+        first, *lines = text.split("\n")
         try:
-            header = dict(json.loads(lines[0]))
-        except (IndexError, ValueError, TypeError):
+            unstated = {"revision": 1, "timeout": 0, "cpu": self._must_match["cpu"]}
+            header = {**unstated, **json.loads(first)}
+            refusal = self._refusal(header)
+        except (ValueError, TypeError):
             return [], "there is nothing to resume"
-        changed = [key for key, value in self._header.items() if header.get(key) != value]
-        if changed or self._header["toolchain"] is None:
+        if refusal:
             self._path.replace(self._out.claim(PREVIOUS))
-            if self._header["toolchain"] is None:
-                return [], "a wrapper script cannot be proved to be the same toolchain"
-            return [], f"the {changed[0]} changed"
+            return [], refusal
         results = []
-        for line in lines[1:]:
+        for line in lines:
             try:
-                results.append(result_from_json(json.loads(line)))
+                results.append(result_from_json(json.loads(line), self._settings.patterns))
             except (ValueError, KeyError, TypeError, BadInput):
                 continue  # torn by a kill; that kernel runs again
-        return results, ""
+        return [result for result in results if self._holds(result, header)], ""
 
     def begin(self, kept: list[Result]) -> None:
-        lines = [self._header, *map(result_to_json, kept)]
-        self._out.write(JOURNAL, "".join(json.dumps(line) + "\n" for line in lines))
+        header = {**self._must_match, "revision": REVISION, "timeout": self._settings.timeout}
+        write_whole(self._out.claim(JOURNAL), json.dumps(header) + "\n" + "".join(map(_line, kept)))
 
     def append(self, result: Result) -> None:
-        with self._path.open("a") as file:
-            file.write(json.dumps(result_to_json(result)) + "\n")
+        with self._path.open("a", encoding="utf-8") as file:
+            file.write(_line(result))

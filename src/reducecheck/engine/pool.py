@@ -1,20 +1,36 @@
-"""Generators run side by side in processes, their items passed back as they come."""
+"""One function run on many tasks in worker processes, its items passed back as they come.
+
+The workers are plain child processes that import only this module. Those of `multiprocessing`
+would import the caller's script again, which fails in a notebook or without a `__main__` guard.
+"""
 
 import contextlib
-import multiprocessing
+import itertools
 import multiprocessing.connection
 import os
 import signal
+import subprocess
+import sys
 import threading
 import traceback
 from collections.abc import Callable, Iterable, Iterator
+from enum import Enum, auto
 from multiprocessing.connection import Connection
 from typing import Any, TypeVar
 
-from reducecheck.errors import BadInput, CannotCheck
+from reducecheck.errors import CannotCheck, ReducecheckError
 
 T = TypeVar("T")
-Task = Callable[[], Iterable[T]]  # must pickle: a functools.partial of a module's function
+R = TypeVar("R")
+_BOOTSTRAP = f"import sys; sys.path[:] = sys.argv[2:]; import {__name__} as pool; pool.serve()"
+
+
+class _Message(Enum):
+    WORK = auto()
+    TASK = auto()
+    ITEM = auto()
+    ERROR = auto()
+    DONE = auto()
 
 
 def cores() -> int:
@@ -22,26 +38,30 @@ def cores() -> int:
 
 
 def _leave_with_parent() -> None:
-    parent = multiprocessing.parent_process()
-    assert parent
-    parent.join()
+    os.read(0, 1)  # the parent holds the other end, and never writes
     os._exit(1)  # the reaper of toolchain/process.py ends what this process started
 
 
-def _serve(pipe: Connection) -> None:
+def serve() -> None:
+    """The main function of a worker."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C means
     threading.Thread(target=_leave_with_parent, daemon=True).start()
+    pipe = Connection(int(sys.argv[1]))
+    work: Any = None
     with contextlib.suppress(EOFError, BrokenPipeError, ConnectionResetError):
         while True:
-            task = pipe.recv()
+            kind, value = pipe.recv()
+            if kind is _Message.WORK:
+                work = value
+                continue
             try:
-                for item in task():
-                    pipe.send(("item", item))
-            except (BadInput, CannotCheck) as error:
-                pipe.send(("error", error))
+                for item in work(value):
+                    pipe.send((_Message.ITEM, item))
+            except (ReducecheckError, OSError) as error:
+                pipe.send((_Message.ERROR, error))
             except Exception:
-                pipe.send(("error", RuntimeError(traceback.format_exc())))
-            pipe.send(("done", None))
+                pipe.send((_Message.ERROR, RuntimeError(traceback.format_exc())))
+            pipe.send((_Message.DONE, None))
 
 
 class Pool:
@@ -49,7 +69,7 @@ class Pool:
 
     def __init__(self, jobs: int) -> None:
         self.jobs = jobs
-        self._workers: dict[Connection, Any] = {}
+        self._workers: dict[Connection, subprocess.Popen[bytes]] = {}
 
     def __enter__(self) -> "Pool":
         return self
@@ -60,45 +80,58 @@ class Pool:
     def close(self) -> None:
         for pipe, worker in self._workers.items():
             worker.kill()
-            worker.join()
+            worker.communicate()
             pipe.close()
         self._workers.clear()
 
-    def _hire(self) -> Connection:
-        context = multiprocessing.get_context("spawn")
-        ours, theirs = context.Pipe()
-        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-        self._workers[ours] = worker = context.Process(target=_serve, args=(theirs,), daemon=True)
-        worker.start()
-        theirs.close()
+    def _start_worker(self) -> Connection:
+        ours, theirs = multiprocessing.Pipe()
+        with theirs:
+            self._workers[ours] = subprocess.Popen(
+                [sys.executable, "-c", _BOOTSTRAP, str(theirs.fileno()), *sys.path],
+                stdin=subprocess.PIPE, pass_fds=[theirs.fileno()], start_new_session=True,
+                env={"OPENBLAS_NUM_THREADS": "1", **os.environ},
+            )  # fmt: skip
         return ours
 
-    def run(self, tasks: Iterable[Task[T]]) -> Iterator[T]:
-        """A task is taken from `tasks` only when a worker is free for it."""
+    def run(self, work: Callable[[T], Iterable[R]], tasks: Iterable[T]) -> Iterator[R]:
+        """Yield the items of `work(task)` for every task, in the order in which they are ready.
+
+        Each worker gets one pickled copy of `work`, which may keep state from task to task. A task
+        is taken from `tasks` only when a worker is free for it.
+        """
         if self.jobs == 1:
             for task in tasks:
-                yield from task()
+                yield from work(task)
             return
-        waiting, idle = iter(tasks), list(self._workers)
+        waiting, unused = iter(tasks), list(self._workers)
+        idle: list[Connection] = []
         busy: list[Connection] = []
         while True:
-            while len(busy) < self.jobs and (next_task := next(waiting, None)):
-                busy.append(idle.pop() if idle else self._hire())
-                busy[-1].send(next_task)
+            for task in itertools.islice(waiting, self.jobs - len(busy)):
+                if not idle:
+                    idle.append(unused.pop() if unused else self._start_worker())
+                    idle[-1].send((_Message.WORK, work))
+                busy.append(idle.pop())
+                busy[-1].send((_Message.TASK, task))
             if not busy:
                 return
             ready = multiprocessing.connection.wait(busy)
             for pipe in [pipe for pipe in busy if pipe in ready]:
-                try:
-                    kind, value = pipe.recv()
-                except (EOFError, ConnectionResetError):
-                    raise CannotCheck(
-                        "a worker was killed, perhaps for memory; try fewer --jobs"
-                    ) from None
-                if kind == "error":
+                kind, value = self._receive(pipe)
+                if kind is _Message.ERROR:
                     raise value
-                if kind == "item":
+                if kind is _Message.ITEM:
                     yield value
                 else:
                     busy.remove(pipe)
                     idle.append(pipe)
+
+    def _receive(self, pipe: Connection) -> Any:
+        try:
+            return pipe.recv()
+        except (EOFError, ConnectionResetError):
+            code = self._workers[pipe].wait()
+        if code == -signal.SIGKILL:
+            raise CannotCheck("a worker was killed, perhaps for memory; try fewer --jobs")
+        raise CannotCheck(f"a worker ended with exit code {code}")

@@ -1,4 +1,4 @@
-"""Kernels in, results out."""
+"""Sources in, results out, on all cores."""
 
 import itertools
 import time
@@ -6,11 +6,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 
 from reducecheck.core.report import Result, ToolchainInfo
-from reducecheck.engine.batch import run_batch
-from reducecheck.engine.checks import Settings
+from reducecheck.engine.batch import Batcher
+from reducecheck.engine.job import Settings
 from reducecheck.engine.pool import Pool
 from reducecheck.generate.cost import batches
-from reducecheck.generate.kernel import Kernel
+from reducecheck.generate.source import Source
 from reducecheck.toolchain.find import Toolchain
 
 
@@ -21,30 +21,24 @@ def describe(toolchain: Toolchain) -> ToolchainInfo:
 
 
 def sweep(
-    toolchain: Toolchain, kernels: Sequence[Kernel], settings: Settings, pool: Pool
+    toolchain: Toolchain, sources: Sequence[Source], settings: Settings, pool: Pool
 ) -> Iterator[Result]:
-    """In the order in which they finish."""
-    return pool.run(
-        partial(run_batch, toolchain, batch, settings) for batch in batches(kernels, pool.jobs)
-    )
+    """Yield the results in the order in which they finish."""
+    return pool.run(Batcher(toolchain, settings), batches(sources, pool.jobs))
 
 
-def _until(
-    deadline: float, toolchain: Toolchain, batch: list[Kernel], settings: Settings
-) -> Iterator[Result]:
-    for result in run_batch(toolchain, batch, settings):
+def _until(deadline: float, batcher: Batcher, batch: list[Source]) -> Iterator[Result]:
+    for result in batcher(batch):
         yield result
         if time.time() > deadline:
             return
 
 
 def sweep_for(
-    seconds: float,
-    toolchain: Toolchain,
-    source: Iterable[list[Kernel]],
-    settings: Settings,
+    seconds: float, toolchain: Toolchain, endless: Iterable[list[Source]], settings: Settings,
     pool: Pool,
-) -> Iterator[Result]:
+) -> Iterator[Result]:  # fmt: skip
+    """Take batches from `endless` until the time is up."""
     deadline = time.time() + seconds
-    in_time = itertools.takewhile(lambda _: time.time() < deadline, source)
-    return pool.run(partial(_until, deadline, toolchain, batch, settings) for batch in in_time)
+    in_time = itertools.takewhile(lambda _: time.time() < deadline, endless)
+    return pool.run(partial(_until, deadline, Batcher(toolchain, settings)), in_time)

@@ -7,11 +7,12 @@ from typing import TypeVar
 from reducecheck.core.dtypes import DTYPES
 from reducecheck.generate.consumers import CONSUMERS
 from reducecheck.generate.draw import Draw
-from reducecheck.generate.inputs import patterns_for
-from reducecheck.generate.kernel import PLACEMENTS, Kernel, parse_axes, possible
+from reducecheck.generate.kernel import Kernel
 from reducecheck.generate.ops import INITS, MODIFIERS, OPS
+from reducecheck.generate.parameters import PLACEMENTS, parse_axes, possible
 from reducecheck.generate.producers import PRODUCERS
 from reducecheck.generate.profiles import PROFILES
+from reducecheck.generate.source import Source
 from reducecheck.generate.suite import Grid, Layout
 
 T = TypeVar("T")
@@ -66,7 +67,7 @@ class _Explorer:
             init=self.pick(only.init or [self.rarely(INITS, "identity", 2)]),
             producer=self.pick(only.producer or ["+".join(chain) or "none"]),
             placement=self.pick(only.placement or PLACEMENTS),
-            consumer=self.pick(only.consumer or [self.rarely(CONSUMERS, "none", 2)]),
+            consumer=self.pick(only.consumer or [self.rarely(list(CONSUMERS), "none", 2)]),
             target=target,
             profile=profile,
             flags=only.flag,
@@ -76,19 +77,19 @@ class _Explorer:
 
 def explore(
     only: Grid, patterns: Sequence[str], seen: set[str], *seed: object
-) -> Iterator[list[Kernel]]:
+) -> Iterator[list[Source]]:
     """Batches without end, unless `only` leaves few kernels. Those in `seen` are passed over."""
     explorer, misses = _Explorer(only, Draw("explore", *seed)), 0
     while misses < _GIVE_UP:
         target = explorer.pick(only.target or _TARGETS)
         profile = explorer.pick(only.profile or ["default", *PROFILES])
         f64 = explorer.number(1, 8) == 1
-        batch: list[Kernel] = []
+        batch: list[Source] = []
         for _ in range(_BATCH * 20):
             kernel = explorer.kernel(f64, target, profile)
             misses += 1
             fits = kernel and (not batch or kernel.config == batch[0].config)
-            if kernel and fits and kernel.id not in seen and patterns_for(kernel, patterns):
+            if kernel and fits and kernel.id not in seen and kernel.patterns(patterns):
                 seen.add(kernel.id)
                 batch.append(kernel)
                 misses = 0

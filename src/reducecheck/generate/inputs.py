@@ -10,8 +10,8 @@ from reducecheck.core.dtypes import DTYPES, Array, Shape, dtype_of
 from reducecheck.core.feed import Feed
 from reducecheck.errors import BadInput
 from reducecheck.generate.draw import Draw
-from reducecheck.generate.kernel import Kernel
 from reducecheck.generate.ops import Family
+from reducecheck.generate.parameters import Parameters
 from reducecheck.generate.patterns import PATTERNS, Rows
 
 SWEPT_EXTENTS = (*range(1, 71), 127, 128, 129, 257, 1178, 8193)
@@ -26,13 +26,11 @@ def from_rows(rows: Array, calls: int, shape: Shape, axes: Shape) -> Array:
     return np.moveaxis(moved, range(-len(axes), 0), [axis + 1 for axis in axes])
 
 
-def patterns_for(kernel: Kernel, wanted: Sequence[str] = ()) -> list[str]:
+def patterns_for(kernel: Parameters, wanted: Sequence[str] = ()) -> list[str]:
     return [
         name
         for name, pattern in PATTERNS.items()
-        if kernel.element.kind in pattern.kinds
-        and kernel.spec.family in pattern.families
-        and (not wanted or name in wanted)
+        if pattern.suits(kernel.element, kernel.spec.family) and (not wanted or name in wanted)
     ]
 
 
@@ -63,7 +61,7 @@ def _all_rows(recipe: _Recipe) -> tuple[Array, Array]:
     return rows, labels
 
 
-def _rows(kernel: Kernel, names: list[str], n: int, seed: int) -> Iterator[tuple[Array, Array]]:
+def _rows(kernel: Parameters, names: list[str], n: int, seed: int) -> Iterator[tuple[Array, Array]]:
     count = 1 if n > 2**14 else 2 if kernel.rows == 1 else 8
     neutral = kernel.spec.neutral if kernel.spec.family is Family.ARITHMETIC else 0
     if n <= _CACHED_EXTENT:
@@ -105,7 +103,7 @@ def _with(shape: Shape, axis: int, extent: int) -> Shape:
     return (*shape[:axis], extent, *shape[axis + 1 :])
 
 
-def shapes_for(kernel: Kernel) -> list[Shape]:
+def shapes_for(kernel: Parameters) -> list[Shape]:
     """The kernel's own shape first; then, for `many_extents`, its innermost reduced axis varied."""
     shapes = [kernel.shape]
     if kernel.many_extents:
@@ -115,7 +113,7 @@ def shapes_for(kernel: Kernel) -> list[Shape]:
     return [shape for shape in shapes if _makeable(kernel, shape)]
 
 
-def _makeable(kernel: Kernel, shape: Shape) -> bool:
+def _makeable(kernel: Parameters, shape: Shape) -> bool:
     try:
         kernel.steps(shape)
     except BadInput:
@@ -123,7 +121,7 @@ def _makeable(kernel: Kernel, shape: Shape) -> bool:
     return True
 
 
-def feeds(kernel: Kernel, seed: int = 0, patterns: Sequence[str] = ()) -> Iterator[Feed]:
+def feeds(kernel: Parameters, seed: int = 0, patterns: Sequence[str] = ()) -> Iterator[Feed]:
     """Every input of a kernel, without a carried init: that comes from the call before."""
     names = patterns_for(kernel, patterns)
     parallel = [axis for axis in range(len(kernel.shape)) if axis not in kernel.axes]
@@ -149,7 +147,7 @@ def feeds(kernel: Kernel, seed: int = 0, patterns: Sequence[str] = ()) -> Iterat
             yield _feed(kernel, operand, labels.reshape(-1, rows), seed)
 
 
-def _feed(kernel: Kernel, operand: Array, labels: Array, seed: int) -> Feed:
+def _feed(kernel: Parameters, operand: Array, labels: Array, seed: int) -> Feed:
     shape = operand.shape[1:]
     arguments = [operand]
     with np.errstate(all="ignore"):
@@ -158,7 +156,7 @@ def _feed(kernel: Kernel, operand: Array, labels: Array, seed: int) -> Feed:
     return Feed(shape, tamed(kernel, shape, arguments), labels)
 
 
-def tamed(kernel: Kernel, shape: Shape, arguments: list[Array]) -> list[Array]:
+def tamed(kernel: Parameters, shape: Shape, arguments: list[Array]) -> list[Array]:
     """The nearest arguments on which the producers have one right answer.
 
     Arithmetic in front of a reduction may or may not flush a subnormal and quiet a NaN, so
@@ -180,8 +178,8 @@ def tamed(kernel: Kernel, shape: Shape, arguments: list[Array]) -> list[Array]:
     return [*inputs, *arguments[count:]]
 
 
-def operand_of(kernel: Kernel, feed: Feed) -> Array:
-    """What the reduction sees: the producers' twins applied to the arguments."""
+def operand_of(kernel: Parameters, feed: Feed) -> Array:
+    """What the reduction sees: the producers applied to the arguments."""
     values = feed.arguments
     with np.errstate(all="ignore"):
         for step in kernel.steps(feed.shape):

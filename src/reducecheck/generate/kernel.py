@@ -1,315 +1,155 @@
-"""A kernel: one MLIR function and how it is compiled."""
+"""A row kernel: producers, a reduction along whole axes, and a consumer."""
 
 import math
-import re
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
-from functools import cached_property
-from urllib.parse import quote, unquote
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, fields, replace
+from functools import partial
+from typing import Any
 
 import numpy as np
 
-from reducecheck.core.dtypes import DTYPES, Array, DType, Shape, Tensor, shape_text
-from reducecheck.core.program import Config
-from reducecheck.errors import BadInput, require_one_of
-from reducecheck.generate.consumers import CONSUMERS, consumer_results
-from reducecheck.generate.ops import INITS, OPS, Family, Op, Variant, find_variant, init_value
-from reducecheck.generate.producers import PRODUCERS, Producer, Site
-from reducecheck.generate.profiles import PROFILES
+from reducecheck.core.dtypes import Array, Tensor
+from reducecheck.core.feed import Feed
+from reducecheck.core.program import Program
+from reducecheck.generate import inputs, simplify
+from reducecheck.generate.ops import Family
+from reducecheck.generate.parameters import Parameters, possible
+from reducecheck.generate.patterns import EVERY_POSITION
+from reducecheck.generate.producers import kind_of
+from reducecheck.generate.render import render_function
+from reducecheck.generate.source import IN_TYPE, Source, Trait
 
-PLACEMENTS = ("separate", "body", "inplace")
-MAX_RANK = 6
-MAX_BYTES = 2**29
-MAX_EXTENT = 2**24  # the oracle holds a few f64 copies of one row
-
-# The optional parts of an id, in order. A part at its default is left out, so that ids stay the
-# same when kernels gain a new parameter.
-_TAGS = {
-    "init": "init",
-    "pre": "producer",
-    "at": "placement",
-    "post": "consumer",
-    "cpu": "target",
-    "with": "profile",
-}
-_IREE = "--iree-"
+_CARRIED_CALLS = 3
 
 
 @dataclass(frozen=True)
-class Step:
-    """One producer of a kernel, with its types."""
+class Kernel(Parameters, Source):
+    @property
+    def parameters(self) -> Mapping[str, Any]:
+        values = {field.name: getattr(self, field.name) for field in fields(self)}
+        del values["many_extents"]
+        listed = {name: list(v) if isinstance(v, tuple) else v for name, v in values.items()}
+        return {**listed, "frontend": "linalg"}
 
-    producer: Producer
-    site: Site
-    sources: list[Tensor]
+    @property
+    def cost(self) -> int:
+        n, exp = self.extent, self.spec.family is Family.EXP
+        rows = 200 + 2 * n if n <= EVERY_POSITION else 100
+        elements = max(rows * n, math.prod(self.shape)) + 5_000_000 * self.many_extents
+        compiling = (200 if exp else 80) + 30 * len(self.producers)
+        emulating = 800 * self.target.startswith("aarch64")
+        return compiling + elements // (20_000 if exp else 80_000) + emulating
 
+    def program(self, function: str = "f") -> Program:
+        def declared(types: list[Tensor]) -> tuple[Tensor, ...]:
+            return tuple(
+                replace(t, shape=(-1,) * len(t.shape)) if self.dynamic else t for t in types
+            )
 
-@dataclass(frozen=True)
-class Kernel:
-    """`shape` and `dtype` are those of the reduction's operand; producers set the inputs' types."""
+        mlir = render_function(self, function)
+        arguments, results = declared(self.arguments()), declared(self.results())
+        return Program(mlir, function, arguments, results, self.config, self.aliases)
 
-    op: str
-    variant: str
-    dtype: str
-    shape: Shape
-    axes: Shape
-    dynamic: bool = False
-    many_extents: bool = False  # a dynamic kernel that also runs at other shapes than its own
-    init: str = "identity"
-    producer: str = "none"  # or names joined by `+`, first applied first
-    placement: str = "separate"  # of the last producer
-    consumer: str = "none"
-    target: str = "host"
-    profile: str = "default"
-    flags: tuple[str, ...] = ()
+    def patterns(self, wanted: Sequence[str] = ()) -> list[str]:
+        return inputs.patterns_for(self, wanted)
 
-    @cached_property
-    def id(self) -> str:
-        axes = "ax" + "_".join(map(str, self.axes))
-        parts = [self.op, self.variant, self.dtype, shape_text(self.shape), axes]
-        if self.dynamic:
-            parts.append("dyn-many" if self.many_extents else "dyn")
-        for tag, field in _TAGS.items():
+    def feeds(self, seed: int = 0, patterns: Sequence[str] = ()) -> Iterator[Feed]:
+        return map(self._with_inits, inputs.feeds(self, seed, patterns))
+
+    def _with_inits(self, feed: Feed) -> Feed:
+        """A carried init starts from the identity."""
+        if self.init != "carried":
+            return feed
+        starts = zip(self.results(feed.shape), self.inits(), strict=True)
+        inits = [np.full((feed.calls, *result.shape), init) for result, init in starts]
+        return replace(feed, arguments=[*feed.arguments, *inits])
+
+    def fed_back(self, feed: Feed, outputs: Sequence[Array], rounds: int) -> Feed | None:
+        if self.init != "carried" or rounds >= _CARRIED_CALLS:
+            return None
+        count = len(self.form.combiners)
+        # The results are the next inits, moved on by a row so that they meet new values.
+        state = [np.roll(output, 1) for output in outputs[:count]]
+        return replace(feed, arguments=[*feed.arguments[:-count], *state])
+
+    def admissible(self, feed: Feed) -> Feed:
+        return replace(feed, arguments=inputs.tamed(self, feed.shape, feed.arguments))
+
+    def extents(self) -> list[int]:
+        shapes = inputs.shapes_for(self) if self.many_extents else [self.shape]
+        return [math.prod(shape[axis] for axis in self.axes) for shape in shapes]
+
+    def extent_of(self, feed: Feed) -> int:
+        return math.prod(feed.shape[axis] for axis in self.axes)
+
+    def pinned(self, feed: Feed) -> list[Source]:
+        if not self.many_extents:
+            return []
+        narrow = tuple(feed.shape[i] if i in self.axes else n for i, n in enumerate(self.shape))
+        shapes = dict.fromkeys([narrow, feed.shape])
+        exact = (possible(replace(self, shape=shape, many_extents=False)) for shape in shapes)
+        return [kernel for kernel in exact if kernel]
+
+    def on_target(self, target: str) -> Source:
+        return replace(self, target=target)
+
+    def traits(self) -> list[Trait]:
+        kinds = list(map(kind_of, self.producers))
+        traits: list[Trait] = [
+            ("variant", self.op, self.base_variant),
+            ("op", self.op),
+        ]
+        traits += [("combiner", name) for name in self.form.combiners]
+        fused: list[Trait] = [("producers", *kinds)] * (len(kinds) > 1)
+        fused += [("producer", kind) for kind in kinds]
+        traits += [(*trait, self.profile) for trait in fused if self.profile != Kernel.profile]
+        traits += fused
+        for field in ("consumer", "init", "placement", "profile", "target"):
             if getattr(self, field) != getattr(Kernel, field):
-                parts.append(f"{tag}-{_escape(getattr(self, field))}")
-        for flag in self.flags:
-            short = flag.startswith(_IREE)
-            parts.append(("iree-" if short else "flag-") + _escape(flag.removeprefix(_IREE)))
-        return ".".join(parts)
+                traits.append((field, getattr(self, field)))
+        return [*traits, *[("empty",)] * (0 in self.shape), ("dtype", self.dtype)]
 
-    @property
-    def spec(self) -> Op:
-        return OPS[self.op]
+    def kinds(self) -> list[object]:
+        return [
+            (self.config, self.form.combiners, self.dtype),
+            (self.config, self.op, self.producer, self.placement, self.shape),
+        ]
 
-    @property
-    def form(self) -> Variant:
-        return find_variant(self.op, self.variant)
+    def bare(self) -> Source:
+        unfused = ("producer", "placement", "consumer", "profile")
+        return replace(self, **{field: getattr(Kernel, field) for field in unfused})
 
-    @property
-    def element(self) -> DType:
-        return DTYPES[self.dtype]
+    def setting(self) -> object:
+        # maximumf's identity is the infinity, so the two inits are counterparts.
+        return replace(self, variant="", init="identity" if self.init == "inf" else self.init)
 
-    @property
-    def operand(self) -> Tensor:
-        return Tensor(self.shape, self.element)
+    def conditions(self) -> dict[str, str]:
+        return {
+            IN_TYPE: self.dtype,
+            "on {} axis": "the inner" if len(self.shape) - 1 in self.axes else "an outer",
+            "with {} shapes": "dynamic" if self.dynamic else "static",
+            "with producer {}": "+".join(map(kind_of, self.producers)) or "none",
+            "with profile {}": self.profile,
+            "with consumer {}": self.consumer,
+            "with the producer placed {}": self.placement,
+            "with init {}": self.init,
+            "on target {}": self.target,
+            "at rank {}": str(len(self.shape)),
+        }
 
-    @property
-    def extent(self) -> int:
-        """How many elements are reduced to one: the length of a row."""
-        return math.prod(self.shape[axis] for axis in self.axes)
-
-    @property
-    def rows(self) -> int:
-        return math.prod(n for axis, n in enumerate(self.shape) if axis not in self.axes)
-
-    @property
-    def producers(self) -> list[str]:
-        return [] if self.producer == "none" else self.producer.split("+")
-
-    @property
-    def aliases(self) -> bool:
-        """Whether an argument is the `outs` of some op, and so at risk of being overwritten."""
-        return self.placement == "inplace" or self.init == "carried"
-
-    def inits(self) -> list[Array]:
-        return [init_value(self.form, c, self.init, self.element) for c in self.form.combiners]
-
-    def steps(self, shape: Shape | None = None) -> list[Step]:
-        """The producers when the operand has `shape`. Raises BadInput if they cannot make it."""
-        result, nominal = Tensor(shape or self.shape, self.element), self.operand
-        steps: list[Step] = []
-        for name in reversed(self.producers):
-            producer, dtype = PRODUCERS[name], result.dtype
-            neutral = self.spec.neutral if dtype.is_float else np.clip(self.spec.neutral, -100, 100)
-            site = Site(result, nominal.shape, self.axes[-1], dtype.cast(neutral))
-            sources = producer.sources(site) if dtype.kind in producer.kinds else None
-            named = producer.sources(replace(site, result=nominal))
-            if not sources or not named or (self.dynamic and not producer.dynamic):
-                kind = "dynamic " if self.dynamic else ""
-                raise BadInput(f"producer {name!r} cannot make a {kind}{result}")
-            if len(sources) > 1 and len(steps) + 1 < len(self.producers):
-                raise BadInput(f"producer {name!r} must come first in {self.producer!r}")
-            steps.insert(0, Step(producer, site, sources))
-            result, nominal = sources[0], named[0]
-        return steps
-
-    def arguments(self, shape: Shape | None = None) -> list[Tensor]:
-        operand, steps = Tensor(shape or self.shape, self.element), self.steps(shape)
-        carried = self.spec.results(self.form, operand, self.axes) if self.init == "carried" else []
-        return [*(steps[0].sources if steps else [operand]), *carried]
-
-    def results(self, shape: Shape | None = None) -> list[Tensor]:
-        operand = Tensor(shape or self.shape, self.element)
-        reduced = self.spec.results(self.form, operand, self.axes)
-        results = consumer_results(self.consumer, operand, reduced)
-        if results is None:
-            raise BadInput(f"consumer {self.consumer!r} cannot follow {self.op} of {self.dtype}")
-        return results
-
-    @cached_property
-    def config(self) -> Config:
-        profile = PROFILES[self.profile]
-        types = [self.operand, *(source for step in self.steps() for source in step.sources)]
-        f64 = any(tensor.dtype.name == "f64" for tensor in types)
-        return Config(self.target, profile.flags + self.flags, profile.driver, f64)
-
-
-def _escape(text: str) -> str:
-    return quote(text, safe="+=,").replace(".", "%2E").replace("~", "%7E")
-
-
-def parse_shape(text: str) -> Shape:
-    if not re.fullmatch(r"[0-9]{1,18}(x[0-9]{1,18})*", text):
-        raise BadInput(f"bad shape {text!r}; valid: whole numbers joined by x, such as 5x37")
-    shape = tuple(map(int, text.split("x")))
-    if len(shape) > MAX_RANK:
-        raise BadInput(f"shape {text!r} has rank {len(shape)}; valid: ranks 1 to {MAX_RANK}")
-    return shape
-
-
-def parse_axes(text: str) -> Shape:
-    """Negative axes count from the end, and stay negative until a shape is known."""
-    if not re.fullmatch(r"-?[0-9]{1,9}(,-?[0-9]{1,9})*", text):
-        raise BadInput(f"bad axis {text!r}; valid: numbers joined by commas, such as 1 or 1,2")
-    return tuple(map(int, text.split(",")))
-
-
-def check_name(field: str, value: str) -> None:
-    """Refuse a value that is wrong for `field` whatever the rest of the kernel is."""
-    closed: dict[str, Iterable[str]] = {
-        "op": OPS, "dtype": DTYPES, "placement": PLACEMENTS, "consumer": CONSUMERS,
-        "profile": PROFILES,
-    }  # fmt: skip
-    if field in closed:
-        require_one_of(field, value, closed[field])
-    elif field == "init" and not re.fullmatch(r"0x[0-9A-F]{1,16}", value):
-        require_one_of(field, value, INITS)
-    elif field == "producer" and value != "none":
-        for name in value.split("+"):
-            require_one_of(field, name, PRODUCERS)
-    elif field == "target" and not re.fullmatch(r"[A-Za-z0-9][\w.+-]*", value, re.ASCII):
-        raise BadInput(f"bad target {value!r}; valid: host, or an LLVM CPU such as x86-64-v3")
-    elif field == "flag" and not re.fullmatch(r"--?[A-Za-z][^\0\n]*", value):
-        raise BadInput(f"bad flag {value!r}; valid: a compiler option, such as --iree-opt-level=O2")
-
-
-def check_size(shape: Shape, axes: Shape, dtype: DType) -> None:
-    bulk = [max(extent, 1) for extent in shape]
-    if math.prod(bulk) * max(dtype.numpy.itemsize, 4) > MAX_BYTES:
-        raise BadInput(
-            f"shape {shape_text(shape)} of {dtype} is past the memory limit; "
-            f"valid: up to {MAX_BYTES // max(dtype.numpy.itemsize, 4):,} elements"
+    def complexity(self) -> tuple[int, ...]:
+        plain = Kernel(self.op, self.base_variant, self.dtype, self.shape, self.axes)
+        changed = sum(getattr(self, f.name) != getattr(plain, f.name) for f in fields(Kernel))
+        extras = (
+            changed + len(self.producers) + len(self.flags) + (self.dtype not in ("f32", "i32"))
         )
-    if math.prod(bulk[axis] for axis in axes) > MAX_EXTENT:
-        raise BadInput(
-            f"shape {shape_text(shape)} is past the memory limit; "
-            f"valid: up to {MAX_EXTENT:,} elements reduced to one"
-        )
+        return extras, math.prod(self.shape), len(self.shape), sum(self.shape)
+
+    def passes(self) -> Sequence[Callable[[Any], Iterator[Source]]]:
+        shortenings = (simplify.shorten(axis) for axis in range(len(self.shape)))
+        proposals = [simplify.lower_rank, *shortenings, simplify.plainer_form, simplify.fewer_flags]
+        return [partial(_valid, propose) for propose in proposals]
 
 
-def resolve_axes(shape: Shape, axes: Shape) -> Shape:
-    rank = len(shape)
-    for axis in axes:
-        if not -rank <= axis < rank:
-            raise BadInput(
-                f"axis {axis} is out of range for shape {shape_text(shape)}; valid: 0 to {rank - 1}"
-            )
-    resolved = tuple(sorted({axis % rank for axis in axes}))
-    if len(resolved) < len(axes):
-        raise BadInput(f"axes {','.join(map(str, axes))} repeat an axis; valid: each at most once")
-    return resolved
-
-
-def canonical(kernel: Kernel) -> Kernel:
-    """The one spelling of this kernel. Raises BadInput if its parameters do not go together."""
-    for field in ("op", "dtype", *_TAGS.values()):
-        check_name(field, getattr(kernel, field))
-    for flag in kernel.flags:
-        check_name("flag", flag)
-    k = replace(
-        kernel,
-        axes=resolve_axes(kernel.shape, kernel.axes),
-        many_extents=kernel.dynamic and kernel.many_extents,
-    )
-    check_size(k.shape, k.axes, k.element)
-    what, form = f"{k.op} variant {k.variant}", k.form
-    named_softmax = form.named and k.spec.family is Family.EXP
-    if k.element.kind not in form.kinds:
-        valid = ", ".join(d.name for d in DTYPES.values() if d.kind in form.kinds)
-        raise BadInput(f"{what} does not take dtype {k.dtype!r}; valid: {valid}")
-    if len(k.axes) > 1 and (named_softmax or form.index):
-        raise BadInput(f"{what} does not take axes {','.join(map(str, k.axes))}; valid: one axis")
-    if not k.extent and (form.index or k.spec.family is Family.EXP) and not k.spec.keeps_shape:
-        raise BadInput(f"{what} has no value on an empty axis; valid: extents from 1")
-    k = _canonical_init(k, ("identity",) if named_softmax else k.spec.inits)
-    k = _canonical_placement(k)
-    if form.index and k.consumer == "subtract" and not form.with_value:
-        raise BadInput(f"consumer 'subtract' needs a value, and {what} returns an index")
-    if k.init == "carried" and k.consumer != "none":
-        raise BadInput(
-            f"a carried init is the last result, so consumer {k.consumer!r} cannot follow"
-        )
-    k.results()
-    return k
-
-
-def _canonical_init(k: Kernel, valid: tuple[str, ...]) -> Kernel:
-    if k.init.startswith("0x"):
-        if "value" not in valid or int(k.init, 16) >> (1 if k.dtype == "i1" else k.element.width):
-            raise BadInput(f"{k.op} of {k.dtype} cannot start from {k.init}")
-    elif k.init not in valid:
-        raise BadInput(f"{k.op} {k.variant} has no init {k.init!r}; valid: {', '.join(valid)}")
-    if k.init == "carried":
-        return k
-    bits = [value.tobytes() for value in k.inits()]
-    for name in valid:
-        same = replace(k, init=name)
-        if name != "carried" and [value.tobytes() for value in same.inits()] == bits:
-            return same
-    return k
-
-
-def _canonical_placement(k: Kernel) -> Kernel:
-    steps = k.steps()
-    if not steps:
-        # With no producer, only an elementwise last op can write over the input.
-        elementwise = k.spec.keeps_shape or k.consumer == "subtract"
-        return k if k.placement == "inplace" and elementwise else replace(k, placement="separate")
-    last = steps[-1].producer
-    valid = {"separate": True, "body": last.inline and not k.form.named, "inplace": last.in_place}
-    if not valid[k.placement]:
-        names = ", ".join(name for name, possible in valid.items() if possible)
-        raise BadInput(f"{k.producer} has no placement {k.placement!r} in {k.op}; valid: {names}")
-    return k
-
-
-def possible(kernel: Kernel) -> Kernel | None:
-    try:
-        return canonical(kernel)
-    except BadInput:
-        return None
-
-
-def parse_id(text: str) -> Kernel:
-    parts = text.split(".")
-    try:
-        if len(parts) < 5 or not parts[4].startswith("ax"):
-            raise BadInput(
-                "ids look like max.maximumf.f32.5x37.ax1; `reducecheck list` prints them"
-            )
-        axes = parse_axes(parts[4][2:].replace("_", ","))
-        kernel = Kernel(parts[0], parts[1], parts[2], parse_shape(parts[3]), axes)
-        for part in parts[5:]:
-            tag, _, value = part.partition("-")
-            require_one_of("part", tag, ["dyn", *_TAGS, "iree", "flag"])
-            if tag == "dyn":
-                require_one_of("part", part, ["dyn", "dyn-many"])
-                kernel = replace(kernel, dynamic=True, many_extents=bool(value))
-            elif tag in _TAGS:
-                kernel = replace(kernel, **{_TAGS[tag]: unquote(value)})  # type: ignore[arg-type]
-            else:
-                flag = (_IREE if tag == "iree" else "") + unquote(value)
-                kernel = replace(kernel, flags=(*kernel.flags, flag))
-        return canonical(kernel)
-    except BadInput as error:
-        raise BadInput(f"bad kernel id {text!r}: {error}") from None
+def _valid(propose: Callable[[Any], Iterator[Any]], kernel: Kernel) -> Iterator[Source]:
+    return filter(None, map(possible, propose(kernel)))

@@ -7,6 +7,7 @@ from functools import cache
 
 import numpy as np
 
+from reducecheck.core.combiners import Combiner, Rule, Side
 from reducecheck.core.dtypes import DTYPES, Array, DType, Shape, Tensor
 from reducecheck.errors import BadInput
 
@@ -16,7 +17,7 @@ INITS = ("identity", "inf", "finite", "value", "carried")
 
 
 class Family(StrEnum):
-    """Ops of one family are troubled by the same inputs, and so share their patterns."""
+    """The same inputs are hard for all ops of one family, so they share their patterns."""
 
     ORDER = "order"
     EXP = "exp"
@@ -27,7 +28,7 @@ class Family(StrEnum):
 class Variant:
     """One way to write an op."""
 
-    combiners: tuple[str, ...]  # an `arith` op or `select_max`/`select_min` for each accumulator
+    combiners: tuple[Combiner, ...]  # one for each accumulator
     kinds: str = "f"  # the `DType.kind`s that it takes
     named: bool = False  # written with a named linalg op rather than linalg.generic
     fastmath: tuple[str, ...] = ()
@@ -47,6 +48,7 @@ class Op:
     usual: tuple[str, ...] = ()  # the variants that a suite gets if it names none; default: all
     inits: tuple[str, ...] = INITS
     keeps_shape: bool = False  # the result has the operand's shape
+    modifiable: bool = False  # its variants take `MODIFIERS`
     neutral: float = 0  # a finite value that leaves the result alone; masks and pads use it
 
     def results(self, variant: Variant, operand: Tensor, axes: Shape) -> list[Tensor]:
@@ -59,18 +61,23 @@ class Op:
         return [*(values if variant.with_value else []), Tensor(kept, DTYPES[variant.index])]
 
 
-def _extremes(*sides: str) -> dict[str, Variant]:
-    """Variants are named after the combiner of the last side."""
-    forms = {"{}imumf": "f", "{}numf": "f", "{}imumnumf": "f", "{}si": "ib", "{}ui": "ib"}
-    variants = {
-        form.format(sides[-1]): Variant(tuple(form.format(side) for side in sides), kinds)
-        for form, kinds in forms.items()
-    }
-    return {**variants, "select": Variant(tuple(f"select_{side}" for side in sides))}
+def _extremes(*sides: Side, neutral: float = 0) -> Op:
+    """Make an op with one result for each side. The last side's combiner names a variant."""
+    kinds = {
+        Rule.PROPAGATE_NAN: "f", Rule.SKIP_QUIET_NAN: "f", Rule.SKIP_NAN: "f",
+        Rule.SIGNED: "ib", Rule.UNSIGNED: "ib", Rule.SELECT: "f",
+    }  # fmt: skip
+    variants, usual = {}, []
+    for rule, kind in kinds.items():
+        combiners = tuple(Combiner.extreme(rule, side) for side in sides)
+        name = "select" if rule is Rule.SELECT else combiners[-1].value
+        variants[name] = Variant(combiners, kind)
+        usual += [name] if rule not in (Rule.SKIP_NAN, Rule.SELECT) else []
+    return Op("fold", Family.ORDER, variants, tuple(usual), modifiable=True, neutral=neutral)
 
 
-def _arg_extremes(side: str) -> dict[str, Variant]:
-    combiner = (f"{side}imumf",)
+def _arg_extremes(side: Side) -> dict[str, Variant]:
+    combiner = (Combiner.extreme(Rule.PROPAGATE_NAN, side),)
     return {
         "i64": Variant(combiner, index="i64"),
         "i32": Variant(combiner, index="i32"),
@@ -79,34 +86,35 @@ def _arg_extremes(side: str) -> dict[str, Variant]:
     }
 
 
-def _arithmetic(neutral: int, **kinds: str) -> Op:
-    variants = {name: Variant((name,), kind) for name, kind in kinds.items()}
+def _arithmetic(**kinds: str) -> Op:
+    variants = {name: Variant((Combiner(name),), kind) for name, kind in kinds.items()}
+    neutral = Combiner(next(iter(kinds))).identity
     inits = ("identity", "value", "carried")
-    return Op("fold", Family.ARITHMETIC, variants, inits=inits, neutral=neutral)
+    return Op("fold", Family.ARITHMETIC, variants, inits=inits, modifiable=True, neutral=neutral)
 
 
-_SHIFTS = {"maximumf": Variant(("maximumf",)), "maxnumf": Variant(("maxnumf",))}
+_SHIFTS = {shift.value: Variant((shift,)) for shift in (Combiner.MAXIMUMF, Combiner.MAXNUMF)}
+_NAMED_SOFTMAX = Variant((Combiner.MAXNUMF,), named=True)
 _FAR = 1e4
 
 OPS = {
-    "max": Op("fold", Family.ORDER, _extremes("max"), ("maximumf", "maxnumf", "maxsi", "maxui"),
-              neutral=-_FAR),
-    "min": Op("fold", Family.ORDER, _extremes("min"), ("minimumf", "minnumf", "minsi", "minui"),
-              neutral=_FAR),
-    "softmax": Op("softmax", Family.EXP, {**_SHIFTS, "linalg": Variant(("maxnumf",), named=True)},
+    "max": _extremes(Side.MAX, neutral=-_FAR),
+    "min": _extremes(Side.MIN, neutral=_FAR),
+    "softmax": Op("softmax", Family.EXP, {**_SHIFTS, "linalg": _NAMED_SOFTMAX},
                   inits=("identity", "inf", "finite"), keeps_shape=True, neutral=-_FAR),
     "log_softmax": Op("log_softmax", Family.EXP, _SHIFTS, inits=("identity", "inf", "finite"),
                       keeps_shape=True, neutral=-_FAR),
     "logsumexp": Op("logsumexp", Family.EXP, _SHIFTS, inits=("identity", "inf"), neutral=-_FAR),
-    "minmax": Op("fold", Family.ORDER, _extremes("min", "max"),
-                 ("maximumf", "maxnumf", "maxsi", "maxui")),
-    "argmax": Op("arg", Family.ORDER, _arg_extremes("max"), inits=("identity",), neutral=-_FAR),
-    "argmin": Op("arg", Family.ORDER, _arg_extremes("min"), inits=("identity",), neutral=_FAR),
-    "sum": _arithmetic(0, addf="f", addi="i"),
-    "prod": _arithmetic(1, mulf="f", muli="i"),
-    "and": _arithmetic(-1, andi="ib"),
-    "or": _arithmetic(0, ori="ib"),
-    "xor": _arithmetic(0, xori="ib"),
+    "minmax": _extremes(Side.MIN, Side.MAX),
+    "argmax": Op("arg", Family.ORDER, _arg_extremes(Side.MAX), inits=("identity",),
+                 neutral=-_FAR),
+    "argmin": Op("arg", Family.ORDER, _arg_extremes(Side.MIN), inits=("identity",),
+                 neutral=_FAR),
+    "sum": _arithmetic(addf="f", addi="i"),
+    "prod": _arithmetic(mulf="f", muli="i"),
+    "and": _arithmetic(andi="ib"),
+    "or": _arithmetic(ori="ib"),
+    "xor": _arithmetic(xori="ib"),
 }  # fmt: skip
 
 
@@ -119,39 +127,37 @@ def find_variant(op: str, name: str) -> Variant:
         raise BadInput(f"{op} has no variant {name!r}; valid: {', '.join(OPS[op].variants)}")
     if not modifiers:
         return variant
-    allowed: tuple[str, ...] = (
-        MODIFIERS if variant.kinds == "f" and base != "select" else ("reduce",)
-    )
-    if OPS[op].template != "fold" or modifiers != [m for m in allowed if m in modifiers]:
-        valid = ", ".join(f"+{m}" for m in allowed) if OPS[op].template == "fold" else "none"
+    takes_fastmath = variant.kinds == "f" and variant.combiners[0].rule is not Rule.SELECT
+    allowed = MODIFIERS if takes_fastmath else ("reduce",)
+    if not OPS[op].modifiable or modifiers != [m for m in allowed if m in modifiers]:
+        valid = ", ".join(f"+{m}" for m in allowed) if OPS[op].modifiable else "none"
         raise BadInput(f"{op} has no variant {name!r}; modifiers of {base}, in order: {valid}")
     fastmath = tuple(m for m in modifiers if m in FASTMATH)
     return replace(variant, named="reduce" in modifiers, fastmath=fastmath)
 
 
-def side_of(combiner: str) -> int:
-    """+1 for a maximum, -1 for a minimum, 0 for the rest."""
-    return 1 if "max" in combiner else -1 if "min" in combiner else 0
-
-
-def init_value(variant: Variant, combiner: str, init: str, dtype: DType) -> Array:
+def init_value(variant: Variant, combiner: Combiner, init: str, dtype: DType) -> Array:
     """The accumulator's start, as a scalar array. `init` is a name, or bits such as `0x3C00`."""
-    side = side_of(combiner)
+    side, rule = combiner.side, combiner.rule
     if init.startswith("0x"):
         return dtype.from_bits(int(init, 16))
     if init == "value":
         return dtype.cast(0.5 if side and dtype.is_float else 3)
     if not side:
-        return dtype.cast({"mulf": 1, "muli": 1, "andi": -1}.get(combiner, 0))
+        return dtype.cast(combiner.identity)
     if dtype.kind == "b":  # as a signed number, true is -1
-        return dtype.cast(combiner in ("maxsi", "minui"))
-    if combiner.endswith("ui"):
+        return dtype.cast(combiner in (Combiner.MAXSI, Combiner.MINUI))
+    if rule is Rule.UNSIGNED:
         return dtype.cast(0 if side > 0 else -1)
-    if combiner.endswith("si"):
+    if rule is Rule.SIGNED:
         limits = np.iinfo(dtype.numpy)
         return dtype.cast(limits.min if side > 0 else limits.max)
     if init == "finite" or variant.assumes("ninf"):
         return dtype.cast(-side * dtype.largest)
-    if init != "inf" and combiner.endswith("numf") and not variant.assumes("nnan"):
+    if (
+        init != "inf"
+        and rule in (Rule.SKIP_QUIET_NAN, Rule.SKIP_NAN)
+        and not variant.assumes("nnan")
+    ):
         return dtype.cast(math.nan)
     return dtype.cast(-side * math.inf)

@@ -73,17 +73,23 @@ class Pattern:
     recipe: Recipe
     kinds: str
     families: tuple[Family, ...]
+    width: int = 0  # the one element width that it is made for, if any
+
+    def suits(self, dtype: DType, family: Family) -> bool:
+        return (
+            dtype.kind in self.kinds and family in self.families and self.width in (0, dtype.width)
+        )
 
 
 PATTERNS: dict[str, Pattern] = {}
 
 
-def pattern(kinds: str = "f", *families: Family) -> Callable[[Recipe], Recipe]:
+def pattern(kinds: str = "f", *families: Family, width: int = 0) -> Callable[[Recipe], Recipe]:
     """Register a pattern for these `DType.kind`s and families (default: all), under its name."""
 
     def register(recipe: Recipe) -> Recipe:
         name = recipe.__name__.replace("_", "-")
-        PATTERNS[name] = Pattern(recipe, kinds, families or tuple(Family))
+        PATTERNS[name] = Pattern(recipe, kinds, families or tuple(Family), width)
         return recipe
 
     return register
@@ -290,7 +296,7 @@ def exact(r: Rows) -> Iterator[Array]:
             yield np.where(keep, r.some([-3, -2, -1, 1, 2, 3, 4]), r.neutral)
 
 
-@pattern("f", Family.EXP)
+@pattern("f", Family.EXP, width=16)
 def differences(r: Rows) -> Iterator[Array]:
     """In 16 bits, every value that x - max can take, each in a row whose maximum is zero."""
     if r.dtype.width != 16 or r.n < 2:

@@ -1,7 +1,7 @@
-"""Ops in front of a reduction. Each is a piece of template and its numpy twin.
+"""Ops in front of a reduction. Each is a piece of template, and the same op in numpy.
 
 Patterns describe what the *reduction* should see. `backward` turns that into the function's inputs,
-as nearly as the producer allows; `forward`, the twin, says exactly what the reduction does see.
+as nearly as the producer allows; `forward` says exactly what the reduction does see.
 All arrays here are stacks of calls: axis 0 counts the calls, and the tensor's axes follow.
 """
 
@@ -16,7 +16,7 @@ from reducecheck.generate.draw import Draw
 
 @dataclass(frozen=True)
 class Site:
-    """Where a producer stands."""
+    """What a producer must know of the kernel that it stands in."""
 
     result: Tensor
     nominal: Shape  # the result's shape in the kernel's id; a dynamic kernel runs at others too
@@ -35,6 +35,10 @@ class Producer:
     reads: ClassVar[bool] = True  # the body uses the element that `ins` supplies
     kinds: ClassVar[str] = "fi"
 
+    def without_axis(self, dropped: int) -> "Producer":
+        """Give the producer that does the same once the tensor has lost an axis."""
+        return self
+
     def sources(self, site: Site) -> list[Tensor] | None:
         """The types that it needs, or None if it cannot make this result."""
         return [site.result]
@@ -50,7 +54,7 @@ class Producer:
         return [self.forward(site, y)]
 
     def tame(self, x: Array) -> Array:
-        """The nearest input on which the twin is exact."""
+        """The nearest input on which `forward` is exact."""
         return x
 
 
@@ -134,12 +138,18 @@ class Transpose(Producer):
 
 
 @dataclass(frozen=True)
-class Reverse(Producer):
+class AlongAxis(Producer):
+    axis: int
+
+    def without_axis(self, dropped: int) -> Producer:
+        return replace(self, axis=self.axis - (self.axis > dropped))
+
+
+class Reverse(AlongAxis):
     template = "reverse"
     in_place = False
     reads = False
     kinds = "fib"
-    axis: int
 
     def sources(self, site: Site) -> list[Tensor] | None:
         return [site.result] if self.axis < len(site.result.shape) else None
@@ -167,13 +177,11 @@ def _framed(inner: Array, axis: int, frame: Array) -> Array:
     return whole
 
 
-@dataclass(frozen=True)
-class Slice(Producer):
+class Slice(AlongAxis):
     template = "slice"
     inline = False
     in_place = False
     kinds = "fib"
-    axis: int
 
     def sources(self, site: Site) -> list[Tensor] | None:
         return [_resized(site.result, self.axis, 3)] if self.axis < len(site.result.shape) else None
@@ -268,3 +276,13 @@ PRODUCERS: dict[str, Producer] = {
     "mask": Mask(),
     "matmul": Matmul(),
 }
+
+
+def name_of(producer: Producer) -> str:
+    return next(name for name, own in PRODUCERS.items() if own == producer)
+
+
+def kind_of(name: str) -> str:
+    """Give the name that a producer shares with those that differ only in their axis."""
+    producer = PRODUCERS[name]
+    return producer.template if isinstance(producer, AlongAxis) else name

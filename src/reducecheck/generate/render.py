@@ -1,59 +1,15 @@
 """Kernels to MLIR text. The templates hold the MLIR; this module names the values between them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 
 import jinja2
 
-from reducecheck.core.dtypes import Array, DType, Tensor, dtype_of
-from reducecheck.generate.kernel import Kernel, Step
-from reducecheck.generate.ops import side_of
+from reducecheck.core.combiners import Rule
+from reducecheck.core.dtypes import Array, Tensor, dtype_of
+from reducecheck.generate.consumers import CONSUMERS
+from reducecheck.generate.parameters import Parameters, Step
+from reducecheck.generate.ssa import Operand, Value
 from reducecheck.resources import MLIR_CASES
-
-
-@dataclass(frozen=True)
-class Value:
-    """An SSA tensor. Each size is a number, or the SSA name of a dynamic extent."""
-
-    name: str
-    sizes: tuple[int | str, ...]
-    dtype: DType
-
-    def __str__(self) -> str:
-        return self.name
-
-    @property
-    def rank(self) -> int:
-        return len(self.sizes)
-
-    @property
-    def type(self) -> str:
-        extents = "".join("?x" if isinstance(size, str) else f"{size}x" for size in self.sizes)
-        return f"tensor<{extents}{self.dtype}>"
-
-    @property
-    def dynamic_sizes(self) -> str:
-        return ", ".join(size for size in self.sizes if isinstance(size, str))
-
-    def called(self, name: str) -> "Value":
-        return replace(self, name=name)
-
-    def without(self, axes: Sequence[int]) -> "Value":
-        return replace(self, sizes=tuple(s for i, s in enumerate(self.sizes) if i not in axes))
-
-
-@dataclass(frozen=True)
-class Operand:
-    """How a generic gets at the elements of `value`: it reads `source` and runs `body` on `%a`."""
-
-    value: Value
-    source: Value
-    order: list[int]
-    body: str = ""
-
-    @property
-    def element(self) -> str:
-        return "%v" if self.body else "%a"
 
 
 def literal(value: Array) -> str:
@@ -83,14 +39,16 @@ TEMPLATES = jinja2.Environment(
     trim_blocks=True,
     auto_reload=False,
 )
-TEMPLATES.globals.update(literal=literal, affine_map=_affine_map, side_of=side_of, plain=_plain)
+TEMPLATES.globals.update(literal=literal, affine_map=_affine_map, Rule=Rule, plain=_plain)
 
 
 def _template(name: str, /, **context: object) -> str:
     return TEMPLATES.get_template(f"{name}.mlir.j2").render(context).strip()
 
 
-def _produce(kernel: Kernel, step: Step, sources: list[Value], name: str) -> tuple[str, Operand]:
+def _produce(
+    kernel: Parameters, step: Step, sources: list[Value], name: str
+) -> tuple[str, Operand]:
     """The text of one producer as an op of its own, and its result as an inlined operand."""
     producer, source, wanted = step.producer, sources[0], step.site.result
     order = producer.order(source.rank)
@@ -107,7 +65,7 @@ def _produce(kernel: Kernel, step: Step, sources: list[Value], name: str) -> tup
     return text, Operand(result, source, order, text)
 
 
-def render_function(kernel: Kernel, name: str) -> str:
+def render_function(kernel: Parameters, name: str) -> str:
     def value(label: str, tensor: Tensor) -> Value:
         rank = range(len(tensor.shape))
         sizes = tuple(f"{label}_n{axis}" for axis in rank) if kernel.dynamic else tensor.shape
@@ -143,29 +101,17 @@ def render_function(kernel: Kernel, name: str) -> str:
         "over": inputs[0] if kernel.placement == "inplace" and not steps else None,
     }  # fmt: skip
     parts.append(_template(f"ops/{kernel.spec.template}", **context))
-    returned = _returned(kernel, full, results)
-    if kernel.consumer != "none":
-        template = kernel.consumer.removesuffix("-reversed")
-        parts.append(_template(f"consumers/{template}", returned=returned, **context))
+    consumer = CONSUMERS[kernel.consumer]
+    returned = consumer.returned(full, results, kernel.results())
+    if consumer.template:
+        template = f"consumers/{consumer.template}"
+        parts.append(_template(template, c=consumer, returned=returned, **context))
     return _indent(
         _template(
             "function", k=kernel, name=name, inputs=inputs, carried=carried, parts=parts,
             returned=returned,
         )
     )  # fmt: skip
-
-
-def _returned(kernel: Kernel, full: Value, results: list[Value]) -> list[Value]:
-    types = kernel.results()
-    if kernel.consumer == "none":
-        return results
-    if kernel.consumer == "subtract":
-        return [full.called("%out"), *results[1:]]
-    if kernel.consumer == "cast":
-        return [Value(f"%out{i}", r.sizes, types[i].dtype) for i, r in enumerate(results)]
-    sizes = results[0].sizes
-    outer = "%out_n0" if kernel.dynamic and sizes else types[0].shape[0]
-    return [Value("%out", (outer, *sizes[1:]), types[0].dtype)]
 
 
 def _indent(text: str) -> str:
@@ -177,16 +123,3 @@ def _indent(text: str) -> str:
         depth += line.endswith("{") and not line.endswith("generic {")
         depth -= line.startswith("}")
     return "\n".join(lines) + "\n"
-
-
-def function_names(count: int) -> list[str]:
-    return ["f"] if count == 1 else [f"k{index}" for index in range(count)]
-
-
-def render_functions(kernels: Sequence[Kernel]) -> list[str]:
-    names = function_names(len(kernels))
-    return [render_function(kernel, name) for kernel, name in zip(kernels, names, strict=True)]
-
-
-def render_module(kernels: Sequence[Kernel]) -> str:
-    return "".join(render_functions(kernels))

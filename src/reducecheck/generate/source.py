@@ -4,11 +4,13 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
+from reducecheck.core.dtypes import Array
 from reducecheck.core.feed import Feed
 from reducecheck.core.program import Config, Program
 
 # A property that failures can share, such as ("op", "max") or ("profile", "O3").
 Trait = tuple[str, ...]
+IN_TYPE = "in {}"  # the phrase in `Source.conditions` for the element type
 
 
 class Source(ABC):
@@ -53,6 +55,34 @@ class Source(ABC):
     def extent_of(self, feed: Feed) -> int:
         return self.extents()[0]
 
+    def fed_back(self, feed: Feed, outputs: Sequence[Array], rounds: int) -> Feed | None:
+        """For a program that carries state, make the next feed from the last one's outputs."""
+        return None
+
+    def admissible(self, feed: Feed) -> Feed:
+        """Give the nearest feed that is a fair input, after the shrinker has changed its values."""
+        return feed
+
+    def pinned(self, feed: Feed) -> list["Source"]:
+        """For a source that runs at many shapes, list equals that run at just this feed's."""
+        return []
+
+    def on_target(self, target: str) -> "Source":
+        """Give the same source for another CPU, or itself if its id cannot name one."""
+        return self
+
+    def kinds(self) -> list[object]:
+        """List keys that it shares with the sources that are likely to compile as it does."""
+        return [(self.config, *self.traits()[:1], self.parameters["dtype"])]
+
+    def bare(self) -> "Source":
+        """Give the same reduction with nothing fused to it, and with no profile."""
+        return self
+
+    def setting(self) -> object:
+        """Give a key that is equal for sources which differ only in their variant."""
+        return self
+
     @abstractmethod
     def traits(self) -> list[Trait]:
         """List what grouping may hold responsible for a failure, the narrowest first."""
@@ -68,3 +98,17 @@ class Source(ABC):
     def passes(self) -> Sequence[Callable[[Any], Iterator["Source"]]]:
         """Give the shrinker's passes. Each maps a source to valid candidates, the boldest first."""
         return ()
+
+
+def function_names(count: int) -> list[str]:
+    return ["f"] if count == 1 else [f"k{index}" for index in range(count)]
+
+
+def programs_of(sources: Sequence[Source]) -> list[Program]:
+    """Make programs that can share one module."""
+    names = function_names(len(sources))
+    return [source.program(name) for source, name in zip(sources, names, strict=True)]
+
+
+def render_module(sources: Sequence[Source]) -> str:
+    return "".join(program.mlir for program in programs_of(sources))

@@ -1,46 +1,69 @@
 """Suite files: grids of kernels, written in TOML."""
 
-from dataclasses import dataclass, fields
+from collections.abc import Iterable
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, Self
+
+from pydantic import StrictBool, ValidationInfo, field_validator, model_validator
 
 from reducecheck.core.dtypes import Shape
 from reducecheck.errors import BadInput, require_one_of
-from reducecheck.files import read_toml, strings, tables
-from reducecheck.generate.kernel import check_name, parse_axes, parse_shape, resolve_axes
 from reducecheck.generate.ops import OPS, find_variant
+from reducecheck.generate.parameters import check_name, parse_axes, parse_shape, resolve_axes
 from reducecheck.generate.patterns import PATTERNS
+from reducecheck.generate.spelling import usual_spelling
 from reducecheck.resources import MLIR_CASES
+from reducecheck.tables import Several, Table
 
 Layout = tuple[Shape, Shape]  # a shape and its reduced axes
 
 
-@dataclass(frozen=True)
-class Grid:
+MOST_VALUES = 5_000  # of one axis
+
+
+class Grid(Table):
     """The values of each axis. An empty axis means the default, or "leave alone" in a selection."""
 
-    op: tuple[str, ...] = ()
-    variant: tuple[str, ...] = ()
-    dtype: tuple[str, ...] = ()
-    shape: tuple[str, ...] = ()  # `5x37`, or with its axes, `5x37:0`
-    axis: tuple[str, ...] = ()
-    dynamic: tuple[bool, ...] = ()
-    init: tuple[str, ...] = ()
-    producer: tuple[str, ...] = ()
-    placement: tuple[str, ...] = ()
-    consumer: tuple[str, ...] = ()
-    target: tuple[str, ...] = ()
-    profile: tuple[str, ...] = ()
-    flag: tuple[str, ...] = ()  # all of them together, on every kernel
-    cover: str = "product"
+    op: Several[str] = ()
+    variant: Several[str] = ()
+    dtype: Several[str] = ()
+    shape: Several[str] = ()  # `5x37`, or with its axes, `5x37:0`
+    axis: Several[str] = ()
+    dynamic: Several[StrictBool] = ()
+    init: Several[str] = ()
+    producer: Several[str] = ()
+    placement: Several[str] = ()
+    consumer: Several[str] = ()
+    target: Several[str] = ()
+    profile: Several[str] = ()
+    flag: Several[str] = ()  # all of them together, on every kernel
+    cover: Literal["product", "pairwise"] = "product"
+
+    @field_validator("axis", mode="before")
+    @classmethod
+    def _numbers_as_text(cls, given: Any) -> Any:
+        axes = given if isinstance(given, list | tuple) else [given]
+        return [str(axis) if type(axis) is int else axis for axis in axes]
+
+    @field_validator("*")
+    @classmethod
+    def _respelt(cls, values: Any, info: ValidationInfo) -> Any:
+        axis = str(info.field_name)
+        if axis in ("dynamic", "cover"):
+            return values
+        if len(values) > MOST_VALUES:
+            raise BadInput(f"{len(values):,} values are past the limit of {MOST_VALUES:,} an axis")
+        return tuple(dict.fromkeys(usual_spelling(axis, value) for value in values))
+
+    def but(self, **axes: Any) -> "Grid":
+        return self.model_copy(update=axes)
 
     def check(self, ops: tuple[str, ...]) -> None:
         """Refuse a value that is wrong by itself. Variants must belong to one of `ops`."""
-        for field in fields(self):
-            if field.name not in ("dynamic", "cover"):
-                for value in getattr(self, field.name):
-                    check_name(field.name, value)
-        require_one_of("cover", self.cover, ("product", "pairwise"))
+        for name, values in self:
+            for value in values if name not in ("dynamic", "cover") else ():
+                check_name(name, value)
         for variant in self.variant:
             owners = [op for op in ops if variant.partition("+")[0] in OPS[op].variants]
             if not owners:
@@ -85,46 +108,49 @@ def built_in() -> list[str]:
     return sorted(path.stem for path in (MLIR_CASES / "suites").glob("*.toml"))
 
 
-def _grid(table: dict[str, Any]) -> Grid:
-    for key in table:
-        require_one_of("suite key", key, (field.name for field in fields(Grid)))
-    table = dict(table)
-    dynamic = table.pop("dynamic", False)
-    dynamic = dynamic if isinstance(dynamic, list) else [dynamic]
-    if not dynamic or not all(isinstance(value, bool) for value in dynamic):
-        raise BadInput(f"bad dynamic = {dynamic!r}; valid: true, false or [false, true]")
-    if "axis" in table:
-        axes = table["axis"] if isinstance(table["axis"], list) else [table["axis"]]
-        table["axis"] = [str(axis) if type(axis) is int else axis for axis in axes]
-    cover = str(table.pop("cover", "product"))
-    grid = Grid(**{key: strings(table, key) for key in table}, dynamic=tuple(dynamic), cover=cover)
-    if not grid.op or not grid.shape:
-        raise BadInput("each [[grid]] needs an op and a shape")
-    grid.check(grid.op)
-    return grid
+class _SuiteFile(Table):
+    include: Several[str] = ()
+    pattern: Several[str] = ()
+    grid: tuple[Grid, ...] = ()
+
+    @field_validator("pattern")
+    @classmethod
+    def _known(cls, names: tuple[str, ...]) -> tuple[str, ...]:
+        return known_patterns(names)
+
+    @model_validator(mode="after")
+    def _whole(self) -> Self:
+        if not self.grid and not self.include:
+            raise BadInput("it has no [[grid]]")
+        for grid in self.grid:
+            if not grid.op or not grid.shape:
+                raise BadInput("each [[grid]] needs an op and a shape")
+            if empty := [name for name in grid.model_fields_set if not getattr(grid, name)]:
+                raise BadInput(f"bad {empty[0]} = []; valid: a value, or a list of some")
+            grid.check(grid.op)
+        return self
+
+
+def known_patterns(names: Iterable[str]) -> tuple[str, ...]:
+    patterns = tuple(dict.fromkeys(usual_spelling("pattern", name) for name in names))
+    for pattern in patterns:
+        require_one_of("pattern", pattern, PATTERNS)
+    return patterns
 
 
 def load_suite(name: str, including: tuple[Path, ...] = ()) -> Suite:
     """`name` is a built-in suite or a file; in an `include`, a file beside the one including it."""
     path = (including[-1].parent if including else Path()) / name
-    if name in built_in():
-        path = MLIR_CASES / "suites" / f"{name}.toml"
+    if name in built_in() or (name.lower() in built_in() and not path.is_file()):
+        path = MLIR_CASES / "suites" / f"{name.lower()}.toml"
     elif not path.exists():
         raise BadInput(f"unknown suite {name!r}; valid: {', '.join(built_in())}, or a TOML file")
     if path.resolve() in including:
         raise BadInput(f"{path} includes itself")
-    document = read_toml(path)
+    file = _SuiteFile.read(path)
     try:
-        for key in document:
-            require_one_of("suite key", key, ("include", "pattern", "grid"))
-        inner = [load_suite(n, (*including, path.resolve())) for n in strings(document, "include")]
-        grids = [g for suite in inner for g in suite.grids] + list(
-            map(_grid, tables(document, "grid"))
-        )
-        for pattern in (patterns := strings(document, "pattern")):
-            require_one_of("pattern", pattern, PATTERNS)
-        if not grids:
-            raise BadInput("it has no [[grid]]")
+        inner = [load_suite(other, (*including, path.resolve())) for other in file.include]
     except BadInput as error:
         raise BadInput(f"{path}: {error}") from None
-    return Suite(tuple(grids), patterns)
+    grids = [*(grid for suite in inner for grid in suite.grids), *file.grid]
+    return Suite(tuple(dict.fromkeys(grids)), file.pattern)

@@ -19,7 +19,7 @@ _FUNCTIONS = ("func.func", "util.func")
 
 
 @dataclass(frozen=True)
-class Program:
+class UserFunction:
     path: Path
     mlir: str
     function: str
@@ -127,8 +127,11 @@ def _has_f64(operation: Any) -> bool:
     )
 
 
-def load_program(path: Path, function: str | None, toolchain: Toolchain, timeout: float) -> Program:
-    data = read_bytes(path)
+def load_program(
+    given: str | Path, function: str | None, toolchain: Toolchain, timeout: float
+) -> UserFunction:
+    path = given if isinstance(given, Path) else Path("input.mlir")
+    data = read_bytes(given) if isinstance(given, Path) else given.encode()
     text = None if data.startswith(_BYTECODE) else _text(data, path)
     source = data if text is None else text.encode()
     try:
@@ -164,4 +167,4 @@ def load_program(path: Path, function: str | None, toolchain: Toolchain, timeout
         f64 = any(tensor.dtype.name == "f64" for tensor in arguments + results) or (
             _has_f64(module.operation) if module else "xf64>" in str(text)
         )
-    return Program(path, str(text), name, arguments, results, f64, reduction, why)
+    return UserFunction(path, str(text), name, arguments, results, f64, reduction, why)

@@ -10,8 +10,9 @@ from typing import Any
 from reducecheck.core.dtypes import DType, Shape, Tensor
 from reducecheck.core.program import Config
 from reducecheck.errors import BadInput
-from reducecheck.generate.kernel import MAX_RANK, Kernel, canonical
+from reducecheck.generate.kernel import Kernel
 from reducecheck.generate.ops import FASTMATH, OPS
+from reducecheck.generate.parameters import MAX_RANK, canonical
 from reducecheck.load.types import printed_type
 
 _REDUCTIONS = ("linalg.softmax", "linalg.generic", "linalg.reduce")

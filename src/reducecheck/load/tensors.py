@@ -11,7 +11,7 @@ import numpy as np
 
 from reducecheck.core.dtypes import Array, DType, Shape, Tensor, shape_text
 from reducecheck.errors import BadInput
-from reducecheck.generate.kernel import MAX_BYTES
+from reducecheck.generate.parameters import MAX_BYTES
 from reducecheck.load.types import spelled_type
 
 _NPY = b"\x93NUMPY"
@@ -166,3 +166,18 @@ def load_tensor(text: str, wanted: Tensor, role: str, rounding: bool = False) ->
     if path := file_of(text):
         return _from_file(path, wanted, bool(stated), role, rounding)
     return _inline(name, wanted, rest)
+
+
+Given = str | Path | Array  # a tensor as the command line or the Python API gives it
+
+
+def given_tensor(given: Given, wanted: Tensor, role: str, rounding: bool = False) -> Array:
+    """Load or convert a tensor that `wanted` admits."""
+    if isinstance(given, str | Path):
+        return load_tensor(given if isinstance(given, str) else f"@{given}", wanted, role, rounding)
+    values = np.require(given, requirements="C")
+    values = values.astype(values.dtype.newbyteorder("="), copy=False)
+    _require_shape("the array", values.shape, wanted, role)
+    if (converted := _converted(values, wanted.dtype, rounding)) is None:
+        raise BadInput(f"the array holds {values.dtype}, but {role} is {wanted}")
+    return converted

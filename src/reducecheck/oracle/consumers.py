@@ -24,12 +24,19 @@ def cast(accepted: Accepted, source: DType, target: DType) -> Accepted:
     lo, hi = _ends(accepted, source)
     floor = max(source.smallest_normal, target.smallest_normal)
     zero_ok = accepted.zero_ok | _flushable(lo, hi, floor)
-    expected, lo, hi = (
-        as_f64(target.cast(v)) for v in (accepted.expected, accepted.lo, accepted.hi)
-    )
+    lo, hi = (as_f64(target.cast(end)) for end in (accepted.lo, accepted.hi))
+    # The ratio test measures against the exact values.
+    exact = accepted.spread is not None
+    expected = accepted.expected if exact else as_f64(target.cast(accepted.expected))
+    spread = accepted.spread
+    if spread is not None:
+        # The ratios within a row survive a cast. One that narrows adds its own rounding.
+        rounding = target.roundoff if target.precision < source.precision else 0
+        spread = np.where(zero_ok, np.nan, spread / (1 - rounding))
     return Accepted(
-        expected, lo, hi, accepted.nan_ok, zero_ok, accepted.signed, telling=accepted.telling
-    )
+        expected, lo, hi, accepted.nan_ok, zero_ok, accepted.signed, spread=spread,
+        telling=accepted.telling,
+    )  # fmt: skip
 
 
 def subtract(rows: Array, accepted: Accepted, dtype: DType) -> Accepted:

@@ -1,6 +1,7 @@
 """Outputs against what is accepted: how many checks, how many failed, and in what way."""
 
 import math
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
@@ -8,7 +9,7 @@ import numpy as np
 
 from reducecheck.core.dtypes import Array, Tensor, dtype_of
 from reducecheck.core.feed import Feed
-from reducecheck.core.verdict import Example, Symptom
+from reducecheck.core.verdict import Example, Stage, Status, Symptom, Verdict, merged
 from reducecheck.oracle.accepted import Accepted, View
 from reducecheck.oracle.symptoms import NAMES, classify, number, pair, ulps_apart
 
@@ -21,6 +22,7 @@ class Diff:
     failed: Array
     symptoms: dict[str, Symptom] = field(default_factory=dict)
     first_call: dict[str, int] = field(default_factory=dict)  # where each symptom first shows
+    tally: Counter[tuple[str, str]] = field(default_factory=Counter)  # by pattern and symptom
 
     def add(self, symptom: Symptom, call: int) -> None:
         known = self.symptoms.get(symptom.name)
@@ -56,6 +58,26 @@ def diff(
             _describe(found, feed, chunk, actual_rows, wrong, types, per_call)
     found.checked |= found.failed
     return found
+
+
+def verdict_of(diffs: Sequence[Diff]) -> Verdict:
+    checks = sum(int(found.checked.sum()) for found in diffs)
+    if not checks:
+        return Verdict.unjudged("the oracle would accept anything on these inputs")
+    symptoms = merged(symptom for found in diffs for symptom in found.symptoms.values())
+    if not symptoms:
+        return Verdict(Status.PASS, checks)
+    # The main symptom describes the bulk. Each pattern votes for its commonest symptom, since by
+    # elements the thousands of rows of a needle pattern would decide alone.
+    commonest: dict[str, str] = {}
+    for (pattern, name), _ in sum((found.tally for found in diffs), Counter()).most_common():
+        commonest.setdefault(pattern, name)
+    votes = Counter(commonest.values())
+    ranked = sorted(
+        symptoms.values(), key=lambda s: (-votes[s.name], -len(s.patterns), NAMES.index(s.name))
+    )
+    failed = sum(int(found.failed.sum()) for found in diffs)
+    return Verdict(Status.MISMATCH, checks, failed, tuple(ranked), Stage.RUN)
 
 
 def _label(feed: Feed, call: int, row: int, per_call: int) -> str:
@@ -96,9 +118,14 @@ def _describe(
             element_index(view, type_, row, int(columns[first])),
             *pair(np.asarray(expected[first]), np.asarray(got[first]), dtype), interval, argument,
         )  # fmt: skip
-        patterns = [example.pattern]
+        wrong_rows, counts = np.unique(chunk.first_row + rows[at], return_counts=True)
+        patterns = [_label(feed, *divmod(int(row), per_call), per_call) for row in wrong_rows[:1]]
         if per_call == feed.labels.shape[1]:
-            patterns = list(feed.labels.reshape(-1)[chunk.first_row + np.unique(rows[at])])
+            patterns = list(feed.labels.reshape(-1)[wrong_rows])
+        elif feed.labels.size:
+            patterns = list(feed.labels[wrong_rows // per_call, 0])
+        for pattern, count in zip(patterns, counts.tolist(), strict=False):
+            found.tally[pattern, NAMES[kind]] += count
         near = NAMES[kind] == "off-by-ulps"
         stuck = (got[at] == got[first]).all() and (expected[at] != expected[first]).any()
         symptom = Symptom(

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from reducecheck.core.combiners import Combiner, Rule
 from reducecheck.core.dtypes import Array, DType, as_f64
-from reducecheck.generate.ops import side_of
 from reducecheck.oracle.accepted import Accepted, exactly
 
 
@@ -38,18 +38,18 @@ def _subnormal(rows: Array, dtype: DType) -> Array:
     return found
 
 
-def float_extreme(rows: Array, dtype: DType, combiner: str, relaxed: bool = False) -> Accepted:
+def float_extreme(rows: Array, dtype: DType, combiner: Combiner, relaxed: bool = False) -> Accepted:
     """`rows` includes the init. With `relaxed`, maximumf may behave as maxnumf."""
-    scan = _scan(rows, dtype, side_of(combiner))
-    strict = combiner in ("maximumf", "minimumf")
-    orders_zeros = "imum" in combiner and not (strict and relaxed)
+    scan = _scan(rows, dtype, combiner.side)
+    strict = combiner.rule is Rule.PROPAGATE_NAN
+    orders_zeros = combiner.rule is Rule.SKIP_NAN or (strict and not relaxed)
     expected = np.where(scan.has_nan, np.nan, scan.extreme) if strict else scan.extreme
     value = scan.extreme if relaxed else expected
     lo, hi, nan_ok = value.copy(), value.copy(), np.isnan(expected)
     zero_ok, signed = np.zeros(len(rows), bool), ~nan_ok
     free = np.zeros(len(rows), bool)  # rows where any of several elements is right
 
-    if combiner.startswith("select"):
+    if combiner.rule is Rule.SELECT:
         free = scan.has_nan.copy()  # not associative beside a NaN, so the order decides
     elif not orders_zeros:
         at = np.flatnonzero(scan.has_nan)
@@ -76,8 +76,8 @@ def float_extreme(rows: Array, dtype: DType, combiner: str, relaxed: bool = Fals
     )  # fmt: skip
 
 
-def integer_extreme(rows: Array, dtype: DType, combiner: str) -> Accepted:
-    side, unsigned = side_of(combiner), combiner.endswith("ui")
+def integer_extreme(rows: Array, dtype: DType, combiner: Combiner) -> Accepted:
+    side, unsigned = int(combiner.side), combiner.rule is Rule.UNSIGNED
     if dtype.kind == "b" and not unsigned:
         side = -side  # as a signed number, true is -1
     values = rows.view(dtype.unsigned) if unsigned else rows

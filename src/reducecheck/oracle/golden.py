@@ -5,52 +5,52 @@ from dataclasses import replace
 
 import numpy as np
 
+from reducecheck.core.combiners import Combiner
 from reducecheck.core.dtypes import Array, DType
 from reducecheck.core.feed import Feed
 from reducecheck.generate.inputs import operand_of
-from reducecheck.generate.kernel import Kernel
-from reducecheck.generate.ops import side_of
+from reducecheck.generate.parameters import Parameters
 from reducecheck.oracle import arithmetic, consumers, extreme, softmax
-from reducecheck.oracle.accepted import Accepted, View, exactly
+from reducecheck.oracle.accepted import Accepted, View
 from reducecheck.oracle.freedom import under_fastmath
 
 CHUNK_ELEMENTS = 2**16  # bounds the oracle's memory, and keeps its temporaries in the CPU's cache
 
 # From the rows, and each accumulator's init as a column, to what is accepted for each result.
-Golden = Callable[[Kernel, Array, list[Array]], list[Accepted]]
+Golden = Callable[[Parameters, Array, list[Array]], list[Accepted]]
 
 
-def _relaxed(kernel: Kernel) -> bool:
+def _relaxed(kernel: Parameters) -> bool:
     """Whether the flags allow maximumf to become maxnumf."""
     name = "iree-llvmcpu-use-fast-min-max-ops"
     settings = [f.partition("=") for f in kernel.config.flags if f.lstrip("-").startswith(name)]
     return bool(settings) and settings[-1][2].lower() not in ("false", "0")
 
 
-def _fold_one(kernel: Kernel, rows: Array, combiner: str) -> Accepted:
+def _fold_one(kernel: Parameters, rows: Array, combiner: Combiner) -> Accepted:
     dtype = kernel.element
     if not dtype.is_float:
-        fold = extreme.integer_extreme if side_of(combiner) else arithmetic.integer_fold
+        fold = extreme.integer_extreme if combiner.side else arithmetic.integer_fold
         return fold(rows, dtype, combiner)
-    if combiner == "addf":
+    if combiner is Combiner.ADDF:
         accepted = arithmetic.float_sum(rows, dtype)
-    elif combiner == "mulf":
+    elif combiner is Combiner.MULF:
         accepted = arithmetic.float_product(rows, dtype)
     else:
         accepted = extreme.float_extreme(rows, dtype, combiner, _relaxed(kernel))
     return under_fastmath(accepted, rows, dtype, kernel.form)
 
 
-def _fold(kernel: Kernel, rows: Array, inits: list[Array]) -> list[Accepted]:
+def _fold(kernel: Parameters, rows: Array, inits: list[Array]) -> list[Accepted]:
     return [
         _fold_one(kernel, np.concatenate([rows, init], axis=1), combiner)
         for combiner, init in zip(kernel.form.combiners, inits, strict=True)
     ]
 
 
-def _arg(kernel: Kernel, rows: Array, inits: list[Array]) -> list[Accepted]:
+def _arg(kernel: Parameters, rows: Array, inits: list[Array]) -> list[Accepted]:
     form = kernel.form
-    side = side_of(form.combiners[0])
+    side = form.combiners[0].side
     index = extreme.extreme_index(rows, kernel.element, side, form.first, _relaxed(kernel))
     return [*(_fold(kernel, rows, inits) if form.with_value else []), index]
 
@@ -70,7 +70,7 @@ GOLDENS: dict[str, Golden] = {
 }
 
 
-def _consumed(kernel: Kernel, rows: Array, results: list[Accepted]) -> list[Accepted]:
+def _consumed(kernel: Parameters, rows: Array, results: list[Accepted]) -> list[Accepted]:
     axes = kernel.axes if kernel.spec.keeps_shape else ()
     views = [View(index, axes) for index in range(len(results))]
     if kernel.consumer == "subtract":
@@ -93,11 +93,8 @@ def _chunks(rows: Array) -> Iterator[slice]:
     return (slice(start, start + step) for start in range(0, len(rows), step))
 
 
-def expectations(kernel: Kernel, feed: Feed) -> Iterator[Accepted]:
-    """What is accepted, a chunk of rows at a time.
-
-    A kernel that `aliases` must also leave its arguments alone: they follow its results.
-    """
+def expectations(kernel: Parameters, feed: Feed) -> Iterator[Accepted]:
+    """Yield what is accepted, a chunk of rows at a time."""
     rows = View(axes=kernel.axes).rows(operand_of(kernel, feed))
     if kernel.init == "carried":
         inits = [init.reshape(-1, 1) for init in feed.arguments[-len(kernel.form.combiners) :]]
@@ -109,9 +106,6 @@ def expectations(kernel: Kernel, feed: Feed) -> Iterator[Accepted]:
             results = golden(kernel, rows[chunk], [init[chunk] for init in inits])
             results = _consumed(kernel, rows[chunk], results)
         yield from (replace(result, first_row=chunk.start) for result in results)
-    for index, argument in enumerate(feed.arguments if kernel.aliases else []):
-        view = View(len(kernel.results()) + index, is_input=True)
-        yield from in_chunks(view, argument, exactly)
 
 
 def in_chunks(view: View, stack: Array, rule: Callable[[Array], Accepted]) -> Iterator[Accepted]:

@@ -3,16 +3,11 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
-from functools import cache
+from dataclasses import dataclass
 
-from reducecheck.core.dtypes import DTYPES
 from reducecheck.core.report import Report, Result
 from reducecheck.core.verdict import Status
-from reducecheck.generate.draw import Draw
-from reducecheck.generate.inputs import patterns_for, shapes_for
-from reducecheck.generate.kernel import Kernel
-from reducecheck.generate.patterns import PATTERNS, Rows
+from reducecheck.report import overview
 
 # In the order in which they claim a cell: one wrong value must show among many passes.
 STATES = {
@@ -38,9 +33,15 @@ class Cell:
 
 
 @dataclass(frozen=True)
-class Grid:
+class HeatMap:
     columns: tuple[str, ...]
     rows: tuple[tuple[Row, tuple[Cell, ...]], ...]
+
+
+def _row(result: Result) -> Row:
+    if not result.parameters:
+        return result.id, ""
+    return result.parameter("op"), overview.variant_label(result)
 
 
 def _state(result: Result, failed_here: bool) -> str:
@@ -60,32 +61,23 @@ def _cell(tally: Counter[str] | None) -> Cell:
     return Cell(present[0], math.ceil(_SHADES * tally[present[0]] / judged), words)
 
 
-def _grid(tallies: Tallies, columns: Iterable[str], results: Sequence[Result]) -> Grid:
+def _grid(tallies: Tallies, columns: Iterable[str], results: Sequence[Result]) -> HeatMap:
     names = tuple(dict.fromkeys(columns))
-    rows = sorted({(result.kernel.op, result.kernel.variant) for result in results})
-    return Grid(
+    rows = sorted(set(map(_row, results)))
+    return HeatMap(
         names,
         tuple((row, tuple(_cell(tallies.get((row, name))) for name in names)) for row in rows),
     )
 
 
-def by_extent(report: Report) -> Grid:
-    @cache
-    def swept(k: Kernel) -> list[int]:
-        return [math.prod(shape[axis] for axis in k.axes) for shape in shapes_for(k)]
-
-    def tried(result: Result) -> Iterable[int]:
-        k = result.kernel
-        if not k.many_extents:
-            return {k.extent, *result.failed_extents}
-        # These fields have no say in the shapes, and leaving them out lets kernels share the work.
-        return swept(replace(k, variant="", init="", target="", profile="", flags=()))
-
+def by_extent(report: Report) -> HeatMap:
     counts: Counter[tuple[Row, int, str]] = Counter()
     for result in report.results:
-        row, failed = (result.kernel.op, result.kernel.variant), set(result.failed_extents)
+        row, failed = _row(result), set(result.failed_extents)
         states = _state(result, False), _state(result, True)
-        counts.update((row, n, states[n in failed or not failed]) for n in tried(result))
+        counts.update(
+            (row, n, states[n in failed or not failed]) for n in {*result.extents, *failed}
+        )
     extents = sorted({n for _, n, _ in counts})
     crowded = sum(n > _EXACT for n in extents) > _MOST_LONG
     column = {
@@ -98,30 +90,14 @@ def by_extent(report: Report) -> Grid:
     return _grid(tallies, column.values(), report.results)
 
 
-@cache
-def _makes_rows(pattern: str, dtype: str) -> bool:
-    """A pattern can be meant for some widths only, and must not show as passed in the others."""
-    rows = Rows(DTYPES[dtype], 4, 1, 0, Draw(pattern))
-    return next(PATTERNS[pattern].recipe(rows), None) is not None
-
-
-def by_pattern(report: Report) -> Grid:
-    tried: dict[tuple[str, str], list[str]] = {}
-    counts: Counter[tuple[Row, str, str]] = Counter()
-    for result in report.results:
-        k, failed = result.kernel, result.verdict.failed_patterns
-        if (k.op, k.dtype) not in tried:
-            names = patterns_for(k, report.run.patterns)
-            tried[k.op, k.dtype] = [name for name in names if _makes_rows(name, k.dtype)]
-            tried[k.op, k.dtype] += [name for name in report.run.patterns if name not in PATTERNS]
-        states = _state(result, False), _state(result, True)
-        counts.update(
-            ((k.op, k.variant), name, states[name in failed])
-            for name in {*tried[k.op, k.dtype], *failed}
-        )
+def by_pattern(report: Report) -> HeatMap:
     tallies: Tallies = defaultdict(Counter)
-    for (row, name, state), count in counts.items():
-        tallies[row, name][state] = count
-    seen = {name for _, name in tallies}
-    columns = [name for name in [*PATTERNS, *sorted(seen)] if name in seen]
+    columns: dict[str, None] = {}
+    for result in report.results:
+        row, failed = _row(result), result.verdict.failed_patterns
+        states = _state(result, False), _state(result, True)
+        tried = dict.fromkeys([*result.patterns, *failed])
+        columns |= tried
+        for name in tried:
+            tallies[row, name][states[name in failed]] += 1
     return _grid(tallies, columns, report.results)

@@ -40,7 +40,7 @@ def _values(finding: Finding) -> list[tuple[str, list[tuple[str, bool]]]]:
 
 
 def to_html(report: Report, strict_known: bool = False) -> str:
-    results = {result.kernel.id: result for result in report.results}
+    results = {result.id: result for result in report.results}
 
     def kernel_lines(finding: Finding) -> str:
         """One block of text, which a browser lays out far faster than thousands of table rows."""

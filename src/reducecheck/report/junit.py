@@ -12,37 +12,42 @@ def to_junit(report: Report, strict_known: bool = False) -> str:
     root = xml.Element("testsuites", name="reducecheck")
     suite = xml.SubElement(root, "testsuite", name=printable(f"IREE {report.toolchain.version}"))
 
+    seconds = {result.id: result.seconds for result in report.results}
+
     def add(group: str, name: str, outcome: str = "", message: str = "", details: str = "") -> None:
-        case = xml.SubElement(suite, "testcase", classname=group, name=printable(name))
+        time = f"{seconds.get(name, 0):.3f}"
+        case = xml.SubElement(suite, "testcase", classname=group, name=printable(name), time=time)
         if outcome:
             xml.SubElement(case, outcome, message=printable(message)).text = printable(details)
 
     titles = {name: finding.title for finding in report.findings for name in finding.kernels}
     for result in report.results:
-        name, verdict = result.kernel.id, result.verdict
-        group = f"{result.kernel.op}.{result.kernel.variant}"
+        name, verdict = result.id, result.verdict
+        group = ".".join(filter(None, map(result.parameter, ("op", "variant")))) or "check"
         if result.known:
             add(group, name, "skipped", f"known: {result.known}")
+        elif name in report.lost:
+            add(group, name, "failure", f"it passed the night before, and is now {verdict}")
         elif verdict.status is Status.UNSUPPORTED:
             add(group, name, "skipped", str(verdict))
         elif verdict.status.failed:
             details = [
                 titles.get(name),
                 verdict.example,
-                overview.rerun_command(report, name),
+                overview.rerun_command(report, name) if result.parameters else "",
                 verdict.stderr[:2000],
             ]
             add(group, name, "failure", str(verdict), "\n".join(map(str, filter(None, details))))
         else:
             add(group, name)
     for finding in report.new:
-        if not finding.kernels:  # a user's own file
+        if not finding.kernels:  # release 6db2e46 gave a user's function no result
             add(
                 "check",
                 finding.title,
                 "failure",
                 str(finding.status),
-                "\n".join(overview.facts(finding)),
+                "\n".join(finding.facts),
             )
     for reason in report.fixed if strict_known else ():
         add("known", reason, "failure", "this known failure no longer fails")

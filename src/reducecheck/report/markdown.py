@@ -16,10 +16,10 @@ def _new(report: Report, finding: Finding) -> str:
         "",
         f"- {finding.status}, {counted(len(finding.kernels), 'kernel')}",
     ]
-    lines += [f"- {text(fact)}" for fact in overview.facts(finding)]
+    lines += [f"- {text(fact)}" for fact in finding.facts]
     lines += [f"- bundle: {code(finding.bundle)}"] if finding.bundle else []
-    if finding.minimal:
-        lines += ["", block(overview.rerun_command(report, finding.minimal), "shell")]
+    if command := overview.replay_command(report, finding):
+        lines += ["", block(command, "shell")]
     return "\n".join(lines)
 
 
@@ -44,7 +44,7 @@ def within_limit(parts: Sequence[str], limit: int = MOST_BYTES) -> str:
 
 
 def to_markdown(report: Report, strict_known: bool = False) -> str:
-    parts = [f"# reducecheck: {report.headline(strict_known)}", text(overview.totals(report))]
+    parts = [f"# reducecheck: {text(report.headline(strict_known))}", text(overview.totals(report))]
     if report.new:
         parts += ["## New", *(_new(report, finding) for finding in report.new[:_MOST_FINDINGS])]
         parts += _section("Also new", [finding.title for finding in report.new[_MOST_FINDINGS:]])
@@ -53,6 +53,8 @@ def to_markdown(report: Report, strict_known: bool = False) -> str:
         for f in report.findings
         if f.known
     ]
+    parts += _section("Notes", report.notes)
+    parts += _section("Passed the night before, and can no longer be checked", report.lost)
     parts += _section("Fixed: these known failures no longer fail", report.fixed)
     parts += _section("Known", known)
     parts += _section("Unsupported", overview.not_run(report))

@@ -2,9 +2,10 @@
 
 import shlex
 from collections import Counter
+from pathlib import Path
 
 from reducecheck.core.dtypes import DTYPES
-from reducecheck.core.report import Finding, Report, counted
+from reducecheck.core.report import Finding, Report, Result, counted
 from reducecheck.core.verdict import Status
 
 
@@ -16,21 +17,37 @@ def rerun_command(report: Report, test: str) -> str:
 
 
 def totals(report: Report) -> str:
+    noun = "kernel" if all(result.parameters for result in report.results) else "function"
     shard = " shard {}/{},".format(*report.run.shard) if report.run.shard else ""
     return (
-        f"IREE {report.toolchain.version}:{shard} {counted(len(report.results), 'kernel')}, "
+        f"IREE {report.toolchain.version}:{shard} {counted(len(report.results), noun)}, "
         f"{counted(report.checks, 'check')}, {report.run.seconds:.0f} s "
         f"({report.counts() or 'none ran'})"
     )
 
 
+def _foreign(result: Result) -> str:
+    """Name the front end, unless the kernel is written in linalg."""
+    frontend = result.parameter("frontend")
+    return "" if frontend in ("", "linalg") else f" ({frontend})"
+
+
+def op_label(result: Result) -> str:
+    return result.parameter("op") + _foreign(result)
+
+
+def variant_label(result: Result) -> str:
+    return result.parameter("variant") + _foreign(result)
+
+
 def op_table(report: Report) -> list[list[str]]:
     """A heading, then a row for each op. A cell says how many kernels passed, or failed."""
     cells: dict[tuple[str, str], Counter[str]] = {}
-    for r in report.results:
+    for r in (result for result in report.results if result.parameters):
         state = "known" if r.known else "FAIL" if r.status.failed else str(r.status)
-        cells.setdefault((r.kernel.op, r.kernel.dtype), Counter())[state] += 1
-    dtypes = [name for name in DTYPES if any(dtype == name for _, dtype in cells)]
+        cells.setdefault((op_label(r), r.parameter("dtype")), Counter())[state] += 1
+    present = {dtype for _, dtype in cells}
+    dtypes = [name for name in DTYPES if name in present] + sorted(present - set(DTYPES))
 
     def cell(tally: Counter[str]) -> str:
         ran = tally.total() - tally[Status.UNSUPPORTED]
@@ -46,18 +63,17 @@ def op_table(report: Report) -> list[list[str]]:
     ]
 
 
-def facts(finding: Finding) -> list[str]:
-    """The example first, then the evidence, the steadiness and the way out."""
-    example = [f"example: {finding.example}"] if finding.example else []
-    return [
-        line for line in (*example, *finding.evidence, finding.steadiness, finding.remedy) if line
-    ]
-
-
 def not_run(report: Report) -> list[str]:
     stages = {"run": "compiled but not run", "compile": "not compiled"}
     return [f"{count:,} {stages[stage]}: {reason}" for stage, reason, count in report.unsupported()]
 
 
 def batch_only(report: Report) -> list[str]:
-    return [result.kernel.id for result in report.results if result.batch_only]
+    """Only reports of release 6db2e46 count such a kernel as passed."""
+    return [result.id for result in report.results if result.batch and not result.status.failed]
+
+
+def replay_command(report: Report, finding: Finding, out: Path = Path()) -> str:
+    """A finding that no single kernel shows is replayed from its bundle."""
+    test = finding.minimal or (str(out / finding.bundle) if finding.bundle else "")
+    return rerun_command(report, test) if test else ""

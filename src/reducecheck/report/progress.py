@@ -7,24 +7,27 @@ import rich.progress
 from rich.console import Console
 
 from reducecheck.core.report import counted
+from reducecheck.report.markup import printable
 
 _LOG_SECONDS = 15
 
 
 class Progress:
-    def __init__(self) -> None:
+    def __init__(self, quiet: bool = False) -> None:
+        self._quiet = quiet
         self._bar: rich.progress.Progress | None = None
         self._total: int | None = None
         self._unit, self._done, self._failed, self._logged = "", 0, 0, 0.0
 
     def say(self, line: str) -> None:
-        print(line, file=sys.stderr, flush=True)
+        if not self._quiet:
+            print(printable(line), file=sys.stderr, flush=True)
 
     def begin(self, what: str, total: int | None, unit: str) -> None:
         self.end()
         self._total, self._unit, self._done, self._failed = total, unit, 0, 0
         self._logged = time.monotonic()
-        if total == 0:
+        if total == 0 or self._quiet:
             return
         if not sys.stderr.isatty():
             self.say(f"{what}: {counted(total, unit)}" if total else what)

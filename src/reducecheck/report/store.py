@@ -1,18 +1,21 @@
 """report.json, written and read."""
 
 import json
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
-from reducecheck.core.report import Finding, Report, Result, Run, ToolchainInfo
-from reducecheck.core.verdict import Verdict
+from reducecheck.core.report import Finding, Report, Result, Run
+from reducecheck.core.verdict import Status, Verdict
 from reducecheck.errors import BadInput
-from reducecheck.files import decode, read_bytes
-from reducecheck.generate.kernel import parse_id
+from reducecheck.files import read_text
+from reducecheck.generate.ids import parse_id
 
 FORMAT = 1
+_Findings = tuple[Finding, ...]
 T = TypeVar("T")
 _adapters: dict[type, TypeAdapter[Any]] = {}
 
@@ -33,23 +36,36 @@ def typed(kind: type[T], value: object) -> T:
 
 
 def result_to_json(result: Result) -> dict[str, Any]:
-    k = result.kernel
     return {
-        "id": k.id, "op": k.op, "variant": k.variant, "dtype": k.dtype, "shape": k.shape,
-        "axes": k.axes, "dynamic": k.dynamic, "init": k.init, "producer": k.producer,
-        "placement": k.placement, "consumer": k.consumer, "target": k.target, "profile": k.profile,
-        "flags": k.flags, **plain(result.verdict),
-        "failed_patterns": result.verdict.failed_patterns,
-        "failed_extents": result.failed_extents, "batch_only": result.batch_only,
+        "id": result.id, **result.parameters, **plain(result.verdict),
+        "failed_patterns": result.verdict.failed_patterns, "failed_extents": result.failed_extents,
+        "batch_only": bool(result.batch), "batch": result.batch,
         "known": bool(result.known), "reason": result.known,
+        "patterns": result.patterns, "extents": result.extents,
     }  # fmt: skip
 
 
-def result_from_json(entry: dict[str, Any]) -> Result:
-    return Result(
-        parse_id(entry["id"]), typed(Verdict, entry), tuple(entry.get("failed_extents", ())),
-        entry.get("batch_only", False), entry.get("reason", ""),
-    )  # fmt: skip
+_NOT_PARAMETERS = {*result_to_json(Result("", Verdict(Status.PASS))), "seconds"}
+
+
+def _completed(entry: dict[str, Any], patterns: Sequence[str]) -> dict[str, Any]:
+    """Add what release 6db2e46 did not store. Its results are all of kernels."""
+    source = parse_id(entry["id"])
+    first: dict[str, str] = next(iter(entry.get("symptoms", ())), {})
+    return {
+        **source.parameters, **entry,
+        "extents": source.extents(), "patterns": source.patterns(patterns),
+        "batch": [source.id] if entry.get("batch_only") else [],
+        "diagnosed": ": " in first.get("name", ""),
+    }  # fmt: skip
+
+
+def result_from_json(entry: dict[str, Any], patterns: Sequence[str] = ()) -> Result:
+    """`patterns` are those that the run was limited to, if any."""
+    entry = entry if "extents" in entry else _completed(entry, patterns)
+    parameters = {key: value for key, value in entry.items() if key not in _NOT_PARAMETERS}
+    known = entry.get("reason", "")
+    return typed(Result, {**entry, "verdict": entry, "parameters": parameters, "known": known})
 
 
 def to_json(report: Report) -> str:
@@ -57,20 +73,25 @@ def to_json(report: Report) -> str:
     head = {
         "format": FORMAT,
         "toolchain": plain(report.toolchain),
+        "cpu": report.cpu,
         "run": plain(report.run),
         "findings": [plain(finding) for finding in report.findings],
         "fixed": report.fixed,
+        "lost": report.lost,
+        "notes": report.notes,
     }
     lines = ",\n".join("  " + json.dumps(result_to_json(result)) for result in report.results)
     opening = json.dumps(head, indent=1, allow_nan=False).removesuffix("\n}")
-    return f'{opening},\n "kernels": [\n{lines}\n ]\n}}\n'
+    # Times are kept apart, so that two runs with equal verdicts have equal lines.
+    seconds = json.dumps({result.id: result.seconds for result in report.results})
+    return f'{opening},\n "kernels": [\n{lines}\n ],\n "seconds": {seconds}\n}}\n'
 
 
 def read_json(path: Path) -> dict[str, Any]:
     """One of our JSON files, in a format that this release knows."""
     try:
-        document = json.loads(decode(read_bytes(path), path))
-    except ValueError as error:
+        document = json.loads(read_text(path))
+    except (ValueError, RecursionError) as error:
         raise BadInput(f"{path} is not valid JSON: {error}") from None
     if not isinstance(document, dict) or "format" not in document:
         raise BadInput(f"{path} was not written by reducecheck: it has no format")
@@ -91,12 +112,10 @@ def load_report(where: Path) -> Report:
     path = where if where.is_file() else where / "report.json"
     document = read_json(path)
     try:
-        return Report(
-            typed(ToolchainInfo, document["toolchain"]),
-            typed(Run, document.get("run", {})),
-            tuple(map(result_from_json, document["kernels"])),
-            tuple(typed(Finding, finding) for finding in document["findings"]),
-            tuple(document.get("fixed", ())),
-        )
+        run, seconds = typed(Run, document.get("run", {})), document.get("seconds", {})
+        entries = ({**e, "seconds": seconds.get(e["id"], 0)} for e in document["kernels"])
+        results = tuple(result_from_json(entry, run.patterns) for entry in entries)
+        report = typed(Report, {**document, "run": run, "results": ()})
+        return replace(report, results=results, findings=typed(_Findings, document["findings"]))
     except (KeyError, TypeError, ValueError, AttributeError, BadInput) as error:
         raise damaged(path, error) from None

@@ -1,5 +1,6 @@
 """The summary at the end of a run: a screen, however much failed."""
 
+import re
 from pathlib import Path
 
 from rich.console import Console
@@ -7,6 +8,7 @@ from rich.table import Table
 from rich.text import Text
 
 from reducecheck.core.report import Exit, Finding, Report, counted
+from reducecheck.core.verdict import Status
 from reducecheck.report import overview
 from reducecheck.report.markup import printable
 
@@ -16,9 +18,9 @@ _STYLES = {"FAIL": "bold red", "known": "yellow", "ok": "green"}
 
 
 def _finding_lines(report: Report, finding: Finding, out: Path, full: bool) -> list[str]:
-    lines = overview.facts(finding) if full else overview.facts(finding)[: bool(finding.example)]
-    if finding.minimal:
-        lines.append(overview.rerun_command(report, finding.minimal))
+    lines = finding.facts if full else finding.facts[: bool(finding.example)]
+    if command := overview.replay_command(report, finding, out):
+        lines.append(command)
     if finding.bundle and full:
         lines.append(f"bundle: {out / finding.bundle}")
     return lines
@@ -52,6 +54,10 @@ def print_summary(report: Report, out: Path, strict_known: bool = False) -> None
             known[result.known] = known.get(result.known, 0) + 1
     notes += [f"known, {counted(count, 'kernel')}: {reason}" for reason, count in known.items()]
     notes += [f"fixed, so its known-failure entry can go: {reason}" for reason in report.fixed]
+    notes += report.notes
+    notes += [
+        f"passed the night before, and is now unsupported: {name}" for name in report.lost[:6]
+    ]
     notes += overview.not_run(report)[:6]
     if odd := overview.batch_only(report):
         notes.append(f"{len(odd)} failed in a batch and passed alone, such as {odd[0]}")
@@ -61,3 +67,19 @@ def print_summary(report: Report, out: Path, strict_known: bool = False) -> None
         f"{report.headline(strict_known)} Report: {out / 'report.html'}",
         "green" if clean else "bold red",
     )
+
+
+def print_check(report: Report, out: Path) -> None:
+    """Print the report on a user's file: a line for each function, the notes, and the findings."""
+    lines = []
+    for result in report.results:
+        verdict = result.verdict
+        checks = f", {counted(verdict.checks, 'check')}" if verdict.checks else ""
+        outcome = verdict if verdict.status is Status.UNSUPPORTED else verdict.status
+        lines.append(f"IREE {report.toolchain.version}: {result.id}: {outcome}{checks}")
+    lines += report.notes
+    for finding in report.findings:
+        details = _finding_lines(report, finding, out, full=True)
+        details[-2:-2] = re.findall(r"error: .*", finding.stderr)[:3]
+        lines += ["", finding.title, *(f"   {line}" for line in details), ""]
+    print(printable("\n".join([*lines, f"{report.headline()} Report: {out / 'report.html'}"])))

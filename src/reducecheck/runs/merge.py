@@ -7,15 +7,15 @@ from pathlib import Path
 
 from reducecheck.core.report import Finding, Report
 from reducecheck.errors import BadInput, CannotCheck
-from reducecheck.generate.kernel import parse_id
+from reducecheck.generate.ids import parse_id
 from reducecheck.report.folder import OutFolder, out_folder
 from reducecheck.report.store import load_report
 from reducecheck.report.write import FILES, write_report
 from reducecheck.runs.sweep import concluded
+from reducecheck.triage.changes import Change, compare, cpus_differ
+from reducecheck.triage.document import bundle_name
 from reducecheck.triage.evidence import findings_of
-from reducecheck.triage.investigate import bundle_name
 from reducecheck.triage.known import Entry
-from reducecheck.triage.shrink import complexity
 
 Shards = Sequence[tuple[Path, Report]]
 _MUST_AGREE: dict[str, Callable[[Report], object]] = {
@@ -35,7 +35,8 @@ def _check(shards: Shards) -> None:
                     f"different {what}: {first} has {of(model)} and {folder} has {of(report)}"
                 )
         if not report.run.complete:
-            raise CannotCheck(f"the shard in {folder} was interrupted; finish it with --resume")
+            how = f"failed: {report.run.error}" if report.run.error else "was interrupted"
+            raise CannotCheck(f"the shard in {folder} {how}; finish it with --resume")
     count = (model.run.shard or (1, 1))[1]
     present = Counter((report.run.shard or (1, 1))[0] for _, report in shards)
     faults = {
@@ -71,7 +72,7 @@ def _with_bundle(index: int, finding: Finding, shards: Shards, out: OutFolder) -
             old.symptom != finding.symptom,
             not own >= set(old.kernels),
             not old.shrunk,
-            complexity(parse_id(old.minimal)),
+            parse_id(old.minimal).complexity() if old.minimal else (),
         )
 
     source, old = min(offers, key=rank)
@@ -88,9 +89,16 @@ def _with_bundle(index: int, finding: Finding, shards: Shards, out: OutFolder) -
 
 
 def merge(
-    folders: Sequence[Path], into: Path, known: tuple[Entry, ...] | None, strict_known: bool = False
+    folders: Sequence[Path],
+    into: Path,
+    known: tuple[Entry, ...] | None,
+    strict_known: bool = False,
+    last: Report | None = None,
 ) -> Report:
-    """With `known` None, failures stay known or new as the shards had them."""
+    """With `known` None, failures stay known or new as the shards had them.
+
+    Kernels that passed in `last` and can no longer be checked make the report red.
+    """
     for folder in folders:
         if folder.resolve() == into.resolve():
             raise BadInput(f"--out {into} is one of the shards; valid: another folder")
@@ -99,14 +107,18 @@ def merge(
     shards = [(folder, load_report(folder)) for folder in folders]
     _check(shards)
     # Two shards can explore the same random kernel.
-    results = {r.kernel.id: r for _, report in shards for r in report.results}
+    results = {r.id: r for _, report in shards for r in report.results}
     first = shards[0][1]
     run = replace(first.run, shard=None, seconds=round(sum(r.run.seconds for _, r in shards), 1))
-    report = Report(first.toolchain, run, tuple(results[name] for name in sorted(results)))
+    cpu = "; ".join(sorted({report.cpu for _, report in shards}))
+    report = Report(first.toolchain, run, tuple(results[name] for name in sorted(results)), cpu=cpu)
     if known is None:
         report = replace(report, findings=tuple(findings_of(report.results)))
     else:
         report = concluded(report, known)
+    if last:
+        lost = compare(last.results, report.results, cpus_differ(last, report))[Change.LOST]
+        report = replace(report, lost=tuple(pair.id for pair in lost))
     with out_folder(into, FILES) as out:
         out.clear()
         findings = tuple(_with_bundle(i, f, shards, out) for i, f in enumerate(report.findings))

@@ -10,14 +10,14 @@ from reducecheck.bisect.releases import bisect_releases
 from reducecheck.core.report import Finding, Report
 from reducecheck.core.verdict import Status
 from reducecheck.errors import BadInput, CannotCheck
-from reducecheck.files import decode, read_bytes
+from reducecheck.files import read_text
 from reducecheck.report.folder import OutFolder, out_folder
 from reducecheck.report.markdown import within_limit
 from reducecheck.report.markup import block, text
 from reducecheck.report.store import FORMAT, damaged, load_report, read_json, typed
 from reducecheck.toolchain import process
 from reducecheck.toolchain.versions import release_key
-from reducecheck.triage.changes import compare, describe
+from reducecheck.triage.changes import compare, cpus_differ, describe
 from reducecheck.triage.replay import load_test
 
 HISTORY = "last-good.json"
@@ -49,15 +49,11 @@ def _last_good(tonight: Report, last: Night | None) -> dict[str, str]:
         return {}
     good, release = dict(last.last_good), last.report.toolchain.release
     if release:
-        good.update({r.kernel.id: release for r in last.report.results if r.status is Status.PASS})
-    return {
-        r.kernel.id: good[r.kernel.id]
-        for r in tonight.results
-        if r.status.failed and r.kernel.id in good
-    }
+        good.update({r.id: release for r in last.report.results if r.status is Status.PASS})
+    return {r.id: good[r.id] for r in tonight.results if r.status.failed and r.id in good}
 
 
-def _blame(
+def _bisected(
     tonight: Report,
     finding: Finding,
     last_good: dict[str, str],
@@ -89,7 +85,7 @@ def _blame(
             said = f"From {text(first)} to {text(last)}: **{text(answer.headline)}**."
             if answer.culprits:
                 for name in ("bisect.json", "bisect.md") if finding.bundle else ():
-                    out.write(f"{finding.bundle}/{name}", (folder / name).read_text())
+                    out.write(f"{finding.bundle}/{name}", read_text(folder / name))
                 return "\n\n".join([said, block("\n".join(answer.commands), "shell")])
     return said
 
@@ -98,17 +94,22 @@ def conclude(tonight: Report, folder: Path, last: Night | None, links: Sequence[
     """Adds to summary.md in `folder`, which holds `tonight`, and returns what it added."""
     parts = ["## Since the last night", "There is no earlier night to compare with."]
     if last:
-        changes = compare(last.report.results, tonight.results)
+        changes = compare(last.report.results, tonight.results, cpus_differ(last.report, tonight))
         versions = f"IREE {last.report.toolchain.version} to {tonight.toolchain.version}"
+        if cpus_differ(last.report, tonight):
+            versions += f", and on another CPU: {last.report.cpu} to {tonight.cpu}"
         parts[1:] = [text(versions), block("\n".join(describe(changes, 5)[:200]))]
     last_good = _last_good(tonight, last)
     with out_folder(folder, [HISTORY]) as out:
         out.write(HISTORY, json.dumps({"format": FORMAT, "kernels": last_good}, indent=1) + "\n")
         parts += ["## Which release"] * bool(tonight.new)
         for finding in tonight.new[:_MOST_BISECTED]:
-            parts += [f"### {text(finding.title)}", _blame(tonight, finding, last_good, out, links)]
+            parts += [
+                f"### {text(finding.title)}",
+                _bisected(tonight, finding, last_good, out, links),
+            ]
         if len(tonight.new) > _MOST_BISECTED:
             parts.append(f"Only the first {_MOST_BISECTED} findings were bisected.")
-        summary = decode(read_bytes(folder / "summary.md"), folder / "summary.md")
+        summary = read_text(folder / "summary.md")
         out.write("summary.md", within_limit([summary.rstrip(), *parts], _MOST_BYTES))
     return parts

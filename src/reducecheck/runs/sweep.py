@@ -1,33 +1,38 @@
-"""A whole sweep: from a plan to the files under --out."""
+"""A whole sweep: from a selection to its report, and to the files under --out."""
 
+import contextlib
 import itertools
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from reducecheck.core.report import Report, Result, Run, counted
-from reducecheck.engine.checks import Settings
+from reducecheck.engine.job import Settings
 from reducecheck.engine.journal import JOURNAL, PREVIOUS, Journal
 from reducecheck.engine.pool import Pool
 from reducecheck.engine.run import describe, sweep, sweep_for
+from reducecheck.errors import CannotCheck
 from reducecheck.generate.cost import shard
 from reducecheck.generate.explore import explore
 from reducecheck.generate.selection import Plan, Selection
-from reducecheck.report.folder import out_folder
+from reducecheck.generate.source import Source
+from reducecheck.report.folder import OutFolder, out_folder
 from reducecheck.report.progress import Progress
 from reducecheck.report.write import FILES, write_report
 from reducecheck.toolchain.find import Toolchain
+from reducecheck.toolchain.machine import cpu_name
 from reducecheck.triage.evidence import findings_of
 from reducecheck.triage.investigate import investigate_all
 from reducecheck.triage.known import Entry, apply_known
 
 
 @dataclass(frozen=True)
-class Request:
+class SweepRequest:
     selection: Selection
     plan: Plan
     settings: Settings
-    out: Path
+    out: Path | None
     jobs: int
     known: tuple[Entry, ...] = ()
     shrink: bool = True
@@ -36,77 +41,98 @@ class Request:
     budget: float = 0
     strict_known: bool = False
 
+    @property
+    def sources(self) -> list[Source]:
+        return shard(self.plan.kernels, *self.shard) if self.shard else list(self.plan.kernels)
+
+
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C during a sweep. `report` has what had finished."""
+
+    def __init__(self, report: Report) -> None:
+        self.report = report
+
 
 def concluded(report: Report, known: tuple[Entry, ...]) -> Report:
-    """With its results in order, known failures marked, and findings grouped."""
-    results = tuple(sorted(report.results, key=lambda result: result.kernel.id))
+    """Put the results in order, mark the known failures, and group the findings."""
+    results = tuple(sorted(report.results, key=lambda result: result.id))
     report = apply_known(replace(report, results=results), known)
     return replace(report, findings=tuple(findings_of(report.results)))
 
 
-def run_sweep(request: Request, toolchain: Toolchain, progress: Progress) -> Report:
-    """Whatever stops it, the finished results are written. After Ctrl-C it returns them."""
-    started, settings, plan = time.monotonic(), request.settings, request.plan
-    kernels = shard(plan.kernels, *request.shard) if request.shard else plan.kernels
-    run = Run(
-        request.selection.suite,
-        plan.fingerprint,
-        settings.seed,
-        plan.patterns,
-        request.shard,
-        False,
+def _resumed(
+    request: SweepRequest, out: OutFolder, journal: Journal, progress: Progress
+) -> list[Result]:
+    """Make `out` ready, and give the earlier results that this run takes over."""
+    earlier, refusal = journal.recover() if request.resume else ([], "")
+    wanted, planned = (
+        {s.id for s in sources} for sources in (request.sources, request.plan.kernels)
     )
-    report = Report(describe(toolchain), run, ())
+    kept = [r for r in earlier if r.id in wanted or (request.budget and r.id not in planned)]
+    if request.resume:
+        done = f"Resuming: {counted(len(kept), 'kernel')} done."
+        progress.say(f"Starting afresh: {refusal}." if refusal else done)
+    out.clear(keep=[JOURNAL, PREVIOUS] if request.resume else [])
+    journal.begin(earlier)
+    return kept
 
-    with out_folder(request.out, (*FILES, JOURNAL)) as out, Pool(request.jobs) as pool:
-        journal = Journal(out, report.toolchain.identity, settings)
-        earlier, refusal = journal.recover() if request.resume else ([], "")
-        wanted = set(kernels)
-        planned = set(plan.kernels)
-        results: list[Result] = [
-            r for r in earlier if r.kernel in wanted or (request.budget and r.kernel not in planned)
-        ]
-        if request.resume:
-            progress.say(
-                f"Starting afresh: {refusal}."
-                if refusal
-                else f"Resuming: {counted(len(results), 'kernel')} done."
-            )
-        out.clear(keep=[JOURNAL, PREVIOUS] if request.resume else [])
-        journal.begin(earlier)
+
+def _fresh_results(
+    request: SweepRequest, toolchain: Toolchain, done: set[str], pool: Pool, progress: Progress
+) -> Iterator[Result]:
+    settings, plan = request.settings, request.plan
+    todo = [source for source in request.sources if source.id not in done]
+    progress.begin(f"Sweeping IREE {toolchain.version}", len(todo), "kernel")
+    yield from sweep(toolchain, todo, settings, pool)
+    if request.budget:
+        seen = set(itertools.chain((source.id for source in plan.kernels), done))
+        endless = explore(request.selection.only, plan.patterns, seen, settings.seed, request.shard)
+        progress.begin(f"Exploring for {request.budget:g} s", None, "kernel")
+        yield from sweep_for(request.budget, toolchain, endless, settings, pool)
+
+
+def run_sweep(request: SweepRequest, toolchain: Toolchain, progress: Progress) -> Report:
+    """Whatever stops the sweep, the finished results are written."""
+    started, settings, plan = time.monotonic(), request.settings, request.plan
+    run = Run(
+        request.selection.suite, plan.fingerprint, settings.seed, plan.patterns, request.shard
+    )
+    report = Report(describe(toolchain), run, (), cpu=cpu_name())
+    stopped: BaseException | None = None
+    with contextlib.ExitStack() as stack:
+        out, journal, results = None, None, []
+        if request.out:
+            out = stack.enter_context(out_folder(request.out, (*FILES, JOURNAL)))
+            journal = Journal(out, report, settings)
+            results = _resumed(request, out, journal, progress)
         try:
-            done = {result.kernel for result in results}
-            todo = [kernel for kernel in kernels if kernel not in done]
-            progress.begin(f"Sweeping IREE {toolchain.version}", len(todo), "kernel")
-            for result in sweep(toolchain, todo, settings, pool):
-                journal.append(result)
-                results.append(result)
-                progress.advance(result.status.failed)
-            if request.budget:
-                seen = {kernel.id for kernel in itertools.chain(plan.kernels, done)}
-                source = explore(
-                    request.selection.only, plan.patterns, seen, settings.seed, request.shard
-                )
-                progress.begin(f"Exploring for {request.budget:g} s", None, "kernel")
-                for result in sweep_for(request.budget, toolchain, source, settings, pool):
-                    journal.append(result)
+            with Pool(request.jobs) as pool:
+                for result in _fresh_results(
+                    request, toolchain, {r.id for r in results}, pool, progress
+                ):
+                    if journal:
+                        journal.append(result)
                     results.append(result)
                     progress.advance(result.status.failed)
-
-            whole = replace(report, run=replace(run, complete=True), results=tuple(results))
-            report = concluded(whole, request.known)
-            progress.begin("Reproducing", len(report.findings), "finding")
-            for so_far in investigate_all(report, toolchain, settings, request.shrink, out, pool):
-                report = so_far
-                progress.advance()
-            run = replace(run, complete=True)
-        except KeyboardInterrupt:
-            pass
-        finally:
-            pool.close()
-            progress.end()
-            if not report.results:
                 report = concluded(replace(report, results=tuple(results)), request.known)
-            report = replace(report, run=replace(run, seconds=round(time.monotonic() - started, 1)))
+                progress.begin("Reproducing", len(report.findings), "finding")
+                for so_far in investigate_all(
+                    report, toolchain, settings, request.shrink, out, pool
+                ):
+                    report = so_far
+                    progress.advance()
+        except (KeyboardInterrupt, Exception) as error:
+            stopped, expected = error, isinstance(error, KeyboardInterrupt | CannotCheck | OSError)
+            cause = " ".join(str(error).split()) if expected else "internal error"
+            run = replace(run, complete=False, error=cause)
+            if not report.results:
+                report = concluded(replace(report, run=run, results=tuple(results)), request.known)
+        progress.end()
+        report = replace(report, run=replace(run, seconds=round(time.monotonic() - started, 1)))
+        if out:
             write_report(report, out, request.strict_known)
+    if isinstance(stopped, KeyboardInterrupt):
+        raise Interrupted(report) from stopped
+    if stopped:
+        raise stopped
     return report

@@ -14,6 +14,8 @@ import numpy as np
 from cachetools import LRUCache
 
 from reducecheck.core.dtypes import DTYPES, Array, dtype_of
+from reducecheck.core.verdict import Stage
+from reducecheck.errors import BrokenToolchain
 from reducecheck.toolchain import process
 from reducecheck.toolchain.fault import Fault, fault_of, unsupported
 from reducecheck.toolchain.find import Bindings, Toolchain
@@ -59,7 +61,7 @@ class Worker:
         else:
             code = self._child.wait() if answered else None
             self.close()
-        raise fault_of(Finished(code, "", process.read_ends(self._stderr)), "run")
+        raise fault_of(Finished(code, "", process.read_ends(self._stderr)), Stage.RUN)
 
     def ask(self, request: dict[str, Any], timeout: float) -> Any:
         assert self._child.stdin
@@ -98,7 +100,9 @@ class Worker:
             outputs = []
             for index, result in enumerate(self.ask(request, timeout)["results"]):
                 if result["type"] not in DTYPES:
-                    raise unsupported(f"result {index} has a type that cannot be compared", "run")
+                    raise unsupported(
+                        f"result {index} has a type that cannot be compared", Stage.RUN
+                    )
                 flat = np.fromfile(folder / f"out{index}", DTYPES[result["type"]].numpy)
                 outputs.append(flat.reshape(calls, *result["shape"]))
             return outputs
@@ -126,13 +130,13 @@ def serving(
     if toolchain.bindings and (toolchain not in _workers or (worker and not worker.alive)):
         try:
             worker = Worker(toolchain.bindings)
-        except (Fault, OSError):
+        except (Fault, BrokenToolchain, OSError):
             worker = None
         _workers[toolchain] = worker
     try:
         if worker:
             worker.open(module, function, driver, timeout)
-    except Fault:
+    except (Fault, BrokenToolchain):
         worker = None  # a build tree's bindings can be stale; iree-run-module has the last word
     try:
         yield worker

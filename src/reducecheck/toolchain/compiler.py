@@ -9,15 +9,21 @@ from functools import cache
 from pathlib import Path
 
 from reducecheck.core.program import Config
-from reducecheck.core.verdict import Status
+from reducecheck.core.verdict import Stage, Status
 from reducecheck.errors import BadInput
 from reducecheck.resources import MLIR_CASES
 from reducecheck.toolchain import process
 from reducecheck.toolchain.fault import Fault, fault_of, unsupported
 from reducecheck.toolchain.find import Toolchain
+from reducecheck.toolchain.machine import raise_if_machine_at_fault
+from reducecheck.toolchain.process import Finished
 
 HOST_ARCH = {"arm64": "aarch64", "AMD64": "x86_64"}.get(platform.machine(), platform.machine())
-_BACKEND = "--iree-hal-target-backends=llvm-cpu"
+# Two ways to ask for the CPU. The first is marked for removal, and old releases lack the second.
+BACKEND_SPELLINGS = (
+    ("--iree-hal-target-backends=llvm-cpu",),
+    ("--iree-hal-target-device=local", "--iree-hal-local-target-device-backends=llvm-cpu"),
+)
 _CPU = "--iree-llvmcpu-target-cpu"
 _PROBE_SECONDS = 120
 KEEP_F64 = ("--iree-input-demote-f64-to-f32", "--iree-opt-demote-f64-to-f32")
@@ -32,6 +38,10 @@ _ARM = {
 _INSTRUCTIONS = re.compile(
     r"s?sse|avx|amx|fma|xop|f16c|bmi|lzcnt|popcnt|movbe|gfni|tbm|egpr|ndd"
     r"|sve|sme|neon|fullfp16|fp16fml|bf16|i8mm|dotprod|lse$|rcpc|cssc|mops"
+)
+# Words of MLIR's parser and verifier. A pass can use them too, so they prove nothing alone.
+_SYNTAX = re.compile(
+    r"expected|custom op|unknown|invalid|requires|not found|parse|must|regist", re.I
 )
 # The smallest program that reaches code generation, for asking the compiler questions.
 _CONTROL = MLIR_CASES / "control.mlir"
@@ -51,8 +61,10 @@ def _triple(arch: str) -> tuple[str, ...]:
 
 @cache
 def _describe(toolchain: Toolchain, arch: str, flags: tuple[str, ...]) -> Target | None:
-    command = [str(toolchain.compiler), _BACKEND, *flags, "--compile-to=executable-sources"]
-    finished = process.run([*command, _CONTROL], _PROBE_SECONDS)
+    command = [str(toolchain.compiler), *backend_flags(toolchain), *flags, str(_CONTROL)]
+    finished = process.run([*command, "--compile-to=executable-sources"], _PROBE_SECONDS)
+    if finished.code:
+        raise_if_machine_at_fault(finished, Stage.COMPILE)
     cpu = re.search(r'\bcpu = "([^"]*)"', finished.stdout)
     if not cpu or "not a recognized processor" in finished.stderr:
         return None
@@ -84,9 +96,18 @@ def known_flags(toolchain: Toolchain) -> frozenset[str]:
     return frozenset(re.findall(r"^\s+--?([\w.-]+)", listing, re.MULTILINE))
 
 
+def _name(flag: str) -> str:
+    return flag.lstrip("-").partition("=")[0]
+
+
 def _lacks(toolchain: Toolchain, flag: str) -> bool:
     known = known_flags(toolchain)  # empty if a wrapper does not pass the question on
-    return bool(known) and flag.lstrip("-").partition("=")[0] not in known
+    return bool(known) and _name(flag) not in known
+
+
+def backend_flags(toolchain: Toolchain) -> tuple[str, ...]:
+    old, new = BACKEND_SPELLINGS
+    return new if _lacks(toolchain, old[0]) else old
 
 
 def flags_for(toolchain: Toolchain, config: Config) -> list[str]:
@@ -98,62 +119,55 @@ def flags_for(toolchain: Toolchain, config: Config) -> list[str]:
         if _lacks(toolchain, flag):
             raise unsupported(f"this toolchain has no flag {flag.partition('=')[0]}")
     keep = [f"{flag}=false" for flag in KEEP_F64 if config.f64 and not _lacks(toolchain, flag)]
-    return [_BACKEND, *target.flags, *keep, *config.flags]
+    # A user's own choice of back end or CPU stands: most options may be given only once.
+    given = set(map(_name, config.flags))
+    chosen = given & {_name(flag) for spelling in BACKEND_SPELLINGS for flag in spelling}
+    ours = [*(() if chosen else backend_flags(toolchain)), *target.flags, *keep]
+    return [*(flag for flag in ours if _name(flag) not in given), *config.flags]
 
 
-def _invoke(
-    toolchain: Toolchain,
-    source: Path,
-    flags: Sequence[str],
-    out: Path,
-    timeout: float,
+def invoke(
+    toolchain: Toolchain, source: Path, flags: Sequence[str], out: Path, timeout: float,
     quick: bool = True,
-) -> None:
+) -> Finished:  # fmt: skip
+    """Run the compiler, whatever comes of it. With `quick`, a crash's stack has no names."""
     out.unlink(missing_ok=True)
     # Compiles run side by side, so each keeps to one thread.
-    command = [
-        str(toolchain.compiler),
-        str(source),
-        *flags,
-        "--mlir-disable-threading",
-        "-o",
-        str(out),
-    ]
-    with process.scratch() as litter:  # a failed link leaves its objects behind
+    command = [str(toolchain.compiler), str(source), *flags, "--mlir-disable-threading"]
+    with process.shell_safe_scratch() as litter:  # a failed link leaves its objects behind
         env = {"TMPDIR": str(litter), **({"LLVM_DISABLE_SYMBOLIZATION": "1"} if quick else {})}
-        finished = process.run(command, timeout, env=env)
-    if finished.code != 0 or not out.is_file() or not out.stat().st_size:
-        stderr = finished.stderr.replace(f"{source.parent}/", "").replace(f"{litter}/", "")
-        raise fault_of(replace(finished, stderr=stderr), "compile")
+        finished = process.run([*command, "-o", str(out)], timeout, env=env)
+    stderr = finished.stderr.replace(f"{source.parent}/", "").replace(f"{litter}/", "")
+    return replace(finished, stderr=stderr)
 
 
-@cache
-def _control_fault(toolchain: Toolchain, config: Config) -> Fault | None:
+def _cannot_read(toolchain: Toolchain, source: Path, fault: Fault, timeout: float) -> bool:
+    """Tell whether the compiler refused the text itself, before it ran its first pass."""
+    located = re.search(rf"^{re.escape(source.name)}:[1-9]\d*:\d+: error: (.*)", fault.stderr, re.M)
+    if fault.status is not Status.COMPILE_ERROR or not located or not _SYNTAX.search(located[1]):
+        return False
+    flags = [*backend_flags(toolchain), "--compile-to=input", "--mlir-print-ir-before-all"]
+    flags += ["--mlir-elide-elementsattrs-if-larger=1", "--mlir-elide-resource-strings-if-larger=1"]
+    flags = [flag for flag in flags if not _lacks(toolchain, flag)]
     with process.scratch() as folder:
-        try:
-            _invoke(
-                toolchain, _CONTROL, flags_for(toolchain, config), folder / "m.vmfb", _PROBE_SECONDS
-            )
-        except Fault as fault:
-            return fault
-    return None
+        said = invoke(toolchain, source, flags, folder / "out.mlir", timeout).stderr
+    return located[0] in said and "IR Dump Before" not in said
 
 
 def compile_file(
     toolchain: Toolchain, source: Path, config: Config, out: Path, timeout: float,
     extra: Sequence[str] = (), quick: bool = False,
 ) -> None:  # fmt: skip
-    """Writes `out`, or raises a Fault. With `quick`, a crash's stack is left without names."""
-    try:
-        _invoke(toolchain, source, [*flags_for(toolchain, config), *extra], out, timeout, quick)
-    except Fault as fault:
-        # If these flags stop even a trivial program, for want of a linker, say, it is no finding.
-        if fault.status is Status.COMPILE_ERROR and (config.flags or config.target != "host"):
-            control = _control_fault(toolchain, config)
-            if control and not _control_fault(toolchain, Config()):
-                reason = f"with these flags this toolchain compiles nothing: {control.gist}"
-                raise unsupported(reason, stderr=control.stderr) from None
-        raise
+    """Write `out`, or raise a Fault. With `quick`, a crash's stack is left without names."""
+    flags = [*flags_for(toolchain, config), *extra]
+    finished = invoke(toolchain, source, flags, out, timeout, quick)
+    if finished.code == 0 and out.is_file() and out.stat().st_size:
+        return
+    fault = fault_of(finished, Stage.COMPILE)
+    if _cannot_read(toolchain, source, fault, timeout):
+        reason = f"this toolchain cannot read the program's syntax: {fault.gist}"
+        raise unsupported(reason, stderr=fault.stderr)
+    raise fault
 
 
 def dump(

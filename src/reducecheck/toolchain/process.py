@@ -8,6 +8,7 @@ for whatever reason, SIGKILL included, it kills them and removes the scratch fol
 import atexit
 import contextlib
 import os
+import re
 import signal
 import subprocess
 import tempfile
@@ -56,6 +57,23 @@ def scratch_root() -> Path:
 def scratch() -> Iterator[Path]:
     with tempfile.TemporaryDirectory(dir=scratch_root(), ignore_cleanup_errors=True) as folder:
         yield Path(folder)
+
+
+@contextlib.contextmanager
+def shell_safe_scratch() -> Iterator[Path]:
+    """Make a scratch folder whose path has no space or quote in it, whatever TMPDIR is.
+
+    iree-compile passes the paths of its temporary files to a shell without quoting them.
+    """
+    with scratch() as folder:
+        if re.fullmatch(r"[\w/.+-]+", str(folder), re.ASCII):
+            yield folder
+            return
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            yield Path(f"/proc/{os.getpid()}/fd/{descriptor}")
+        finally:
+            os.close(descriptor)
 
 
 def start(command: Sequence[str | Path], **options: Any) -> "subprocess.Popen[bytes]":

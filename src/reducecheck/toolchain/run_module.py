@@ -14,7 +14,7 @@ import numpy as np
 
 from reducecheck.core.dtypes import Array, Tensor, dtype_of
 from reducecheck.core.program import Config
-from reducecheck.core.verdict import Status
+from reducecheck.core.verdict import Stage, Status
 from reducecheck.generate.render import TEMPLATES
 from reducecheck.toolchain import process
 from reducecheck.toolchain.compiler import compile_file
@@ -35,7 +35,7 @@ def driver_source(function: str, arguments: int, results: int, calls: int, echo:
 @cache
 def _driver(toolchain: Toolchain, source: str) -> Path | None:
     folder = Path(tempfile.mkdtemp(dir=process.scratch_root()))
-    (folder / "driver.mlir").write_text(source)
+    (folder / "driver.mlir").write_text(source, encoding="utf-8")
     try:
         compile_file(toolchain, folder / "driver.mlir", Config(), folder / "driver.vmfb", 120)
     except Fault:
@@ -89,7 +89,7 @@ class RunModule:
                 step = len(results)
                 outputs += [flat[i * step : (i + 1) * step] for i in range(min(width, left))]
         if len({tuple(array.shape for array in call) for call in outputs}) > 1:
-            raise Fault(Status.CRASH, "run", "results change their shape from call to call")
+            raise Fault(Status.CRASH, Stage.RUN, "results change their shape from call to call")
         return [
             np.stack(column) if calls > 1 else column[0][None]
             for column in zip(*outputs, strict=True)
@@ -113,7 +113,7 @@ class RunModule:
             self._driver_works = False
             return None
         self._run([self.module], self.function, inputs, results[:-count])
-        raise unsupported("this iree-run-module cannot show an argument after the call", "run")
+        raise unsupported("this iree-run-module cannot show an argument after the call", Stage.RUN)
 
     def _run(
         self, modules: list[Path], function: str, inputs: list[Array], results: Sequence[Tensor]
@@ -135,7 +135,9 @@ class RunModule:
                 [*command, *(f"--output=@{path}" for path in paths)], self.timeout
             )
             if "UNIMPLEMENTED; unsupported data encoding" in finished.stderr:
-                raise unsupported("this iree-run-module cannot write bf16", "run", finished.stderr)
+                raise unsupported(
+                    "this iree-run-module cannot write bf16", Stage.RUN, finished.stderr
+                )
             try:
                 if finished.code == 0:
                     arrays = [
@@ -145,4 +147,4 @@ class RunModule:
                         return arrays
             except (OSError, ValueError, EOFError):
                 pass
-            raise fault_of(finished, "run")
+            raise fault_of(finished, Stage.RUN)

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from reducecheck.core.dtypes import Array, Tensor
 from reducecheck.core.program import Config
+from reducecheck.core.verdict import Stage
 from reducecheck.errors import BadInput, CannotCheck
 from reducecheck.toolchain import bindings, process
 from reducecheck.toolchain.compiler import HOST_ARCH, describe_host, find_target
@@ -51,13 +52,15 @@ def emulator_for(toolchain: Toolchain, config: Config) -> tuple[str, ...]:
             return ()
         if not config.target.startswith("aarch64-"):
             names = ", ".join(sorted(lacking)[:5])
-            raise unsupported(f"this machine cannot run {config.target}: it lacks {names}", "run")
+            raise unsupported(
+                f"this machine cannot run {config.target}: it lacks {names}", Stage.RUN
+            )
     if not config.target.startswith("aarch64-"):
         raise unsupported(
-            f"this machine cannot run {config.target}: it is not {target.arch}", "run"
+            f"this machine cannot run {config.target}: it is not {target.arch}", Stage.RUN
         )
     if isinstance(command := _emulated(toolchain), str):
-        raise unsupported(command, "run")
+        raise unsupported(command, Stage.RUN)
     return command
 
 

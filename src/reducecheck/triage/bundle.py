@@ -3,29 +3,39 @@
 import json
 import shutil
 import zipfile
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from reducecheck.core.dtypes import DTYPES, Array, Tensor, dtype_of
+from reducecheck.core.dtypes import Array, DType, Tensor, dtype_of, element_type
 from reducecheck.core.feed import Feed
-from reducecheck.core.program import Config
+from reducecheck.core.program import Config, Program
 from reducecheck.core.report import Finding
 from reducecheck.core.verdict import Status, Verdict
+from reducecheck.engine.execute import Engine
 from reducecheck.errors import BadInput
-from reducecheck.files import decode, read_bytes
+from reducecheck.files import read_text, write_whole
 from reducecheck.oracle import accepted
 from reducecheck.report.store import FORMAT, damaged, plain, read_json, typed
 from reducecheck.toolchain import process
-from reducecheck.toolchain.compiler import describe_host, dump, find_target
+from reducecheck.toolchain.compiler import dump
 from reducecheck.toolchain.find import Toolchain
 from reducecheck.toolchain.run_module import driver_source, output_name
-from reducecheck.triage.case import Case, Outcome
+from reducecheck.triage.case import Case
 from reducecheck.triage.repro import TEMPLATES, issue_text, repro_script
 
 MANIFEST = "bundle.json"
+REFERENCE = "reference.mlir"
+
+
+@dataclass(frozen=True)
+class Bundle:
+    case: Case
+    verdict: Verdict  # how it failed when it was made
+    found_on: str  # the target as it was asked for, which may be `host`
 
 
 def _save(folder: Path, stem: str, values: Array) -> dict[str, Any]:
@@ -39,40 +49,24 @@ def _save(folder: Path, stem: str, values: Array) -> dict[str, Any]:
     return {"file": name, "shape": values.shape, "dtype": dtype.name}
 
 
-def _resolved(toolchain: Toolchain, case: Case, outcome: Outcome, timeout: float) -> Config:
-    """The config with `host` replaced by the CPU's name, so that it means the same elsewhere."""
-    host = describe_host(toolchain) if case.config.target == "host" else None
-    named = find_target(toolchain, host.cpu) if host else None
-    if not host or not named:
-        return case.config
-    config = replace(case.config, target=host.cpu)
-    if outcome.verdict.status is Status.TIMEOUT:
-        return config
-    # A name can imply features that a virtual machine hides, or that an old release did not detect.
-    for candidate in (config, *(replace(config, target=t) for t in ("x86-64-v3", "generic"))):
-        again = replace(case, config=candidate).run(toolchain, timeout).verdict
-        if again.shows(outcome.verdict.status, outcome.verdict.symptom):
-            return candidate
-    return config if named.features <= host.features else case.config
-
-
 def write_bundle(
     folder: Path,
-    toolchain: Toolchain,
+    engine: Engine,
     finding: Finding,
-    case: Case,
-    outcome: Outcome,
-    timeout: float,
+    bundle: Bundle,
+    actual: Sequence[Array],
 ) -> None:
-    """`outcome` is how the case fails."""
+    """`actual` holds the outputs of the call that failed."""
     folder.mkdir(parents=True, exist_ok=True)
-    config, verdict = _resolved(toolchain, case, outcome, timeout), outcome.verdict
-    (folder / "case.mlir").write_text(case.mlir)
-    arguments = [stack[0, ...] for stack in case.feed.arguments] if case.feed else []
-    inputs = [_save(folder, f"input{i}", values) for i, values in enumerate(arguments)]
+    case, verdict, program = bundle.case, bundle.verdict, bundle.case.program
+    toolchain, timeout, config = engine.toolchain, engine.timeout, case.config
+    write_whole(folder / "case.mlir", program.mlir)
+    if program.reference:
+        write_whole(folder / REFERENCE, program.reference)
+    inputs = [_save(folder, f"input{i}", values) for i, values in enumerate(case.arguments)]
     for stem, tensors in (
         ("expected", case.expected),
-        ("actual", [o[0, ...] for o in outcome.outputs]),
+        ("actual", actual),
     ):
         for index, values in enumerate(tensors):
             _save(folder, f"{stem}{index}", values)
@@ -83,32 +77,31 @@ def write_bundle(
     accepted.save(folder / "accepted.npz", case.accepted)
     shutil.copyfile(accepted.__file__, folder / "accepted.py")
     shutil.copyfile(TEMPLATES / "compare.py.txt", folder / "compare.py")
-    if case.echo:
-        source = driver_source(case.function, len(inputs), len(outputs) - len(inputs), 1, True)
-        (folder / "driver.mlir").write_text(source)
+    if program.echo:
+        source = driver_source(program.function, len(inputs), len(outputs) - len(inputs), 1, True)
+        write_whole(folder / "driver.mlir", source)
     manifest = {
         "format": FORMAT,
         "title": finding.title,
         "kernel": finding.minimal,
         "verdict": plain(verdict),
         "toolchain": toolchain.version,
-        "function": case.function,
+        "function": program.function,
         "config": plain(config),
-        "found_on": case.config.target,
-        "echo": case.echo,
+        "found_on": bundle.found_on,
+        "echo": program.echo,
         "shape": case.feed.shape if case.feed else None,
         "inputs": inputs,
         "outputs": outputs,
     }
-    (folder / MANIFEST).write_text(json.dumps(manifest, indent=1) + "\n")
+    write_whole(folder / MANIFEST, json.dumps(manifest, indent=1) + "\n")
 
-    resolved = replace(case, config=config)
     files = [described["file"] for described in inputs]
-    (folder / "repro.sh").write_text(repro_script(toolchain, resolved, verdict, files, timeout))
+    write_whole(folder / "repro.sh", repro_script(toolchain, case, verdict, files, timeout))
     (folder / "repro.sh").chmod(0o755)
     dumped = [] if verdict.status is Status.TIMEOUT else _dump(toolchain, folder, config, timeout)
-    issue = issue_text(toolchain, finding, resolved, verdict, files, dumped)
-    (folder / "issue.md").write_text(issue)
+    issue = issue_text(toolchain, finding, case, verdict, files, dumped)
+    write_whole(folder / "issue.md", issue)
 
 
 def _dump(toolchain: Toolchain, folder: Path, config: Config, timeout: float) -> list[str]:
@@ -125,15 +118,14 @@ def _dump(toolchain: Toolchain, folder: Path, config: Config, timeout: float) ->
         return [file.name for file in files][:12]
 
 
-@dataclass(frozen=True)
-class Bundle:
-    case: Case
-    verdict: Verdict  # how it failed when it was made
-    found_on: str  # the target as it was asked for, which may be `host`
+def _element(name: str) -> DType:
+    if (dtype := element_type(name)) is None:
+        raise ValueError(f"unknown element type {name!r}")
+    return dtype
 
 
 def _load(folder: Path, described: dict[str, Any]) -> Array:
-    path, dtype = folder / Path(described["file"]).name, DTYPES[described["dtype"]]
+    path, dtype = folder / Path(described["file"]).name, _element(described["dtype"])
     values = np.load(path) if path.suffix == ".npy" else np.fromfile(path, dtype.numpy)
     return np.asarray(values.view(dtype.numpy).reshape(1, *described["shape"]))
 
@@ -142,17 +134,20 @@ def load_bundle(folder: Path) -> Bundle:
     if not (folder / MANIFEST).exists():
         raise BadInput(f"{folder} is not a bundle: it has no {MANIFEST}")
     manifest = read_json(folder / MANIFEST)
-    mlir = decode(read_bytes(folder / "case.mlir"), folder / "case.mlir")
+    mlir = read_text(folder / "case.mlir")
+    reference = read_text(folder / REFERENCE) if (folder / REFERENCE).exists() else ""
     try:
         feed = None
         if manifest["shape"] is not None:
             arguments = [_load(folder, described) for described in manifest["inputs"]]
             feed = Feed(tuple(manifest["shape"]), arguments, np.full((1, 1), "bundle", object))
-        case = Case(
-            mlir, manifest["function"], typed(Config, manifest["config"]), feed,
-            tuple(Tensor(tuple(o["shape"]), DTYPES[o["dtype"]]) for o in manifest["outputs"]),
-            tuple(accepted.load(folder / "accepted.npz")), echo=manifest["echo"],
+        types = tuple(Tensor(tuple(o["shape"]), _element(o["dtype"])) for o in manifest["outputs"])
+        takes = tuple(Tensor(a.shape[1:], dtype_of(a)) for a in (feed.arguments if feed else []))
+        program = Program(
+            mlir, manifest["function"], takes, types[: len(types) - len(takes) * manifest["echo"]],
+            typed(Config, manifest["config"]), manifest["echo"], reference,
         )  # fmt: skip
+        case = Case(program, feed, types, tuple(accepted.load(folder / "accepted.npz")))
         return Bundle(case, typed(Verdict, manifest["verdict"]), manifest["found_on"])
     except (OSError, EOFError, KeyError, TypeError, ValueError, zipfile.BadZipFile) as error:
         raise damaged(folder, error) from None

@@ -1,81 +1,65 @@
-"""One function, one input and what is accepted for it: all that a bundle holds."""
+"""A case: one program, one input, and what is accepted for it. It is all that a bundle holds."""
 
-import contextlib
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from pathlib import Path
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from reducecheck.core.dtypes import Array, Tensor, dtype_of
-from reducecheck.core.feed import Feed
-from reducecheck.core.program import Config
-from reducecheck.core.verdict import Status, Verdict
-from reducecheck.engine.checks import output_types, verdict_of
-from reducecheck.generate.kernel import Kernel
-from reducecheck.generate.render import function_names, render_module
+from reducecheck.core.feed import Feed, Witness
+from reducecheck.core.program import Config, Program
+from reducecheck.engine.execute import Engine, Outcome
+from reducecheck.engine.expect import Expected
+from reducecheck.engine.job import Job
 from reducecheck.oracle.accepted import Accepted, View
-from reducecheck.oracle.diff import diff
-from reducecheck.oracle.golden import expectations
-from reducecheck.toolchain import process
-from reducecheck.toolchain.compiler import compile_file
-from reducecheck.toolchain.fault import Fault
-from reducecheck.toolchain.find import Toolchain
-from reducecheck.toolchain.runner import loaded
 
 _KEPT_ELEMENTS = 2**21  # of accepted sets, which take about 40 bytes an element
 
 
 @dataclass(frozen=True)
-class Outcome:
-    verdict: Verdict
-    outputs: list[Array]  # stacks of one call; none if the function gave no answer
-
-
-@dataclass(frozen=True)
 class Case:
-    mlir: str
-    function: str
-    config: Config
+    program: Program
     feed: Feed | None = None  # one call; None if the case is only compiled
     types: tuple[Tensor, ...] = ()  # of the outputs
-    accepted: tuple[Accepted, ...] = ()
+    accepted: tuple[Accepted, ...] = ()  # none if the function only has to return
     expected: tuple[Array, ...] = ()  # one tensor for each output, to show
-    echo: bool = False  # the outputs end with the arguments as they are after the call
 
-    @contextlib.contextmanager
-    def compiled(self, toolchain: Toolchain, timeout: float) -> Iterator[Path]:
-        with process.scratch() as folder:
-            (folder / "case.mlir").write_text(self.mlir)
-            compile_file(
-                toolchain, folder / "case.mlir", self.config, folder / "case.vmfb", timeout
-            )
-            yield folder / "case.vmfb"
+    @staticmethod
+    def of(job: Job, witness: Witness | None) -> "Case":
+        """Freeze one call of a job. Without a witness, the case is only compiled."""
+        if witness is None:
+            return Case(job.program)
+        wanted = job.expect(witness.feed)
+        if wanted.accepted is None:
+            return Case(job.program, witness.feed, wanted.types)
+        accepted, expected = _digest(wanted.types, wanted.accepted(), witness.outputs)
+        return Case(job.program, witness.feed, wanted.types, accepted, expected)
 
-    def call(self, toolchain: Toolchain, module: Path, timeout: float) -> Outcome:
-        if self.feed is None:
-            return Outcome(Verdict(Status.PASS), [])
-        try:
-            with loaded(toolchain, module, self.function, self.config, timeout, self.echo) as call:
-                outputs = call(self.feed.arguments, 1, self.types)
-        except Fault as fault:
-            return Outcome(fault.verdict(), [])
-        if not self.accepted and any(tensor.size for tensor in self.types):
-            return Outcome(Verdict(Status.PASS), outputs)  # no reference: it only has to return
-        return Outcome(verdict_of([diff(self.feed, self.types, self.accepted, outputs)]), outputs)
+    @property
+    def config(self) -> Config:
+        return self.program.config
 
-    def run(self, toolchain: Toolchain, timeout: float) -> Outcome:
-        try:
-            with self.compiled(toolchain, timeout) as module:
-                return self.call(toolchain, module, timeout)
-        except Fault as fault:
-            return Outcome(fault.verdict(), [])
+    @property
+    def arguments(self) -> list[Array]:
+        return [stack[0, ...] for stack in self.feed.arguments] if self.feed else []
+
+    @property
+    def job(self) -> Job:
+        judged = self.accepted or not any(tensor.size for tensor in self.types)
+        wanted = Expected(self.types, (lambda: self.accepted) if judged else None)
+        return Job(self.program, lambda: [self.feed] if self.feed else [], lambda _: wanted)
+
+    def with_config(self, config: Config) -> "Case":
+        return replace(self, program=replace(self.program, config=config))
+
+    def run(self, engine: Engine, quick: bool = True) -> Outcome:
+        return engine.run(self.job, quick=quick)
 
 
-def digest(
+def _digest(
     types: Iterable[Tensor], accepted: Iterable[Accepted], outputs: list[Array]
 ) -> tuple[tuple[Accepted, ...], tuple[Array, ...]]:
-    """A case's `accepted` and `expected`.
+    """Make a case's `accepted` and `expected`.
 
     Of a very large result only some chunks are kept: the first, and as many that `outputs` fail.
     """
@@ -98,19 +82,3 @@ def digest(
         target = view.moved(expected[view.result])
         target[...] = shown.reshape(target.shape)
     return tuple(kept), tuple(tensor[0, ...] for tensor in expected)
-
-
-def case_of(kernel: Kernel, feed: Feed, outputs: list[Array]) -> Case:
-    """`feed` is one call, and `outputs` what it gave, if anything."""
-    types = tuple(output_types(kernel, feed.shape))
-    accepted, expected = digest(types, expectations(kernel, feed), outputs)
-    return Case(
-        render_module([kernel]),
-        function_names(1)[0],
-        kernel.config,
-        feed,
-        types,
-        accepted,
-        expected,
-        kernel.aliases,
-    )

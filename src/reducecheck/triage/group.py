@@ -10,10 +10,10 @@ from dataclasses import dataclass
 
 from reducecheck.core.report import Result
 from reducecheck.core.verdict import Status
-from reducecheck.generate.kernel import Kernel
+from reducecheck.generate.ids import parse_id
+from reducecheck.generate.source import Trait
 
-Trait = tuple[str, ...]
-_GARBAGE = "wrong-value"
+_MISREAD = "wrong-value"
 _OF_THE_REDUCTION = ("variant", "op", "combiner", "dtype")
 
 
@@ -25,30 +25,8 @@ class Group:
     trait: Trait = ()
 
 
-def producer_kinds(kernel: Kernel) -> list[str]:
-    return [name.rstrip("0123456789") for name in kernel.producers]
-
-
-def _traits(k: Kernel) -> list[Trait]:
-    """The narrowest first, since that wins a tie."""
-    kinds = producer_kinds(k)
-    traits: list[Trait] = [("variant", k.op, k.variant.partition("+")[0]), ("op", k.op)]
-    traits += [("combiner", name) for name in k.form.combiners]
-    fused: list[Trait] = [("producers", *kinds)] * (len(kinds) > 1)
-    fused += [("producer", kind) for kind in kinds]
-    traits += [(*trait, k.profile) for trait in fused if k.profile != Kernel.profile] + fused
-    for field in ("consumer", "init", "placement", "profile", "target"):
-        if getattr(k, field) != getattr(Kernel, field):
-            traits.append((field, getattr(k, field)))
-    return [*traits, *[("empty",)] * (0 in k.shape), ("dtype", k.dtype)]
-
-
-def _bare(k: Kernel) -> Kernel:
-    """The same reduction with nothing fused to it, and no profile."""
-    return Kernel(
-        k.op, k.variant, k.dtype, k.shape, k.axes, k.dynamic, k.many_extents, k.init,
-        target=k.target, flags=k.flags,
-    )  # fmt: skip
+def kind_of(result: Result) -> tuple[str, ...]:
+    return tuple(map(result.parameter, ("frontend", "op", "variant")))
 
 
 def _spared(result: Result | None, status: Status, symptom: str) -> bool:
@@ -60,35 +38,39 @@ def _symptom(result: Result, bare: Result | None) -> str:
 
     It is known by wrong values on ordinary input, or where its bare reduction has none.
     """
-    garbage = [s for s in result.verdict.symptoms if s.name == _GARBAGE]
-    if garbage and ("normal" in garbage[0].patterns or _spared(bare, result.status, _GARBAGE)):
-        return _GARBAGE
+    misread = [s for s in result.verdict.symptoms if s.name == _MISREAD]
+    if misread and ("normal" in misread[0].patterns or _spared(bare, result.status, _MISREAD)):
+        return _MISREAD
     return result.verdict.symptom
 
 
 def _divide(whole: Group, results: Sequence[Result], common: set[Trait]) -> list[Group]:
     status, symptom, failures = whole.status, whole.symptom, whole.results
-    spared = Counter(t for r in results if _spared(r, status, symptom) for t in _traits(r.kernel))
-    traits = {r.kernel: [t for t in _traits(r.kernel) if t not in common] for r in failures}
+    spared = Counter(
+        t for r in results if _spared(r, status, symptom) for t in parse_id(r.id).traits()
+    )
+    traits = {r.id: [t for t in parse_id(r.id).traits() if t not in common] for r in failures}
     groups = []
     while failures:
-        failing = Counter(trait for r in failures for trait in traits[r.kernel])
+        failing = Counter(trait for r in failures for trait in traits[r.id])
         # How many it covers, times the share of its kernels that fail.
         best = max(failing, key=lambda t: failing[t] ** 2 / (failing[t] + spared[t]))
-        own = tuple(r for r in failures if best in traits[r.kernel])
+        own = tuple(r for r in failures if best in traits[r.id])
         groups.append(Group(status, symptom, own, best))
-        failures = tuple(r for r in failures if best not in traits[r.kernel])
+        failures = tuple(r for r in failures if best not in traits[r.id])
     return groups
 
 
 def _related(large: Group, small: Group) -> bool:
-    """The same trait or the same kind of reduction, and some kernel shows the symptoms of both."""
+    """Tell whether they share a trait or a kind of reduction, and a kernel shows both symptoms."""
 
-    def kinds(group: Group) -> set[tuple[str, str]]:
-        return {(r.kernel.op, r.kernel.variant) for r in group.results}
+    def kinds(group: Group) -> set[tuple[str, ...]]:
+        return {kind_of(r) for r in group.results}
 
+    if bool(large.results[0].batch) != bool(small.results[0].batch):
+        return False
     plain = all(
-        g.trait and g.trait[0] in _OF_THE_REDUCTION and g.symptom != _GARBAGE
+        g.trait and g.trait[0] in _OF_THE_REDUCTION and g.symptom != _MISREAD
         for g in (large, small)
     )
     return (large.trait == small.trait or (plain and kinds(small) <= kinds(large))) and any(
@@ -99,19 +81,19 @@ def _related(large: Group, small: Group) -> bool:
 
 
 def group(failures: Sequence[Result], results: Sequence[Result]) -> list[Group]:
-    """Wrong values first, as the most dangerous; then the largest first."""
-    by_kernel = {result.kernel: result for result in results}
-    dtypes = {("dtype", r.kernel.dtype) for r in results}
+    """Put wrong values first, as the most dangerous; then the largest first."""
+    by_id = {result.id: result for result in results}
+    dtypes = {("dtype", r.parameter("dtype")) for r in results}
     common: set[Trait] = set(dtypes) if len(dtypes) == 1 else set()
-    buckets: dict[tuple[Status, str], list[Result]] = {}
-    for result in sorted(failures, key=lambda r: r.kernel.id):
-        symptom = _symptom(result, by_kernel.get(_bare(result.kernel)))
-        buckets.setdefault((result.status, symptom), []).append(result)
+    buckets: dict[tuple[Status, str, bool], list[Result]] = {}
+    for result in sorted(failures, key=lambda r: r.id):
+        symptom = _symptom(result, by_id.get(parse_id(result.id).bare().id))
+        buckets.setdefault((result.status, symptom, bool(result.batch)), []).append(result)
 
     groups = []
-    for (status, symptom), own in buckets.items():
+    for (status, symptom, in_batch), own in buckets.items():
         whole = Group(status, symptom, tuple(own))
-        explained = status is Status.COMPILE_ERROR or ": " in symptom
+        explained = in_batch or status is Status.COMPILE_ERROR or own[0].verdict.diagnosed
         groups += [whole] if explained else _divide(whole, results, common)
 
     merged: list[Group] = []

@@ -2,93 +2,119 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import replace
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Self
+
+from pydantic import AfterValidator, field_validator, model_validator
 
 from reducecheck.core.report import Report, Result
-from reducecheck.core.verdict import Status
+from reducecheck.core.verdict import Status, Symptom
 from reducecheck.errors import BadInput, require_one_of
-from reducecheck.files import read_toml, strings, tables
-from reducecheck.generate.kernel import parse_id
+from reducecheck.generate.ids import parse_id
+from reducecheck.generate.patterns import PATTERNS
+from reducecheck.generate.suite import known_patterns
+from reducecheck.tables import Several, Table
 from reducecheck.toolchain.versions import release_key
 
 
-@dataclass(frozen=True)
-class Entry:
-    kernels: tuple[str, ...]  # ids, with * and ? as in a shell
+def _within(release: str, since: str, before: str) -> bool:
+    at = release_key(release)
+    started = not since or since == release.partition("rc")[0] or release_key(since) <= at
+    return started and (not before or at < release_key(before))
+
+
+def _filled(texts: tuple[str, ...]) -> tuple[str, ...]:
+    if not any(text.strip() for text in texts):
+        raise BadInput("it is empty")
+    return texts
+
+
+class Entry(Table):
+    kernels: Annotated[Several[str], AfterValidator(_filled)]  # ids, with * and ? as in a shell
     status: Status
-    symptoms: tuple[str, ...]
+    symptoms: Annotated[Several[str], AfterValidator(_filled)]
     reason: str
+    patterns: Annotated[Several[str], AfterValidator(known_patterns)] = ()  # those that may fail
     since: str = ""
     fixed_in: str = ""
     witness: str = ""  # the entry counts as fixed only in a run that has this kernel
 
+    @field_validator("status", mode="before")
+    @classmethod
+    def _a_failure(cls, status: object) -> object:
+        require_one_of("status", str(status), (s.value for s in Status if s.failed))
+        return status
+
+    @field_validator("reason", mode="before")
+    @classmethod
+    def _joined(cls, reason: object) -> object:
+        return " ".join(map(str, reason)) if isinstance(reason, list) else reason
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if not self.reason.strip():
+            raise BadInput("reason is missing")
+        bounds = [release_key(release) for release in (self.since, self.fixed_in) if release]
+        if bounds != sorted(set(bounds)):
+            raise BadInput(f"since {self.since} is not before fixed_in {self.fixed_in}")
+        if self.witness:
+            parse_id(self.witness)
+        return self
+
     def holds_for(self, release: str | None) -> bool:
         """A source build counts as newer than every release."""
-        if release is None:
-            return not self.fixed_in
-        at = release_key(release)
-        # The wheels of X.Y.Z call themselves X.Y.ZrcDATE, and a wrapper shows no more.
-        started = (
-            not self.since
-            or self.since == release.partition("rc")[0]
-            or release_key(self.since) <= at
-        )
-        return started and (not self.fixed_in or at < release_key(self.fixed_in))
+        return _within(release, self.since, self.fixed_in) if release else not self.fixed_in
 
     def names(self, result: Result) -> bool:
-        return any(fnmatchcase(result.kernel.id, glob) for glob in self.kernels)
+        return any(fnmatchcase(result.id, glob) for glob in self.kernels)
+
+    def covers(self, status: Status, symptom: Symptom) -> bool:
+        pinned = not self.patterns or set(symptom.patterns) <= set(self.patterns)
+        return status is self.status and symptom.name in self.symptoms and pinned
 
 
-def _entry(table: dict[str, Any]) -> Entry:
-    for key in table:
-        require_one_of("key", key, (field.name for field in fields(Entry)))
-    for key in ("kernels", "status", "symptoms", "reason"):
-        if not any(text.strip() for text in strings(table, key)):
-            raise BadInput(f"{key} is missing")
-    texts = {
-        key: " ".join(strings(table, key)) for key in table if key not in ("kernels", "symptoms")
-    }
-    status = texts.pop("status")
-    require_one_of("status", status, (s.value for s in Status if s.failed))
-    entry = Entry(strings(table, "kernels"), Status(status), strings(table, "symptoms"), **texts)
-    bounds = [release_key(release) for release in (entry.since, entry.fixed_in) if release]
-    if bounds != sorted(set(bounds)):
-        raise BadInput(f"since {entry.since} is not before fixed_in {entry.fixed_in}")
-    if entry.witness:
-        parse_id(entry.witness)
-    return entry
+class _KnownFile(Table):
+    known: tuple[Entry, ...] = ()
 
 
-def load_known(path: Path | None) -> list[Entry]:
-    document = read_toml(path) if path else {}
-    entries: list[Entry] = []
-    try:
-        for key in document:
-            require_one_of("key", key, ["known"])
-        for table in tables(document, "known"):
-            entries.append(_entry(table))
-    except BadInput as error:
-        raise BadInput(f"{path}: entry {len(entries) + 1}: {error}") from None
-    return entries
+def load_known(path: Path | None) -> tuple[Entry, ...]:
+    return _KnownFile.read(path).known if path else ()
+
+
+def _asserting_for(
+    result: Result, entries: Sequence[Entry], results: Sequence[Result]
+) -> list[Entry]:
+    """Find the entries whose fault a build with assertions may have stopped at.
+
+    Where a wheel crashes or computes a wrong result, such a build can die on an assertion. If the
+    same assertion also stops a kernel that the entry does not name, it is another fault.
+    """
+    alike = [
+        r for r in results if r.verdict.assertion and r.verdict.symptom == result.verdict.symptom
+    ]
+    silent = (entry for entry in entries if entry.status in (Status.CRASH, Status.MISMATCH))
+    return [entry for entry in silent if all(map(entry.names, alike))]
 
 
 def apply_known(report: Report, entries: Sequence[Entry]) -> Report:
-    """A failure is known only if every one of its symptoms is."""
+    """A failure is known only if every one of its symptoms is, on every pattern."""
     entries = [entry for entry in entries if entry.holds_for(report.toolchain.release)]
     used: set[Entry] = set()
     results = []
     for result in report.results:
-        shown = {symptom.name for symptom in result.verdict.symptoms}
+        symptoms = result.verdict.symptoms if result.status.failed else ()
+        named = [entry for entry in entries if symptoms and entry.names(result)]
         own = [
             e
-            for e in entries
-            if e.status is result.status and shown & set(e.symptoms) and e.names(result)
+            for e in named
+            if e.status is result.status and any(s.name in e.symptoms for s in symptoms)
         ]
+        covered = own and all(any(e.covers(result.status, s) for e in own) for s in symptoms)
+        if not own and result.verdict.assertion:
+            covered = own = _asserting_for(result, named, report.results)
         used.update(own)
-        covered = own and shown <= {name for entry in own for name in entry.symptoms}
         results.append(replace(result, known=own[0].reason if covered else ""))
 
     passed = [result for result in results if result.status is Status.PASS]
@@ -99,7 +125,7 @@ def apply_known(report: Report, entries: Sequence[Entry]) -> Report:
         for entry in entries
         if whole
         and entry not in used
-        and any(r.kernel.id == entry.witness if entry.witness else entry.names(r) for r in passed)
+        and any(r.id == entry.witness if entry.witness else entry.names(r) for r in passed)
     ]
     return replace(report, results=tuple(results), fixed=tuple(dict.fromkeys(fixed)))
 
@@ -110,20 +136,23 @@ def _quoted(text: str) -> str:
 
 def draft(report: Report) -> str:
     """Entries for the report's new findings, to be reviewed before they are used."""
-    by_id = {result.kernel.id: result for result in report.results}
+    by_id = {result.id: result for result in report.results}
     blocks = [
         "# A draft. Keep an entry only once its bundle has shown the fault to be the compiler's."
     ]
     for finding in report.new:
         own = [by_id[name] for name in finding.kernels if name in by_id]
         symptoms = sorted({symptom.name for result in own for symptom in result.verdict.symptoms})
+        failed = {name for result in own for name in result.verdict.failed_patterns}
+        patterns = sorted(failed) if failed <= set(PATTERNS) else []
         lines = [
             "[[known]]",
             f"reason = {_quoted(finding.title)}",
             f"status = {_quoted(finding.status)}",
             f"symptoms = [{', '.join(map(_quoted, symptoms))}]",
+            *([f"patterns = [{', '.join(map(_quoted, patterns))}]"] if patterns else []),
             "kernels = [",
-            *(f"    {_quoted(result.kernel.id)}," for result in own),
+            *(f"    {_quoted(result.id)}," for result in own),
             "]",
         ]
         blocks += ["\n".join(lines)] if own else []

@@ -1,179 +1,171 @@
-"""Drive the shrinkers with a real compiler, from a failing kernel to a minimal case."""
+"""Drives the shrinker with a real compiler, from a failing kernel to a minimal case."""
 
 import contextlib
 import time
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from reducecheck.core.dtypes import Array
-from reducecheck.core.feed import Feed
+from reducecheck.core.feed import Feed, Witness
+from reducecheck.core.program import Program
 from reducecheck.core.report import Result
-from reducecheck.core.verdict import Status
-from reducecheck.engine.batch import compiled
-from reducecheck.engine.checks import Settings, check_feed, check_feeds, with_inits
-from reducecheck.generate.inputs import feeds, tamed
-from reducecheck.generate.kernel import Kernel, possible
-from reducecheck.generate.render import function_names
+from reducecheck.core.verdict import Stage, Status, Verdict
+from reducecheck.engine.execute import Engine
+from reducecheck.engine.job import Job, Settings, job_for
+from reducecheck.generate.ids import parse_id
+from reducecheck.generate.source import Source, programs_of
 from reducecheck.toolchain.fault import Fault
-from reducecheck.toolchain.find import Toolchain
-from reducecheck.toolchain.runner import loaded
-from reducecheck.triage.case import Case, case_of
-from reducecheck.triage.shrink import shrink
+from reducecheck.triage.case import Case
+from reducecheck.triage.shrink import fewer, one_by_one, shrink
 from reducecheck.triage.values import shrink_values
 
 _SHRINK_SECONDS = 60  # matters only for huge tensors and for hangs
 
 
-@dataclass(frozen=True)
-class Witness:
-    """One call in which a kernel shows the symptom."""
-
-    kernel: Kernel
-    feed: Feed
-    outputs: list[Array]
+def first_call(job: Job) -> Witness | None:
+    feed = next(iter(job.feeds()), None)
+    return Witness(feed.call(0), []) if feed else None
 
 
-class Hunt:
-    """The search for one symptom among the relatives of a kernel."""
-
-    def __init__(
-        self, toolchain: Toolchain, failure: Result, symptom: str, settings: Settings
-    ) -> None:
-        self._toolchain, self._settings = toolchain, settings
-        self._status, self._symptom = failure.status, symptom
-        self._compiles = failure.verdict.stage != "compile"
-        self._deadline = time.monotonic() + _SHRINK_SECONDS
-        self.last: Witness | None = None
-
-    def _is_it(self, fault: Fault) -> bool:
-        return fault.status is self._status and fault.gist == self._symptom
-
-    def _inputs(self, kernel: Kernel) -> Iterator[Feed]:
-        return feeds(kernel, self._settings.seed, self._settings.patterns)
-
-    def any_call(self, kernel: Kernel) -> Witness:
-        return Witness(kernel, with_inits(kernel, next(self._inputs(kernel)).call(0)), [])
-
-    def _search(self, module: Path, function: str, kernel: Kernel) -> Witness | None:
-        timeout, latest = self._settings.timeout, None
-        try:
-            with loaded(
-                self._toolchain, module, function, kernel.config, timeout, kernel.aliases
-            ) as call:
-                for feed in self._inputs(kernel):
-                    # A crash does not say which of many calls it was, so those go one by one.
-                    singly = self._status is not Status.MISMATCH
-                    for latest in map(feed.call, range(feed.calls)) if singly else [feed]:
-                        for checked in check_feeds(kernel, call, [latest]):
-                            if (at := checked.diff.first_call.get(self._symptom)) is not None:
-                                outputs = [output[at : at + 1] for output in checked.outputs]
-                                return Witness(kernel, checked.feed.call(at), outputs)
-        except Fault as fault:
-            if self._is_it(fault):
-                return (
-                    Witness(kernel, with_inits(kernel, latest), [])
-                    if latest
-                    else self.any_call(kernel)
-                )
+def witness_in(engine: Engine, job: Job, module: Path, failure: Verdict) -> Witness | None:
+    """Find a call of a compiled job that shows the main symptom of `failure`."""
+    if failure.stage is Stage.COMPILE:
         return None
+    job = job if failure.status is Status.MISMATCH else job.call_by_call()
+    outcome = engine.judge(job, module, until=lambda found: failure.symptom in found.symptoms)
+    shown = outcome.verdict.shows(failure.status, failure.symptom)
+    return outcome.witnesses.get(failure.symptom) if shown else None
 
-    def witness(self, kernel: Kernel) -> Witness | None:
-        """With the kernel compiled alone."""
-        try:
-            with compiled(self._toolchain, [kernel], self._settings.timeout) as module:
-                found = (
-                    self._search(module, function_names(1)[0], kernel) if self._compiles else None
-                )
-        except Fault as fault:
-            found = self.any_call(kernel) if self._is_it(fault) else None
-        self.last = found or self.last
-        return found
 
-    def first_failing(self, kernels: Sequence[Kernel]) -> Kernel | None:
-        """The boldest candidate goes alone, as it often fails; the rest share a module."""
-        kernels = [kernel for kernel in kernels if next(self._inputs(kernel), None)]
-        return self._first(kernels[:1]) or self._first(kernels[1:])
+def witness_of(engine: Engine, job: Job, failure: Verdict) -> Witness | None:
+    """Compile a job, and find a call that shows the main symptom. Any shows a compile failure."""
+    try:
+        with engine.compiled(job.program) as module:
+            return witness_in(engine, job, module, failure)
+    except Fault as fault:
+        return first_call(job) if fault.verdict().shows(failure.status, failure.symptom) else None
 
-    def _first(self, kernels: Sequence[Kernel]) -> Kernel | None:
-        if not kernels or time.monotonic() > self._deadline:
+
+def round_values(
+    engine: Engine, job: Job, found: Witness, symptom: str,
+    admissible: Callable[[Feed], Feed] = lambda feed: feed,
+) -> Witness:  # fmt: skip
+    """Simplify the inputs of a mismatch. If a round value crashes it, the best so far stands."""
+
+    def fails(index: int, values: Array) -> bool:
+        nonlocal found
+        arguments = [*found.feed.arguments]
+        arguments[index] = values
+        outcome = judge(admissible(replace(found.feed, arguments=arguments)))
+        found = outcome.witnesses.get(symptom, found)
+        return symptom in outcome.witnesses
+
+    with (
+        contextlib.suppress(Fault),
+        engine.compiled(job.program) as module,
+        engine.judging(job, module) as judge,
+    ):
+        for index in range(len(found.feed.arguments)):
+            shrink_values(found.feed.arguments[index], partial(fails, index))
+    return found
+
+
+class _Search:
+    """Looks for one symptom among the simpler relatives of a kernel."""
+
+    def __init__(self, engine: Engine, failure: Verdict, settings: Settings) -> None:
+        self._engine, self._failure, self._settings = engine, failure, settings
+        self._deadline = time.monotonic() + _SHRINK_SECONDS
+        self.best: tuple[Source, Witness] | None = None
+
+    def job(self, source: Source, program: Program | None = None) -> Job:
+        return job_for(source, self._settings, program)
+
+    def fails(self, source: Source) -> bool:
+        if found := witness_of(self._engine, self.job(source), self._failure):
+            self.best = source, found
+        return found is not None
+
+    def first_failing(self, candidates: Iterable[Source]) -> Source | None:
+        """The boldest candidate goes alone, as it often fails. The rest share a module."""
+        sources = [source for source in candidates if source.patterns(self._settings.patterns)]
+        return self._first(sources[:1]) or self._first(sources[1:])
+
+    def _first(self, sources: Sequence[Source]) -> Source | None:
+        if not sources or time.monotonic() > self._deadline:
             return None
-        if len(kernels) == 1:
-            return kernels[0] if self.witness(kernels[0]) else None
-        if len({kernel.config for kernel in kernels}) == 1:
-            try:
-                with compiled(self._toolchain, kernels, self._settings.timeout) as module:
-                    for kernel, name in zip(kernels, function_names(len(kernels)), strict=True):
-                        if (
-                            self._compiles
-                            and self._search(module, name, kernel)
-                            and self.witness(kernel)
-                        ):
-                            return kernel
-                    return None
-            except Fault:
-                pass
-        half = len(kernels) // 2
-        return self._first(kernels[:half]) or self._first(kernels[half:])
-
-    def round_values(self, found: Witness) -> Witness:
-        kernel, timeout = found.kernel, self._settings.timeout
-        with (
-            compiled(self._toolchain, [kernel], timeout) as module,
-            loaded(
-                self._toolchain,
-                module,
-                function_names(1)[0],
-                kernel.config,
-                timeout,
-                kernel.aliases,
-            ) as call,
-        ):
-            for index, argument in enumerate(found.feed.arguments):
-
-                def fails(values: Array, index: int = index) -> bool:
-                    nonlocal found
-                    arguments = [*found.feed.arguments]
-                    arguments[index] = values
-                    feed = replace(found.feed, arguments=tamed(kernel, found.feed.shape, arguments))
-                    checked = check_feed(kernel, call, feed)
-                    if self._symptom in checked.diff.symptoms:
-                        found = Witness(kernel, feed, checked.outputs)
-                    return self._symptom in checked.diff.symptoms
-
-                shrink_values(argument, fails)
-        return found
+        if len(sources) == 1:
+            return sources[0] if self.fails(sources[0]) else None
+        if len({source.config for source in sources}) == 1:
+            programs = programs_of(sources)
+            engine = self._engine.with_time_for(programs)
+            with contextlib.suppress(Fault), engine.compiled(*programs) as module:
+                for source, program in zip(sources, programs, strict=True):
+                    job = self.job(source, program)
+                    if witness_in(engine, job, module, self._failure) and self.fails(source):
+                        return source
+                return None
+        half = len(sources) // 2
+        return self._first(sources[:half]) or self._first(sources[half:])
 
 
-def _pinned(found: Witness) -> list[Kernel]:
-    """A kernel that ran at many shapes, at just the extent where it failed."""
-    kernel, shape = found.kernel, found.feed.shape
-    narrow = tuple(shape[axis] if axis in kernel.axes else n for axis, n in enumerate(kernel.shape))
-    exact = (
-        replace(kernel, shape=own, many_extents=False) for own in dict.fromkeys([narrow, shape])
-    )
-    return list(filter(None, map(possible, exact)))
+def _shrunk(engine: Engine, search: _Search, source: Source, failure: Verdict) -> None:
+    pinned = search.first_failing(source.pinned(search.best[1].feed)) if search.best else None
+    start = pinned or source
+    shrink(start, start.passes(), lambda candidate: candidate.complexity(), search.first_failing)
+    if search.best and failure.status is Status.MISMATCH:
+        best, found = search.best
+        job = search.job(best)
+        search.best = best, round_values(engine, job, found, failure.symptom, best.admissible)
 
 
 def minimal_case(
-    toolchain: Toolchain, failure: Result, symptom: str, settings: Settings, shrinking: bool
-) -> tuple[Kernel, Case]:
-    patterns = next(s.patterns for s in failure.verdict.symptoms if s.name == symptom)
-    hunt = Hunt(toolchain, failure, symptom, settings)
-    found = hunt.witness(failure.kernel) if failure.status is not Status.TIMEOUT else None
-    if found and shrinking:
-        # Fewer patterns are quicker, but pack differently: go by them only if they still show it.
-        narrowed = Hunt(toolchain, failure, symptom, replace(settings, patterns=patterns))
-        if patterns and failure.kernel.extent > 256 and narrowed.witness(failure.kernel):
-            hunt = narrowed
-        pinned = hunt.first_failing(_pinned(found)) if found.kernel.many_extents else None
-        shrink(pinned or found.kernel, hunt.first_failing)
-        found = hunt.last or found
-        if failure.status is Status.MISMATCH:
-            with contextlib.suppress(Fault):  # a round value crashes it; keep the ones we have
-                found = hunt.round_values(found)
-    elif shrinking and failure.status is Status.TIMEOUT:
-        shrink(failure.kernel, hunt.first_failing)
-        found = hunt.last
-    found = found or hunt.any_call(failure.kernel)
-    return found.kernel, case_of(found.kernel, found.feed, found.outputs)
+    engine: Engine, result: Result, settings: Settings, shrinking: bool
+) -> tuple[Source, Case, Witness | None]:
+    """Make a case that shows the result's main symptom, with its source and the call as seen."""
+    source, failure = parse_id(result.id), result.verdict
+    search, hangs = _Search(engine, failure, settings), failure.status is Status.TIMEOUT
+    if result.witness and failure.status is Status.MISMATCH:
+        search.best = source, result.witness
+    elif not hangs:
+        search.fails(source)
+    if shrinking and (search.best or hangs):
+        patterns = failure.symptoms[0].patterns
+        if patterns and max(source.extents()) > 256:
+            # Fewer patterns are quicker, but pack differently, so they must still show it.
+            narrowed = _Search(engine, failure, replace(settings, patterns=patterns))
+            search = narrowed if narrowed.fails(source) else search
+        _shrunk(engine, search, source, failure)
+    source, found = search.best or (source, first_call(search.job(source)))
+    return source, Case.of(search.job(source), found), found
+
+
+def batch_case(
+    engine: Engine, result: Result, settings: Settings, shrinking: bool
+) -> tuple[tuple[Source, ...], Case, Witness | None]:
+    """Do the same for a kernel that failed only beside others: keep the functions that it needs."""
+    own, failure = parse_id(result.id), result.verdict
+    found = result.witness
+
+    def job_in(sources: tuple[Source, ...]) -> Job:
+        programs = programs_of(sources)
+        at = sources.index(own) if own in sources else 0
+        job = job_for(sources[at], settings, programs[at])
+        whole = "".join(program.mlir for program in programs)
+        return replace(job, program=replace(programs[at], mlir=whole))
+
+    def fails(sources: tuple[Source, ...]) -> bool:
+        nonlocal found
+        if not sources or (own not in sources and failure.stage is not Stage.COMPILE):
+            return False
+        witness = witness_of(engine, job_in(sources), failure)
+        found = witness or found
+        return witness is not None
+
+    sources = tuple(map(parse_id, result.batch))
+    if failure.status is not Status.TIMEOUT and fails(sources) and shrinking:
+        sources = shrink(sources, [fewer], len, one_by_one(fails))
+    job = job_in(sources)
+    return sources, Case.of(job, found or first_call(job)), found

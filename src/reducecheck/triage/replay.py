@@ -7,10 +7,11 @@ from pathlib import Path
 
 from reducecheck.core.verdict import Verdict
 from reducecheck.engine.batch import run_alone
-from reducecheck.engine.checks import Settings
+from reducecheck.engine.execute import Engine
+from reducecheck.engine.job import Settings
 from reducecheck.errors import BadInput
-from reducecheck.generate.kernel import parse_id
-from reducecheck.generate.render import render_module
+from reducecheck.generate.ids import parse_id
+from reducecheck.generate.source import render_module
 from reducecheck.toolchain.compiler import find_target
 from reducecheck.toolchain.find import Toolchain
 from reducecheck.triage.bundle import Bundle, load_bundle
@@ -32,8 +33,8 @@ def _fingerprint(*parts: bytes) -> str:
 def _run_bundle(bundle: Bundle, toolchain: Toolchain, timeout: float) -> Verdict:
     case = bundle.case
     if find_target(toolchain, case.config.target) is None:  # a release older than the CPU
-        case = replace(case, config=replace(case.config, target=bundle.found_on))
-    return case.run(toolchain, timeout).verdict
+        case = case.with_config(replace(case.config, target=bundle.found_on))
+    return case.run(Engine(toolchain, timeout)).verdict
 
 
 def load_test(text: str, seed: int = 0) -> Test:
@@ -44,9 +45,13 @@ def load_test(text: str, seed: int = 0) -> Test:
         case = bundle.case
         data = [a.tobytes() for a in (case.feed.arguments if case.feed else [])]
         data += [chunk.expected.tobytes() for chunk in case.accepted]
-        fingerprint = _fingerprint(case.mlir.encode(), repr(case.config).encode(), *data)
+        fingerprint = _fingerprint(case.program.mlir.encode(), repr(case.config).encode(), *data)
         return Test(
-            text, case.mlir, fingerprint, bundle.verdict, lambda t, s: _run_bundle(bundle, t, s)
+            text,
+            case.program.mlir,
+            fingerprint,
+            bundle.verdict,
+            lambda t, s: _run_bundle(bundle, t, s),
         )
     if "/" in text:
         raise BadInput(f"no such folder: {text}; valid: a bundle folder or a kernel id")

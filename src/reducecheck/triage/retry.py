@@ -1,13 +1,13 @@
-"""The minimal case again: as it is, to tell steady from flaky, and with other flags."""
+"""Runs a case again: as it is, to tell steady from intermittent, and with other flags and CPUs."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from reducecheck.core.program import Config
-from reducecheck.core.verdict import Status, Verdict
-from reducecheck.toolchain.compiler import HOST_ARCH
+from reducecheck.core.verdict import Stage, Status, Verdict
+from reducecheck.engine.execute import Engine
+from reducecheck.toolchain.compiler import HOST_ARCH, describe_host, find_target
 from reducecheck.toolchain.fault import Fault
-from reducecheck.toolchain.find import Toolchain
 from reducecheck.triage.case import Case
 
 _FLAGS = (
@@ -19,22 +19,36 @@ _FLAGS = (
     "--iree-opt-level=O3",
 )
 _TARGETS = ("generic", "x86-64-v3") if HOST_ARCH == "x86_64" else ("generic",)
+_COMMON = ("x86-64-v3", "x86-64-v4") if HOST_ARCH == "x86_64" else ()
 
 
-def rerun(toolchain: Toolchain, case: Case, failure: Verdict, timeout: float) -> list[Verdict]:
+def rerun(engine: Engine, case: Case, failure: Verdict) -> list[Verdict]:
     """Half go through iree-run-module, where each run is a new process with other stale memory."""
-    if failure.status is Status.TIMEOUT or failure.stage == "compile":
+    if failure.status is Status.TIMEOUT or failure.stage is Stage.COMPILE:
         return [
-            case.run(toolchain, timeout).verdict
-            for _ in range(1 if failure.status is Status.TIMEOUT else 3)
+            case.run(engine).verdict for _ in range(1 if failure.status is Status.TIMEOUT else 3)
         ]
+    by_tool = replace(engine, toolchain=replace(engine.toolchain, bindings=None))
     try:
-        with case.compiled(toolchain, timeout) as module:
-            runners = [toolchain, replace(toolchain, bindings=None)] * 5
-            verdicts = [case.call(runner, module, timeout).verdict for runner in runners]
+        with engine.compiled(case.program) as module:
+            verdicts = [each.judge(case.job, module).verdict for each in [engine, by_tool] * 5]
     except Fault as fault:
         return [fault.verdict()]
     return [verdict for verdict in verdicts if verdict.status is not Status.UNSUPPORTED]
+
+
+def portable(engine: Engine, case: Case, failure: Verdict) -> Config:
+    """Replace the target `host` by a common CPU on which the case fails too."""
+    host = describe_host(engine.toolchain) if case.config.target == "host" else None
+    named = find_target(engine.toolchain, host.cpu) if host else None
+    if not host or not named:
+        return case.config
+    # A name can imply features that a virtual machine hides, or that an old release did not detect.
+    for target in () if failure.status is Status.TIMEOUT else (*_COMMON, host.cpu, "generic"):
+        config = replace(case.config, target=target)
+        if case.with_config(config).run(engine).verdict.shows(failure.status, failure.symptom):
+            return config
+    return replace(case.config, target=host.cpu) if named.features <= host.features else case.config
 
 
 def _alternatives(config: Config) -> Iterator[tuple[str, Config]]:
@@ -52,15 +66,12 @@ def _alternatives(config: Config) -> Iterator[tuple[str, Config]]:
 
 
 def workarounds(
-    toolchain: Toolchain,
-    case: Case,
-    timeout: float,
-    also: Callable[[Config], bool] = lambda _: True,
+    engine: Engine, case: Case, also: Callable[[Config], bool]
 ) -> tuple[list[str], int]:
-    """The changes under which the case passes and `also` holds, and how many could be tried."""
+    """List the changes under which the case passes and `also` holds, and count those tried."""
     found, tried = [], 0
     for words, config in _alternatives(case.config):
-        status = replace(case, config=config).run(toolchain, timeout).verdict.status
+        status = case.with_config(config).run(engine).verdict.status
         tried += status is not Status.UNSUPPORTED
         if status is Status.PASS and also(config):
             found.append(words)

@@ -1,13 +1,17 @@
-"""Make a failing input's values round, for as long as it fails in the same way."""
+"""The shrinker's passes over the values of a tensor, which make them round."""
 
+import itertools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from functools import partial
 
 import numpy as np
 
-from reducecheck.core.dtypes import Array, as_f64, dtype_of
+from reducecheck.core.dtypes import Array, DType, as_f64, dtype_of
+from reducecheck.triage.shrink import Pass, shrink
 
 _ROUND = (0, 1, -1, 2, -2, 10, -10, 100, -100, 200, -200, 1000, -1000, math.inf, -math.inf)
+_DIGITS = (1, 0, 2, 3)  # significant ones, the roundest first; 0 stands for a whole number
 _MOST_TRIES = 300
 _MOST_ELEMENTS = 2**24  # over all tries
 
@@ -20,35 +24,63 @@ def _rounded(values: Array, digits: int) -> Array:
     return np.where(np.isfinite(as_f64(near)) & (wide != 0), near, values)
 
 
-def shrink_values(values: Array, fails: Callable[[Array], bool]) -> Array:
-    dtype, best = dtype_of(values), values.flatten()
-    tries = min(_MOST_TRIES, _MOST_ELEMENTS // max(1, values.size))
+class _Passes:
+    """Candidates are a tensor's bytes, which can be hashed."""
 
-    def attempt(candidate: Array) -> bool:
-        nonlocal best, tries
-        if candidate.tobytes() == best.tobytes():
-            return True
-        tries -= 1
-        if tries < 0 or not fails(candidate.reshape(values.shape)):
-            return False
-        best = candidate
-        return True
+    def __init__(self, dtype: DType) -> None:
+        self._dtype = dtype
+        usable = (c for c in _ROUND if dtype.is_float or abs(c) <= 100)
+        self._constants = [dtype.cast(constant) for constant in usable]
 
-    constants = [dtype.cast(c) for c in _ROUND if dtype.is_float or abs(c) <= 100]
-    if any(attempt(np.full_like(best, constant)) for constant in constants):
-        return best.reshape(values.shape)
-    for digits in (1, 0, 2, 3) if dtype.is_float else ():
-        if attempt(_rounded(best, digits)):
-            break
-    width = 1 << max(0, len(best) - 1).bit_length()
-    while width > 1 and tries > 0:
-        width //= 2
-        for start in range(0, len(best), width):
-            for constant in constants[: 1 if width > 1 else 3]:
-                candidate = best.copy()
+    def values(self, data: bytes) -> Array:
+        return np.frombuffer(data, self._dtype.numpy)
+
+    def order(self, data: bytes) -> tuple[int, int]:
+        """One round constant is the simplest. After that, fewer digits are simpler."""
+        values, unsigned = self.values(data), self._dtype.unsigned
+        bits = values.view(unsigned)
+        equal = [bits == constant.view(unsigned) for constant in self._constants]
+        splat = next((index for index, same in enumerate(equal) if same.all()), len(equal))
+        tests = equal[:3]
+        if self._dtype.is_float:
+            tests += [_rounded(values, digits).view(unsigned) == bits for digits in _DIGITS]
+        return splat, int(np.select(tests, range(len(tests)), len(tests)).sum())
+
+    def constants(self, data: bytes) -> Iterator[bytes]:
+        return (np.full_like(self.values(data), c).tobytes() for c in self._constants)
+
+    def roundings(self, data: bytes) -> Iterator[bytes]:
+        for digits in _DIGITS if self._dtype.is_float else ():
+            yield _rounded(self.values(data), digits).tobytes()
+
+    def blocks(self, width: int, data: bytes) -> Iterator[bytes]:
+        values = self.values(data)
+        for start in range(0, len(values), width):
+            for constant in self._constants[: 1 if width > 1 else 3]:
+                candidate = values.copy()
                 candidate[start : start + width] = constant
-                if attempt(candidate):
-                    break
-            if tries <= 0:
-                break
-    return best.reshape(values.shape)
+                yield candidate.tobytes()
+
+
+def shrink_values(values: Array, fails: Callable[[Array], bool]) -> Array:
+    passes = _Passes(dtype_of(values))
+    tries = min(_MOST_TRIES, _MOST_ELEMENTS // max(1, values.size))
+    widths = [1 << power for power in reversed(range((values.size - 1).bit_length()))]
+
+    def shaped(data: bytes) -> Array:
+        return passes.values(data).reshape(values.shape).copy()
+
+    def first_failing(candidates: Iterator[bytes]) -> bytes | None:
+        nonlocal tries
+        for candidate in itertools.islice(candidates, tries):
+            tries -= 1
+            if fails(shaped(candidate)):
+                return candidate
+        return None
+
+    proposals: list[Pass[bytes]] = [
+        passes.constants,
+        passes.roundings,
+        *(partial(passes.blocks, w) for w in widths),
+    ]
+    return shaped(shrink(values.tobytes(), proposals, passes.order, first_failing))

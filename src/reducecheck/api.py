@@ -1,0 +1,152 @@
+"""The Python API, which the command line calls too. docs/python.md has examples.
+
+A wrong argument or file raises `BadInput`, and a question that cannot be answered raises
+`CannotCheck`. A compiler that is wrong raises nothing: that is a finding in the report.
+"""
+
+import os
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from reducecheck.core.program import Config
+from reducecheck.core.report import Finding, Report
+from reducecheck.engine.job import Settings
+from reducecheck.engine.pool import cores
+from reducecheck.errors import BadInput
+from reducecheck.generate.selection import Selection, plan
+from reducecheck.generate.spelling import usual_spelling
+from reducecheck.generate.suite import Grid
+from reducecheck.load.tensors import Given
+from reducecheck.report.progress import Progress
+from reducecheck.report.write import no_stale_report
+from reducecheck.runs.check.request import CheckRequest
+from reducecheck.runs.check.run import run_check
+from reducecheck.runs.sweep import SweepRequest, run_sweep
+from reducecheck.toolchain.compiler import require_targets
+from reducecheck.toolchain.find import Toolchain, resolve
+from reducecheck.triage.known import load_known
+
+__all__ = ["Finding", "Report", "check", "sweep"]
+
+PathLike = str | os.PathLike[str]
+Tensors = Given | Sequence[Given] | None
+
+
+def _several(given: Any) -> tuple[Any, ...]:
+    """One value may stand for a list of one."""
+    return () if given is None else tuple(given) if isinstance(given, list | tuple) else (given,)
+
+
+def _path(given: PathLike | None) -> Path | None:
+    return None if given is None else Path(given)
+
+
+def _source(mlir: PathLike) -> str | Path:
+    """A string is MLIR, unless it is one line without a brace, which only a file's name can be."""
+    if not isinstance(mlir, str | os.PathLike):
+        raise BadInput(f"bad mlir of type {type(mlir).__name__}; valid: MLIR text, or a path")
+    is_text = isinstance(mlir, str) and (not Path(mlir).suffix or bool({"\n", "{"} & set(mlir)))
+    return str(mlir) if is_text else Path(mlir)
+
+
+def _toolchain(iree: PathLike | None, targets: Iterable[str]) -> Toolchain:
+    toolchain = resolve(None if iree is None else os.fspath(iree))
+    require_targets(toolchain, list(targets))
+    return toolchain
+
+
+def _settings(seed: int, timeout: float, patterns: tuple[str, ...] = ()) -> Settings:
+    if not timeout > 0:
+        raise BadInput(f"bad timeout {timeout!r}; valid: a number of seconds above 0")
+    return Settings(seed, patterns, timeout)
+
+
+def _axis_values(name: str, given: Any) -> tuple[Any, ...]:
+    """Take a shape as numpy gives it, and a dtype as numpy names it."""
+    if name == "shape":
+        one = any(isinstance(extent, int) for extent in _several(given))
+        shapes = (given,) if one else _several(given)
+        return tuple("x".join(map(str, _several(shape))) for shape in shapes)
+    if name == "dtype":
+        named = (np.dtype(t).name if isinstance(t, np.dtype | type) else t for t in _several(given))
+        return tuple(named)
+    return _several(given)
+
+
+def check(
+    mlir: PathLike,
+    inputs: Tensors = None,
+    expected: Tensors = None,
+    *,
+    iree: PathLike | None = None,
+    target: str = "host",
+    flags: str | Sequence[str] = (),
+    shrink: bool = True,
+    out: PathLike | None = None,
+    function: str | None = None,
+    against: PathLike | None = None,
+    rtol: float | None = None,
+    atol: float | None = None,
+    seed: int = 0,
+    timeout: float = Settings.timeout,
+    progress: bool = False,
+) -> Report:
+    """Compile and run your own MLIR, and judge what it returns.
+
+    `mlir` is text or a path. `inputs` and `expected` hold a numpy array, or a file, for each
+    argument and each result. Nothing is written unless `out` names a folder.
+    """
+    config = Config(usual_spelling("target", target), _several(flags))
+    request = CheckRequest(
+        _source(mlir), function, _several(inputs), _several(expected),
+        None if against is None else os.fspath(against), rtol, atol, config,
+        _settings(seed, timeout), _path(out), shrink,
+    )  # fmt: skip
+    with no_stale_report(request.out, "check"):
+        return run_check(request, _toolchain(iree, [config.target]), Progress(quiet=not progress))
+
+
+def sweep(
+    suite: PathLike = "default",
+    *,
+    iree: PathLike | None = None,
+    jobs: int | None = None,
+    shrink: bool = True,
+    out: PathLike | None = None,
+    known: PathLike | None = None,
+    strict_known: bool = False,
+    resume: bool = False,
+    shard: tuple[int, int] | None = None,
+    budget: float = 0,
+    seed: int = 0,
+    timeout: float = Settings.timeout,
+    progress: bool = False,
+    pattern: str | Sequence[str] = (),
+    static: bool = False,
+    **axes: Any,
+) -> Report:
+    """Compile a suite of kernels, run them on adversarial inputs, and report what is wrong.
+
+    Each of `axes`, such as `op="max"` or `shape=["5x37", "4x16"]`, replaces that axis of the
+    suite. Nothing is written unless `out` names a folder.
+    """
+    if jobs is not None and jobs < 1:
+        raise BadInput(f"bad jobs {jobs!r}; valid: 1 or more")
+    if shard and not 1 <= shard[0] <= shard[1]:
+        raise BadInput(f"bad shard {shard!r}; valid: (I, N) with I from 1 to N")
+    if resume and out is None:
+        raise BadInput("resume needs the folder of the earlier run as out")
+    given = {name: _axis_values(name, values) for name, values in axes.items()}
+    given["dynamic"] = (False,) * static + given.get("dynamic", ())
+    selection = Selection(os.fspath(suite), Grid.of(given), _several(pattern))
+    planned = plan(selection)
+    request = SweepRequest(
+        selection, planned, _settings(seed, timeout, planned.patterns), _path(out), jobs or cores(),
+        load_known(_path(known)), shrink, resume, shard, budget, strict_known,
+    )  # fmt: skip
+    with no_stale_report(request.out, "sweep"):
+        toolchain = _toolchain(iree, selection.only.target)
+        return run_sweep(request, toolchain, Progress(quiet=not progress))

@@ -1,0 +1,44 @@
+"""From a program and a feed to what may come back."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import partial
+
+from reducecheck.core.dtypes import Tensor, dtype_of
+from reducecheck.core.feed import Feed
+from reducecheck.core.program import Program
+from reducecheck.generate.kernel import Kernel
+from reducecheck.generate.source import Source
+from reducecheck.oracle.accepted import Accepted, View, exactly
+from reducecheck.oracle.golden import expectations, in_chunks
+
+
+@dataclass(frozen=True)
+class Expected:
+    """What may come back for one feed."""
+
+    types: tuple[Tensor, ...]  # of the outputs of one call
+    # It makes the chunks anew each time, as all of a large result's would not fit in memory.
+    # Without it, the function only has to return.
+    accepted: Callable[[], Iterable[Accepted]] | None
+
+    def with_arguments(self, feed: Feed) -> "Expected":
+        """Require also that the arguments, which follow the results, are unchanged."""
+
+        def accepted() -> Iterator[Accepted]:
+            yield from self.accepted() if self.accepted else ()
+            for index, stack in enumerate(feed.arguments, len(self.types)):
+                yield from in_chunks(View(index, is_input=True), stack, exactly)
+
+        types = (Tensor(stack.shape[1:], dtype_of(stack)) for stack in feed.arguments)
+        return Expected((*self.types, *types), accepted)
+
+
+def expectation_for(source: Source, program: Program) -> Callable[[Feed], Expected]:
+    assert isinstance(source, Kernel)
+
+    def expect(feed: Feed) -> Expected:
+        expected = Expected(tuple(source.results(feed.shape)), partial(expectations, source, feed))
+        return expected.with_arguments(feed) if program.echo else expected
+
+    return expect
