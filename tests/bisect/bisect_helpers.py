@@ -6,9 +6,12 @@ import shlex
 import subprocess
 from pathlib import Path
 
-from reducecheck.toolchain.install import NATIVE_COMPILER, NATIVE_RUNNER, install
+from reducecheck.toolchain.install import NATIVE_COMPILER, NATIVE_RUNNER, cache_folder, install
 
 MINUS_ZERO = "max.maximumf.f32.5x37.ax1.dyn"
+RELEASED = Path(__file__).parent.parent / "released/format-1"
+# The same fault as a bundle, which takes one compile and one call to test.
+BUNDLE = RELEASED / "sweep/findings/01-f32-max-maximumf-is-stuck-at-0"
 WRONG, RIGHT = "3.12.0", "3.13.0"
 F16_SOFTMAX, F32_SOFTMAX = "softmax.linalg.f16.10x3.ax1", "softmax.linalg.f32.5x37.ax1"
 JULY, AUGUST = "20240724.964", "20240828.999"
@@ -86,12 +89,12 @@ class Bench:
 
     def __init__(self, folder, *releases, choose="cat release", first=":"):
         self.folder, self.out, self.iree = folder, folder / "out", folder / "built tools"
-        (folder / "releases").mkdir()
         for release in releases:
-            (folder / "releases" / release).symlink_to(install(release))
+            install(release)
         script = folder / "build.sh"
         script.write_text(f"""set -e
 here={shlex.quote(str(folder))}
+cache={shlex.quote(str(cache_folder()))}
 git rev-parse HEAD >> "$here/builds"
 {first}
 if [ -e broken ]; then echo 'error: expected a semicolon'; exit 1; fi
@@ -99,7 +102,7 @@ release=$({choose})
 mkdir -p "$here/built tools"
 for tool in {NATIVE_COMPILER} {NATIVE_RUNNER}; do
   wrapper="$here/built tools/${{tool##*/}}"
-  printf '#!/bin/sh\\nexec "%s" "$@"\\n' "$here/releases/$release/$tool" > "$wrapper"
+  printf '#!/bin/sh\\nexec "%s" "$@"\\n' "$cache/$release/$tool" > "$wrapper"
   chmod +x "$wrapper"
 done
 """)
@@ -128,6 +131,12 @@ done
 
     def verdicts(self):
         return {step["at"]: step["verdict"] for step in self.report["steps"]}
+
+
+def script(path, text):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(f"#!/bin/sh\n{text}\n")
+    path.chmod(0o755)
 
 
 def forked_llvm(folder, fix_is_carried=False):

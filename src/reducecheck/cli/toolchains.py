@@ -5,6 +5,7 @@ import click
 from reducecheck.errors import require_one_of
 from reducecheck.toolchain.install import cache_folder, cached, remove
 from reducecheck.toolchain.published import published
+from reducecheck.toolchain.versions import as_release
 
 
 @click.command()
@@ -12,7 +13,7 @@ from reducecheck.toolchain.published import published
 @click.option("--published", "available", is_flag=True, help="List what can be installed instead.")
 def toolchains(doomed: tuple[str, ...], available: bool) -> None:
     """List or remove the IREE releases in the cache."""
-    entries = cached()
+    entries, doomed = cached(), tuple(as_release(name) or name for name in doomed)
     for name in doomed:
         require_one_of("cached release", name, [*(entry.name for entry in entries), "all"])
     for entry in entries:

@@ -13,12 +13,12 @@ from pathlib import Path
 from reducecheck.errors import BadInput, CannotCheck
 from reducecheck.toolchain import process
 from reducecheck.toolchain.install import NATIVE_COMPILER, NATIVE_RUNNER, install
-from reducecheck.toolchain.versions import OLDEST, is_release, release_key
+from reducecheck.toolchain.versions import OLDEST, as_release, is_release, release_key
 
 
 @dataclass(frozen=True)
 class Bindings:
-    """Where `iree.runtime` can be imported."""
+    """A Python, and the folder from which it can import `iree.runtime`."""
 
     python: Path
     packages: Path
@@ -26,7 +26,7 @@ class Bindings:
 
 @dataclass(frozen=True)
 class Toolchain:
-    spec: str  # as the user gave it
+    spec: str  # a release, a folder as the user gave it, or empty for the installed IREE
     compiler: Path
     runner: Path
     bindings: Bindings | None
@@ -35,6 +35,7 @@ class Toolchain:
     links: tuple[str, ...] = ()  # where its wheels came from, if not from the index
     # Answers about a toolchain are cached by its value; this sets a rebuild apart from the last.
     build: str = ""
+    source_commit: str | None = None  # of the checkout that a CMake build tree was made from
 
     @property
     def version(self) -> str:
@@ -43,10 +44,15 @@ class Toolchain:
     @property
     def commit(self) -> str | None:
         found = re.search(r"@ ([0-9a-f]{7,40})\b", self.banner)
-        return found[1] if found else None
+        return found[1] if found else self.source_commit
+
+    @property
+    def stated_release(self) -> str | None:
+        """What the compiler calls itself. A stable release states the nightly that it was."""
+        return _stated_release(self.banner)
 
     def identity(self) -> str | None:
-        """A hash of the code itself, or None for a script, which could run anything.
+        """Hash the code itself. A script could run anything, so it gives None.
 
         iree-compile is a stub whose bytes and version survive an LLVM cherry-pick unchanged.
         """
@@ -56,14 +62,34 @@ class Toolchain:
         if libraries is None:
             return None
         extensions = _extensions(self.bindings.packages) if self.bindings else []
-        linker = self.compiler.with_name("iree-lld")
+        files = [self.compiler, *libraries, *_linkers(self.compiler), self.runner, *extensions]
         digest = hashlib.sha256()
-        for path in filter(
-            Path.exists, [self.compiler, *libraries, linker, self.runner, *extensions]
-        ):
+        for path in filter(Path.exists, files):
             with path.open("rb") as file:
                 digest.update(hashlib.file_digest(file, "sha256").digest())
         return digest.hexdigest()
+
+
+def _stated_release(banner: str) -> str | None:
+    stated = re.search(r"IREE compiler version (\S+)", banner)
+    return stated[1] if stated and is_release(stated[1]) else None
+
+
+def _linkers(compiler: Path) -> list[Path]:
+    """List where a wheel, an install tree and a build tree keep the linker of the kernels."""
+    tools = compiler.resolve().parent
+    return [compiler.with_name("iree-lld"), tools / "lld", tools.parent / "llvm-project/bin/lld"]
+
+
+def _source_commit(compiler: Path) -> str | None:
+    """Ask the checkout behind a CMake build tree, because a source build states no version."""
+    cache = compiler.resolve().parent.parent / "CMakeCache.txt"
+    settings = os.fsdecode(cache.read_bytes()) if cache.is_file() else ""
+    for variable in ("IREE_SOURCE_DIR", "CMAKE_HOME_DIRECTORY"):
+        if source := re.search(rf"^{variable}:\w+=([^\r\n]+)", settings, re.MULTILINE):
+            head = process.run(["git", f"--git-dir={source[1]}/.git", "rev-parse", "HEAD"], 30)
+            return head.stdout.strip() if head.code == 0 else None
+    return None
 
 
 def _head(path: Path) -> bytes:
@@ -88,7 +114,7 @@ def _extensions(packages: Path) -> list[Path]:
 
 
 def _our_bindings(packages: Path) -> Bindings | None:
-    """The runtime in `packages`, if it was built for the Python that we run on."""
+    """Return the runtime in `packages`, if it was built for the Python that we run on."""
     names = {f"_runtime{suffix}" for suffix in importlib.machinery.EXTENSION_SUFFIXES}
     usable = any(path.name in names for path in _extensions(packages))
     return Bindings(Path(sys.executable), packages) if usable else None
@@ -102,7 +128,9 @@ def _packaged_release(packages: Path) -> str | None:
 
 
 def _packages_behind(script: Path, native: Path) -> Path | None:
-    """If `script` is the console script of a wheel, the folder of that wheel's native tool."""
+    """If `script` launches the native tool of a wheel, return the folder of its packages."""
+    if script.resolve() == (script.parent.parent / native).resolve():  # a link in our own cache
+        return script.parent.parent
     if not re.search(rb"^from iree\.[\w.]+ import main$", _head(script), re.MULTILINE):
         return None
     prefix = script.resolve().parent.parent
@@ -111,7 +139,7 @@ def _packages_behind(script: Path, native: Path) -> Path | None:
 
 
 def _tool(folder: Path, native: Path) -> tuple[Path, Path | None]:
-    """The executable, and the folder of packages that it came from, if any."""
+    """Find the executable, and the folder of packages that it came from, if any."""
     for place in ("", "bin", "tools"):
         path = folder / place / native.name
         if path.is_file():
@@ -124,16 +152,13 @@ def _tool(folder: Path, native: Path) -> tuple[Path, Path | None]:
     raise BadInput(f"no {native.name} in {folder}, nor in its bin/ or tools/")
 
 
-def _folder_bindings(folder: Path, runner: Path, packages: Path | None) -> Bindings | None:
-    if packages:
-        python = packages.parent.parent.parent / "bin/python"
-        own = packages.name == "site-packages" and python.exists()
-        return Bindings(python, packages) if own else _our_bindings(packages)
-    if _is_script(runner):
-        return None  # the wrapper is what the user wants to have run
-    root = folder.parent if folder.name in ("tools", "bin") else folder
-    trees = (root / "runtime/bindings/python", root / "python_packages/iree_runtime")
-    return next(filter(None, map(_our_bindings, trees)), None)
+def _wheel_bindings(packages: Path | None) -> Bindings | None:
+    """Only a wheel's bindings are used: those of a build tree may be left from an older build."""
+    if not packages:
+        return None
+    python = packages.parent.parent.parent / "bin/python"
+    own = packages.name == "site-packages" and python.exists()
+    return Bindings(python, packages) if own else _our_bindings(packages)
 
 
 def _installed(package: str) -> Path:
@@ -143,8 +168,14 @@ def _installed(package: str) -> Path:
         raise CannotCheck(f"{package} is not installed; install it, or pass --iree") from None
 
 
+def release_named(spec: str) -> str | None:
+    """Return the release that a SPEC names. A folder called v3.12.0 is still a folder."""
+    return as_release(spec) if is_release(spec) or not Path(spec).is_dir() else None
+
+
 def resolve(spec: str | None, links: Sequence[str] = (), build: str = "") -> Toolchain:
     """A release is installed on first use. A folder is looked at afresh on every call."""
+    spec = spec and (release_named(spec) or spec)
     if spec and not is_release(spec):
         folder = Path(spec).expanduser().absolute()
         if not folder.is_dir():
@@ -153,7 +184,7 @@ def resolve(spec: str | None, links: Sequence[str] = (), build: str = "") -> Too
             )
         compiler, packages = _tool(folder, NATIVE_COMPILER)
         runner, runtime = _tool(folder, NATIVE_RUNNER)
-        bindings = _folder_bindings(folder, runner, runtime)
+        bindings = _wheel_bindings(runtime)
     else:
         if spec and release_key(spec) < release_key(OLDEST):
             raise BadInput(f"release {spec} is too old; valid: {OLDEST} and later")
@@ -167,9 +198,9 @@ def resolve(spec: str | None, links: Sequence[str] = (), build: str = "") -> Too
         how = finished.signal or ("no answer" if finished.code is None else f"exit {finished.code}")
         said = " ".join(finished.stderr.split())[:300]
         raise CannotCheck(f"the toolchain is broken: {compiler} --version: {how} {said}".strip())
-    stated = re.search(r"IREE compiler version (\S+)", finished.stdout)
-    release = _packaged_release(packages) if packages else None
-    if not release and stated and is_release(stated[1]):
-        release = stated[1]
     banner = finished.stdout.strip()
-    return Toolchain(spec or "", compiler, runner, bindings, banner, release, tuple(links), build)
+    release = (_packaged_release(packages) if packages else None) or _stated_release(banner)
+    commit = None if release else _source_commit(compiler)
+    return Toolchain(
+        spec or "", compiler, runner, bindings, banner, release, tuple(links), build, commit
+    )

@@ -3,6 +3,7 @@
 An entry is built beside its final place and renamed into it under a lock, so it is whole or absent.
 """
 
+import contextlib
 import os
 import shutil
 import sys
@@ -18,6 +19,7 @@ from reducecheck.errors import BadInput, CannotCheck
 from reducecheck.toolchain import process
 from reducecheck.toolchain.published import index_environment
 from reducecheck.toolchain.versions import (
+    LINKS_LIMIT,
     NIGHTLY_LINKS,
     is_dated,
     is_nightly,
@@ -46,6 +48,11 @@ def _requirements(release: str) -> tuple[str, str]:
     return f"{compiler}=={release}", runtime + wanted
 
 
+def not_published(release: str) -> BadInput:
+    hint = LINKS_LIMIT if is_nightly(release) else "`reducecheck toolchains --published` lists them"
+    return BadInput(f"IREE {release} is not published; {hint}")
+
+
 def _uv_install(folder: Path, release: str, links: Sequence[str], arguments: list[str]) -> None:
     links = links or ([NIGHTLY_LINKS] if is_nightly(release) else [])
     command = [
@@ -70,10 +77,24 @@ def _uv_install(folder: Path, release: str, links: Sequence[str], arguments: lis
         if "No solution found" not in finished.stderr or "no version of" in failures[0]:
             break
     if "no version of" in failures[0]:
-        raise BadInput(
-            f"IREE {release} is not published; `reducecheck toolchains --published` lists them"
-        )
+        raise not_published(release)
     raise CannotCheck(f"cannot install IREE {release}: {failures[0][:600]}")
+
+
+def _link_tools(entry: Path) -> None:
+    """Replace the scripts in the entry's bin/ with links to its native tools.
+
+    The scripts that uv writes there start our own Python, which imports our own IREE.
+    """
+    folder = entry / "bin"
+    folder.mkdir(exist_ok=True)
+    for script in folder.iterdir():
+        if not script.is_symlink() and not script.is_dir():
+            script.unlink(missing_ok=True)
+    for native in (NATIVE_COMPILER, NATIVE_RUNNER):
+        for tool in (entry / native.parent).glob("iree-*"):
+            with contextlib.suppress(FileExistsError):
+                (folder / tool.name).symlink_to(".." / tool.relative_to(entry))
 
 
 def _entry(name: str, needs: Sequence[Path], build: Callable[[Path], None]) -> Path:
@@ -93,6 +114,7 @@ def _entry(name: str, needs: Sequence[Path], build: Callable[[Path], None]) -> P
                 build(partial)
                 if missing := [need.name for need in needs if not (partial / need).exists()]:
                     raise CannotCheck(f"the wheels of IREE {name} hold no {missing[0]}")
+                _link_tools(partial)
                 partial.rename(folder)
             finally:
                 shutil.rmtree(partial, ignore_errors=True)
@@ -102,7 +124,8 @@ def _entry(name: str, needs: Sequence[Path], build: Callable[[Path], None]) -> P
 
 
 def install(release: str, links: Sequence[str] = ()) -> Path:
-    """The folder that holds this release's packages."""
+    """Install a release unless it is cached, and return the folder that holds its packages."""
+    cached()  # which repairs the entries of earlier versions
     # Each worker imports ml_dtypes through iree.runtime, and 0.7.0 takes a second over that.
     beside = ["numpy<2"] if is_dated(release) else ["numpy", "ml_dtypes!=0.7.0"]
     wanted = [*_requirements(release), *beside]
@@ -124,10 +147,18 @@ def install_aarch64_runner(release: str, links: Sequence[str] = ()) -> Path:
 
 
 def cached() -> list[Path]:
+    """List the entries, oldest first, and repair those whose bin/ still holds uv's scripts."""
+
     def release(entry: Path) -> str:
         return entry.name.removesuffix("-aarch64")
 
     entries = [entry for entry in cache_folder().glob("*") if is_release(release(entry))]
+    for entry in entries:
+        if not (entry / "bin" / NATIVE_RUNNER.name).is_symlink():
+            try:
+                _link_tools(entry)
+            except OSError as error:
+                print(f"Do not use {entry}/bin, which runs another IREE: {error}", file=sys.stderr)
     return sorted(entries, key=lambda entry: (release_key(release(entry)), entry.name))
 
 

@@ -13,7 +13,7 @@ import re
 import sys
 import urllib.parse
 import urllib.request
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
 import platformdirs
@@ -26,10 +26,13 @@ from reducecheck.toolchain import process
 from reducecheck.toolchain.versions import (
     NIGHTLY_LINKS,
     OLDEST,
+    ReleaseKey,
     is_dated,
+    is_nightly,
     is_release,
     packages,
     release_key,
+    series,
 )
 
 _FIRST_NUMBERED = "2.9.0"
@@ -38,7 +41,7 @@ _UV_INDEX_VARIABLES = ("UV_DEFAULT_INDEX", "UV_INDEX_URL", "UV_INDEX", "UV_CONFI
 
 
 def index_environment() -> dict[str, str]:
-    """What makes uv use pip's index, which it otherwise ignores. uv's own settings come first."""
+    """Return the variables that point uv at pip's index, unless uv has settings of its own."""
     here, user = Path.cwd(), platformdirs.user_config_path()
     folders = (here, *here.parents, user / "uv", Path("/etc/uv"))
     if any(map(os.environ.get, _UV_INDEX_VARIABLES)) or any(
@@ -80,6 +83,9 @@ def _newest(requirement: str, prereleases: bool) -> str | None:
 
 
 def _on_index(oldest: str, newest: str | None, prereleases: bool) -> Iterator[str]:
+    """List the index's releases from the series of `oldest` to the series of `newest`."""
+    oldest = series(oldest) + ("rc0" if prereleases and not is_dated(oldest) else "")
+    newest = newest and series(newest)
     for package, dated in zip(_COMPILERS, (True, False), strict=True):
         if (dated and not is_dated(oldest)) or (not dated and newest and is_dated(newest)):
             continue
@@ -112,8 +118,8 @@ def _file_names(link: str) -> list[str]:
     return [urllib.parse.unquote(html.unescape(target)).rpartition("/")[2] for target in targets]
 
 
-def _linked(links: Sequence[str]) -> set[str]:
-    """A night counts only if both its compiler and its runtime were built for this platform."""
+def linked(links: Sequence[str]) -> set[str]:
+    """List the releases that have both a compiler and a runtime for this platform in `links`."""
     platforms, wheels = {"any", *tags.platform_tags()}, set[tuple[str, str]]()
     for file in (name for link in links for name in _file_names(link)):
         try:
@@ -129,29 +135,45 @@ def _linked(links: Sequence[str]) -> set[str]:
     }
 
 
+def between(
+    oldest: str,
+    newest: str | None,
+    nightlies: bool,
+    also: Iterable[str] = (),
+    key: Callable[[str], ReleaseKey] = release_key,
+) -> list[str]:
+    """List the index's releases and those in `also`, from `oldest` to `newest` inclusive.
+
+    `key` may be costly, so it is asked only about releases in the series of that range.
+    """
+
+    def in_range(release: str, key: Callable[[str], ReleaseKey]) -> bool:
+        return key(oldest) <= key(release) and (not newest or key(release) <= key(newest))
+
+    found = {*also, *_on_index(oldest, newest, nightlies)}
+    near = (r for r in found if in_range(r, lambda release: release_key(series(release))))
+    # A nightly comes just before the stable release that was made from it.
+    return sorted((r for r in near if in_range(r, key)), key=lambda r: (key(r), not is_nightly(r)))
+
+
 def published(
     nightlies: bool = False,
     links: Sequence[str] = (),
     oldest: str = OLDEST,
     newest: str | None = None,
 ) -> list[str]:
-    """The index's releases, and those of `links`, which for `nightlies` default to IREE's own.
-
-    `oldest` and `newest` are included, and spare the index the questions outside them.
-    """
+    """List the index's releases and those of `links`. With `nightlies`, IREE's are the default."""
     oldest = max(oldest, OLDEST, key=release_key)
-    found = _linked(links or ([NIGHTLY_LINKS] if nightlies else []))
-    found.update(_on_index(oldest, newest, nightlies))
+    also = linked(links or ([NIGHTLY_LINKS] if nightlies else []))
+    found = between(oldest, newest, nightlies, also)
     if not found and oldest == OLDEST and not newest:
         raise CannotCheck(f"cannot list IREE's releases: the index has no {_COMPILERS[1]}")
-    low, high = release_key(oldest), release_key(newest) if newest else None
-    wanted = (r for r in found if low <= release_key(r) and (not high or release_key(r) <= high))
-    return sorted(wanted, key=release_key)
+    return found
 
 
 def newest_nightly(links: Sequence[str] = ()) -> str:
     links = links or [NIGHTLY_LINKS]
-    nightlies = [release for release in _linked(links) if "rc" in release]
+    nightlies = list(filter(is_nightly, linked(links)))
     if not nightlies:
         raise CannotCheck(f"no IREE nightly is listed at {', '.join(links)}")
     return max(nightlies, key=release_key)

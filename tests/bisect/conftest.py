@@ -1,0 +1,48 @@
+import signal
+import sys
+from dataclasses import replace
+from types import SimpleNamespace
+
+import pytest
+
+from reducecheck.cli import bisect as commands
+from reducecheck.cli.main import main
+from reducecheck.triage.replay import load_test
+
+
+@pytest.fixture(scope="session")
+def verdicts():
+    """The real verdict of each test on each toolchain, which is worked out only once."""
+    return {}
+
+
+@pytest.fixture
+def run(verdicts, monkeypatch, capfd):
+    """Runs the command line in this process, and compiles no test twice with one toolchain."""
+
+    def load_shared(*arguments):
+        test = load_test(*arguments)
+
+        def run_once(toolchain, timeout):
+            tools = (toolchain.compiler, toolchain.runner)
+            key = test.fingerprint, toolchain.release, *(tool.read_bytes()[:999] for tool in tools)
+            if key not in verdicts:
+                verdicts[key] = test.run(toolchain, timeout)
+            return verdicts[key]
+
+        return replace(test, run=run_once)
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["reducecheck", *map(str, arguments)])
+        capfd.readouterr()
+        with pytest.raises(SystemExit) as stop:
+            main()
+        stdout, stderr = capfd.readouterr()
+        assert "Traceback" not in stderr, stderr
+        return SimpleNamespace(returncode=stop.value.code, stdout=stdout, stderr=stderr)
+
+    monkeypatch.setattr(commands, "load_test", load_shared)
+    handlers = {number: signal.getsignal(number) for number in (signal.SIGTERM, signal.SIGHUP)}
+    yield run
+    for number, handler in handlers.items():
+        signal.signal(number, handler)
