@@ -66,6 +66,45 @@ def test_edits_are_refused_in_the_project_and_in_a_submodule(tmp_path):
         assert file.read_text() == edit
 
 
+@pytest.mark.parametrize("flag", ["assume-unchanged", "skip-worktree"])
+def test_an_edit_that_an_index_flag_hides_is_refused(project, flag):
+    project.git("update-index", f"--{flag}", "file")
+    (project.path / "file").write_text("my idea")
+    flags = project.git("ls-files", "-v")
+    with pytest.raises(BadInput, match=f"file.*--no-{flag}"), borrowed(Repo(project.path)):
+        pass
+    assert (project.path / "file").read_text() == "my idea"
+    assert project.git("ls-files", "-v") == flags
+
+
+@pytest.mark.parametrize("flag", ["assume-unchanged", "skip-worktree"])
+def test_an_index_flag_comes_back_and_hides_nothing_from_a_reset(project, flag):
+    project.git("update-index", f"--{flag}", "file", "late")
+    flags = project.git("ls-files", "-v")
+    with borrowed(Repo(project.path)) as checkout:
+        checkout.go(project.old, {})
+        (project.path / "file").write_text("built")
+    assert (project.git("ls-files", "-v"), (project.path / "file").read_text()) == (flags, "new\n")
+
+    abandon(project, project.old)
+    project.git("update-index", f"--{flag}", "file")
+    (project.path / "file").write_text("my idea")
+    with pytest.raises(BadInput, match="edits to file"):
+        reset(Repo(project.path))
+    assert reset(Repo(project.path), force=True)
+    assert any("+my idea" in text for text in saved(project))
+    assert project.git("ls-files", "-v") == flags
+
+
+def test_a_sparse_checkout_stays_sparse(project):
+    project.commit("Document", {"docs/page": "text"})
+    project.git("sparse-checkout", "set", "src")
+    with borrowed(Repo(project.path)) as checkout:
+        checkout.go(project.old, {})
+    assert not (project.path / "docs").exists()
+    assert project.git("status", "--porcelain") == ""
+
+
 def test_an_operation_in_progress_is_refused(project):
     project.git("bisect", "start")
     with pytest.raises(BadInput, match="in progress"), borrowed(Repo(project.path)):
@@ -99,14 +138,15 @@ def test_what_a_build_leaves_in_the_way_is_saved_and_the_rest_stays(project):
     assert any("+built file" in text for text in saved(project))
 
 
-def test_reset_keeps_edits_made_after_a_kill(project, cli):
+def test_reset_keeps_edits_made_after_a_kill(project, run, monkeypatch):
+    monkeypatch.chdir(project.path)
     before = project.state()
     abandon(project, project.old)
     (project.path / "file").write_text("my idea")
-    refused = cli("bisect", "reset", cwd=project.path)
+    refused = run("bisect", "reset")
     assert refused.returncode == 2
     assert (project.path / "file").read_text() == "my idea"
-    assert cli("bisect", "reset", "--force", "--repo", project.path).returncode == 0
+    assert run("bisect", "reset", "--force", "--repo", project.path).returncode == 0
     assert project.state() == before
     assert "+my idea" in saved(project)[0]
     assert not reset(Repo(project.path))

@@ -1,8 +1,8 @@
-"""The user's checkout, borrowed and given back.
+"""Moves the user's checkout between commits, and puts it back afterwards.
 
-Where each repository stood is written into the git folder before it is first moved, so that another
-process can put it back after a kill. No branch moves, and nothing is ever cleaned. What has to make
-way, such as a tracked file that a build edited, is saved first.
+The position of each repository is saved in the git folder before it first moves, so that another
+process can put it back after a kill. No branch moves, and nothing is ever cleaned. A file that is
+in the way, such as a tracked file that a build edited, is saved before it is replaced.
 """
 
 import contextlib
@@ -16,7 +16,14 @@ from filelock import FileLock, Timeout
 
 from reducecheck.bisect.git import Repo, uninterrupted
 from reducecheck.bisect.session import say
-from reducecheck.bisect.tidiness import edited, family, refuse_operations, refuse_untidy
+from reducecheck.bisect.tidiness import (
+    edited,
+    family,
+    hiding_flags,
+    refuse_operations,
+    refuse_untidy,
+    set_flags,
+)
 from reducecheck.errors import BadInput, CannotCheck
 from reducecheck.files import write_whole
 from reducecheck.report.store import damaged, plain, typed
@@ -32,12 +39,14 @@ class Position:
 
 @dataclass
 class Loan:
-    """Repositories and files are named by their path from the top of the checkout."""
+    """What is needed to put a checkout back. Paths start at the top of the checkout."""
 
     homes: dict[str, Position] = field(default_factory=dict)
     visited: list[str] = field(default_factory=list)
     added: list[str] = field(default_factory=list)  # submodules that only other commits have
     rebuilt: list[str] = field(default_factory=list)  # tracked files that builds have edited
+    # For each repository, the index flags that were cleared so that git would see every edit.
+    flags: dict[str, dict[str, list[str]]] = field(default_factory=dict)
 
 
 def _position(repo: Repo) -> Position:
@@ -56,7 +65,7 @@ class Checkout:
         write_whole(self._file, json.dumps(plain(self._loan)))
 
     def go(self, commit: str, held: Mapping[Path, str]) -> None:
-        """Submodules follow, but those in `held` go to the commit given there."""
+        """Check out a commit with its submodules. Those in `held` go to the commit given there."""
         with uninterrupted():
             self._follow(self.top, commit, held)
 
@@ -86,7 +95,13 @@ class Checkout:
     def _move(self, repo: Repo, to: Position) -> None:
         now = _position(repo)
         self._loan.visited += {now.commit, to.commit} - set(self._loan.visited)
+        flags = hiding_flags(repo)
+        for flag, files in flags.items():
+            self._loan.flags.setdefault(self._name(repo.path), {}).setdefault(flag, []).extend(
+                files
+            )
         self._save()
+        set_flags(repo, flags, False)
         self._set_edits_aside(repo)
         if now == to:
             return
@@ -115,7 +130,10 @@ class Checkout:
         say(f"    edits to tracked files in {repo.path} are saved as {patch}")
 
     def _clear_the_way(self, repo: Repo, commit: str) -> None:
-        """A file that is tracked at home but not here was made by a build. Git guards the rest."""
+        """Save untracked files that a build made where the user's own commit has a tracked one.
+
+        Any other untracked file may be the user's, and git refuses to overwrite it.
+        """
         added = ("-r", "--name-only", "--diff-filter=A", "HEAD")
         present = [f for f in repo.names("diff-tree", *added, commit) if (repo.path / f).is_file()]
         if present:
@@ -129,8 +147,14 @@ class Checkout:
             for name, home in self._loan.homes.items():  # each before its submodules
                 if (repo := self.top.submodule(name)) and self._is_users(repo):
                     self._move(repo, home)
-            self._file.unlink(missing_ok=True)
-            self._loan = Loan()
+            self._close(self._loan)
+
+    def _close(self, loan: Loan) -> None:
+        for name, flags in loan.flags.items():
+            if repo := self.top.submodule(name):
+                set_flags(repo, flags, True)
+        self._file.unlink(missing_ok=True)
+        self._loan = Loan()
 
     def recover(self, force: bool = False) -> bool:
         """Put back what a killed bisect left, unless the user has been at work there since."""
@@ -143,7 +167,7 @@ class Checkout:
         here = _position(self.top)
         if here.branch and here != loan.homes.get("."):  # we only ever detach
             say(f"{self.top.path} has moved on to {here.branch} since the bisect, and stays there.")
-            self._file.unlink()
+            self._close(loan)
             return False
         for repo in family(self.top):
             refuse_operations(repo)
@@ -184,7 +208,10 @@ def _locked(top: Repo) -> Iterator[Checkout]:
 
 @contextlib.contextmanager
 def borrowed(top: Repo) -> Iterator[Checkout]:
-    """It starts where the user left it, so HEAD means what it meant before a kill."""
+    """Lock a tidy checkout for a bisect, and put it back at the end.
+
+    What a killed bisect left is put back first, so that HEAD means the same when it resumes.
+    """
     with _locked(top) as checkout:
         checkout.recover()
         refuse_untidy(top)
@@ -201,7 +228,7 @@ def borrowed(top: Repo) -> Iterator[Checkout]:
 
 
 def reset(repo: Repo, force: bool = False) -> bool:
-    """Whether there was anything to put back, here or in the project around this submodule."""
+    """Put back a checkout and its superproject after a kill. Say whether either had moved."""
     restored = False
     for top in filter(None, (repo, repo.superproject)):
         with _locked(top) as checkout:

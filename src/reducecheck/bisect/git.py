@@ -1,4 +1,4 @@
-"""Asking git. Nothing here changes a checkout."""
+"""Runs git, and reads commits and submodules from it."""
 
 import contextlib
 import os
@@ -14,7 +14,7 @@ from reducecheck.errors import BadInput, CannotCheck
 
 _SETTINGS = (
     f"core.hooksPath={os.devnull}", "submodule.recurse=false", "advice.detachedHead=false",
-    "log.showSignature=false", "color.ui=false", "gc.auto=0",
+    "log.showSignature=false", "color.ui=false", "gc.auto=0", "core.ignoreStat=false",
 )  # fmt: skip
 # Set inside hooks and aliases, where they would aim every command at one repository.
 _LOCATIONS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX")
@@ -22,7 +22,7 @@ _LOCATIONS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "G
 
 @contextlib.contextmanager
 def uninterrupted() -> Iterator[None]:
-    """Ctrl-C and its like wait until the block is over."""
+    """Delay SIGINT, SIGTERM and SIGHUP until the block is over."""
     if threading.current_thread() is not threading.main_thread():
         yield
         return
@@ -66,21 +66,21 @@ class Repo:
         return Repo(Path(os.fsdecode(finished.stdout).removesuffix("\n")))
 
     def attempt(
-        self, *arguments: str, env: Mapping[str, str] | None = None
+        self, *arguments: str, env: Mapping[str, str] | None = None, stdin: str = ""
     ) -> "subprocess.CompletedProcess[bytes]":
-        """In a session of its own: even if we are killed, git leaves nothing half done."""
+        """Run git in a session of its own, so that it finishes even if we are killed."""
         command = ["git", "-C", str(self.path), *(w for s in _SETTINGS for w in ("-c", s))]
         inherited = {name: value for name, value in os.environ.items() if name not in _LOCATIONS}
         try:
             return subprocess.run(
-                [*command, *arguments], stdin=subprocess.DEVNULL, capture_output=True, check=False,
+                [*command, *arguments], input=os.fsencode(stdin), capture_output=True, check=False,
                 env={**inherited, "GIT_OPTIONAL_LOCKS": "0", **(env or {})}, start_new_session=True,
             )  # fmt: skip
         except OSError as error:
             raise CannotCheck(f"cannot run git: {error.strerror}") from None
 
-    def git(self, *arguments: str, env: Mapping[str, str] | None = None) -> str:
-        finished = self.attempt(*arguments, env=env)
+    def git(self, *arguments: str, env: Mapping[str, str] | None = None, stdin: str = "") -> str:
+        finished = self.attempt(*arguments, env=env, stdin=stdin)
         if finished.returncode:
             raise CannotCheck(f"git {arguments[0]} failed in {self.path}: {_said(finished)}")
         return os.fsdecode(finished.stdout).removesuffix("\n")
@@ -89,8 +89,10 @@ class Repo:
         finished = self.attempt(*arguments)
         return None if finished.returncode else os.fsdecode(finished.stdout).removesuffix("\n")
 
-    def names(self, command: str, *arguments: str) -> list[str]:
-        return list(filter(None, self.git(command, "-z", *arguments).split("\0")))
+    def names(
+        self, command: str, *arguments: str, env: Mapping[str, str] | None = None
+    ) -> list[str]:
+        return list(filter(None, self.git(command, "-z", *arguments, env=env).split("\0")))
 
     @property
     def git_dir(self) -> Path:
@@ -114,7 +116,7 @@ class Repo:
         return self.log("-1", found)[0]
 
     def log(self, *arguments: str) -> list[Commit]:
-        """Parents before their children."""
+        """List commits, parents before their children."""
         form = "--format=%H%x00%P%x00%an%x00%as%x00%s"
         listed = self.git("rev-list", "--topo-order", "--reverse", form, *arguments, "--")
         rows = (row.split("\0") for row in listed.split("\n") if "\0" in row)
@@ -127,12 +129,12 @@ class Repo:
         return self.maybe("merge-base", one, other)
 
     def gitlinks(self, commit: str) -> dict[str, str]:
-        """The commit that each submodule is pinned to, by path."""
+        """Map the path of each submodule to the commit that it is pinned to."""
         entries = (entry.partition("\t") for entry in self.names("ls-tree", "-r", "-d", commit))
         return {path: about.split()[2] for about, _, path in entries if about.startswith("160000")}
 
     def submodule(self, path: str) -> "Repo | None":
-        """None unless it is checked out: in an empty folder, git would answer for its parent."""
+        """Return a submodule if it is checked out. In an empty folder, git sees the parent."""
         return Repo(self.path / path) if (self.path / path / ".git").exists() else None
 
 

@@ -1,9 +1,12 @@
-"""Whether a checkout can be moved about without any of the user's work being at risk."""
+"""Checks that a checkout can be moved between commits without losing any of the user's work."""
 
-from collections.abc import Iterator
+import os
+import shutil
+from collections.abc import Iterator, Mapping, Sequence
 
 from reducecheck.bisect.git import Repo
 from reducecheck.errors import BadInput
+from reducecheck.toolchain import process
 
 _OPERATIONS = {
     "rebase-merge": "a rebase",
@@ -18,17 +21,50 @@ _OPERATIONS = {
 
 
 def family(repo: Repo) -> Iterator[Repo]:
-    """The repository and, at any depth, its submodules that are checked out."""
+    """Yield the repository and, at any depth, its submodules that are checked out."""
     yield repo
     for inner in filter(None, map(repo.submodule, repo.gitlinks("HEAD"))):
         yield from family(inner)
 
 
+def hiding_flags(repo: Repo) -> dict[str, list[str]]:
+    """Map each index flag that makes `git status` overlook edits to the files that have it.
+
+    Files that a sparse checkout leaves out have skip-worktree too. They are not listed.
+    """
+    flags: dict[str, list[str]] = {}
+    for entry in repo.names("ls-files", "-v"):
+        tag, file = entry[0], entry[2:]
+        if tag.islower():
+            flags.setdefault("assume-unchanged", []).append(file)
+        if tag in "Ss" and os.path.lexists(repo.path / file):
+            flags.setdefault("skip-worktree", []).append(file)
+    return flags
+
+
+def set_flags(
+    repo: Repo, flags: Mapping[str, Sequence[str]], on: bool, env: Mapping[str, str] | None = None
+) -> None:
+    """Set or clear index flags, on those of the files that are still tracked."""
+    for flag, files in flags.items():
+        tracked = set(repo.names("ls-files")).intersection(files)
+        option, paths = f"--{flag}" if on else f"--no-{flag}", "".join(f"{f}\0" for f in tracked)
+        repo.git("update-index", option, "-z", "--stdin", env=env, stdin=paths)
+
+
 def edited(repo: Repo, ignore_submodules: str = "all") -> list[str]:
-    """Untracked files do not count: they are often a build folder, and they stay as they are."""
+    """List the tracked files that differ from HEAD, even where an index flag hides that.
+
+    Untracked files do not count: they are often a build folder, and they stay as they are.
+    """
     options = ("--porcelain", "--untracked-files=no", "--no-renames")
-    entries = repo.names("status", *options, f"--ignore-submodules={ignore_submodules}")
-    return [entry[3:] for entry in entries]
+    with process.scratch() as folder:
+        env = {}
+        if flags := hiding_flags(repo):
+            env["GIT_INDEX_FILE"] = str(shutil.copy2(repo.git_dir / "index", folder))
+            set_flags(repo, flags, False, env)
+        found = repo.names("status", *options, f"--ignore-submodules={ignore_submodules}", env=env)
+    return [entry[3:] for entry in found]
 
 
 def refuse_operations(repo: Repo) -> None:
@@ -46,6 +82,12 @@ def refuse_untidy(top: Repo) -> None:
         if files := edited(repo, ignore_submodules="dirty"):
             more = f" and {len(files) - 1} more" if files[1:] else ""
             remedy = "run `git submodule update`" if repo.submodule(files[0]) else "stash them"
+            hidden = "".join(
+                f"; `git status` hides it until you run `git update-index --no-{flag}` on it"
+                for flag, flagged in hiding_flags(repo).items()
+                if files[0] in flagged
+            )
             raise BadInput(
                 f"{repo.path} has uncommitted changes ({files[0]}{more}); commit them or {remedy}"
+                + hidden
             )
