@@ -4,6 +4,7 @@ BIN := $(VENV)/bin
 READY := $(VENV)/.ready
 REDUCECHECK := $(BIN)/reducecheck
 KNOWN := known-failures.toml
+ACTIONLINT := $(or $(shell command -v actionlint),$(VENV)/actionlint/bin/actionlint)
 
 # For the nightly. Recipes read these from the environment, so that no value is spliced into a line.
 export IREE ?=
@@ -34,12 +35,19 @@ test: $(READY)
 test-slow: $(READY)
 	$(BIN)/pytest -q -m slow
 
-lint: $(READY)
+# actionlint is no Python package. If it is not on PATH, it is taken from conda-forge.
+$(VENV)/actionlint/bin/actionlint: | $(READY)
+	@command -v micromamba >/dev/null || { echo "install actionlint or micromamba" >&2; exit 1; }
+	micromamba create --quiet --yes --prefix $(abspath $(VENV))/actionlint --channel conda-forge \
+		actionlint=1.7.12
+
+lint: $(READY) $(ACTIONLINT)
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/check-jsonschema --builtin-schema vendor.github-workflows .github/workflows/*.yml
+	$(ACTIONLINT) .github/workflows/*.yml
 
 format: $(READY)
 	$(BIN)/ruff check --fix

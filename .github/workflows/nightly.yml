@@ -30,7 +30,7 @@ jobs:
     outputs:
       iree: ${{ steps.resolve.outputs.iree }}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
       - run: make setup
@@ -50,7 +50,7 @@ jobs:
       matrix:
         shard: [1, 2, 3, 4]
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
       - run: |
@@ -60,12 +60,30 @@ jobs:
         env:
           IREE: ${{ needs.version.outputs.iree }}
           SHARD: ${{ matrix.shard }}
-      - uses: actions/upload-artifact@v4
+      # An artifact keeps no file modes, so repro.sh travels inside a tar file.
+      - if: ${{ !cancelled() }}
+        run: tar -czf "shard-$SHARD.tar.gz" -C reducecheck-nightly "shard-$SHARD-of-$SHARDS"
+        env:
+          SHARD: ${{ matrix.shard }}
+      - uses: actions/upload-artifact@v7
         if: ${{ !cancelled() }}
         with:
           name: shard-${{ matrix.shard }}-of-${{ env.SHARDS }}
-          path: reducecheck-nightly/shard-${{ matrix.shard }}-of-${{ env.SHARDS }}
+          path: shard-${{ matrix.shard }}.tar.gz
           retention-days: 3
+
+  slow-tests:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 180
+    steps:
+      - uses: actions/checkout@v7
+        with:
+          persist-credentials: false
+      - run: |
+          sudo apt-get update
+          sudo apt-get install -y qemu-user libc6-arm64-cross libstdc++6-arm64-cross \
+            mlir-19-tools libmlir-19-dev llvm-19-dev
+      - run: make test-slow
 
   conclude:
     needs: [version, shard]
@@ -74,17 +92,23 @@ jobs:
     runs-on: ubuntu-24.04
     timeout-minutes: 90
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
       - run: |
           sudo apt-get update
           sudo apt-get install -y qemu-user libc6-arm64-cross libstdc++6-arm64-cross
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v8
         with:
           pattern: shard-*
           path: reducecheck-nightly
-      - uses: actions/cache/restore@v4
+          merge-multiple: true
+      - run: |
+          shopt -s nullglob
+          for shard in reducecheck-nightly/shard-*.tar.gz; do
+            tar -xzf "$shard" -C reducecheck-nightly
+          done
+      - uses: actions/cache/restore@v6
         with:
           path: reducecheck-last-night
           key: night-${{ github.run_id }}-${{ github.run_attempt }}
@@ -94,15 +118,16 @@ jobs:
         if: ${{ !cancelled() && hashFiles('reducecheck-nightly/report/summary.md') != '' }}
         run: |
           cat reducecheck-nightly/report/summary.md >> "$GITHUB_STEP_SUMMARY"
+          tar -czf report.tar.gz -C reducecheck-nightly report
           mkdir -p reducecheck-last-night
           cp reducecheck-nightly/report/{report,last-good}.json reducecheck-last-night/
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         if: ${{ !cancelled() && steps.page.outcome != 'skipped' }}
         with:
           name: report
-          path: reducecheck-nightly/report
+          path: report.tar.gz
       # A run by hand may test any old release, so only scheduled runs become the baseline.
-      - uses: actions/cache/save@v4
+      - uses: actions/cache/save@v6
         if: ${{ !cancelled() && steps.page.outcome == 'success' && github.event_name == 'schedule' }}
         with:
           path: reducecheck-last-night
