@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from reducecheck.core.dtypes import as_f64
 from reducecheck.errors import BadInput
-from reducecheck.generate.cost import cost, shard
+from reducecheck.generate.cost import shard
 from reducecheck.generate.explore import explore
 from reducecheck.generate.ids import parse_id
 from reducecheck.generate.inputs import feeds, operand_of
@@ -83,7 +83,7 @@ def test_pairwise_covers_every_pair_that_can_occur(sizes, modulus):
 def test_shards_divide_the_suite_evenly_whatever_its_order(nightly):
     shards = [shard(nightly, index, 4) for index in (1, 2, 3, 4)]
     assert sorted(k.id for part in shards for k in part) == sorted(k.id for k in nightly)
-    costs = [sum(map(cost, part)) for part in shards]
+    costs = [sum(kernel.cost for kernel in part) for part in shards]
     assert max(costs) < 1.05 * min(costs)
     assert set(shard(nightly[::-1], 2, 4)) == set(shards[1])
 

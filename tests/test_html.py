@@ -63,6 +63,11 @@ def heat(browser, table):
     return {row[0]: dict(zip(head[1:], row[1:], strict=True)) for row in rows}
 
 
+def result_of(kernel, verdict, failed_extents=(), known=""):
+    tried = (kernel.extent,), tuple(kernel.patterns())
+    return Result(kernel.id, verdict, kernel.parameters, *tried, failed_extents, known=known)
+
+
 def report_of(results, *findings, fixed=()):
     return Report(ToolchainInfo("3.12.0"), Run(), tuple(results), findings, fixed)
 
@@ -108,7 +113,7 @@ def test_text_from_users_and_compilers_stays_text(show, browser):
         stderr=f"\x1b[31m{raw}\udc80", mlir=raw, values=((raw, raw),),
     )  # fmt: skip
     verdict = replace(WRONG, symptoms=(Symptom(raw, 1, (raw,)),))
-    report = report_of([Result(KERNEL, verdict)], finding, fixed=(raw,))
+    report = report_of([result_of(KERNEL, verdict)], finding, fixed=(raw,))
     find = show(replace(report, toolchain=ToolchainInfo(raw), run=Run(raw)))
     assert not find("#planted, script")
     assert find(".mlir")[0].text == find("#fixed li")[0].text == raw
@@ -121,9 +126,9 @@ def test_known_fixed_and_unsupported_are_told_apart_from_new(show, browser):
     skipped = Verdict(Status.UNSUPPORTED, symptoms=(Symptom("no such op"),), stage="compile")
     broken = Verdict(Status.CRASH, symptoms=(Symptom("SIGSEGV"),), stage="compile")
     results = [
-        Result(KERNEL, WRONG, (37,), known="reported upstream"),
-        Result(replace(KERNEL, variant="maximumnumf"), skipped),
-        Result(replace(KERNEL, variant="maxnumf"), broken),
+        result_of(KERNEL, WRONG, (37,), known="reported upstream"),
+        result_of(replace(KERNEL, variant="maximumnumf"), skipped),
+        result_of(replace(KERNEL, variant="maxnumf"), broken),
     ]
     known = Finding("old", Status.MISMATCH, "wrong-value", (KERNEL.id,), True, "reported upstream")
     find = show(report_of(results, known, fixed=("the linker",)))
@@ -138,8 +143,8 @@ def test_known_fixed_and_unsupported_are_told_apart_from_new(show, browser):
 
 def test_ten_thousand_kernels_make_a_small_page_that_hides_no_failure(show, browser):
     kernels = [replace(KERNEL, shape=(2, n)) for n in range(1, 10_001)]
-    results = [Result(k, WRONG, (k.extent,)) for k in kernels[:4097]]
-    results += [Result(k, PASSED) for k in kernels[4097:]]
+    results = [result_of(k, WRONG, (k.extent,)) for k in kernels[:4097]]
+    results += [result_of(k, PASSED) for k in kernels[4097:]]
     failing = tuple(kernel.id for kernel in kernels[:4097])
     find = show(report_of(results, Finding("many", Status.MISMATCH, "wrong-value", failing)))
     assert browser.execute_script("return document.querySelectorAll('*').length") < 1000

@@ -67,7 +67,8 @@ def test_the_suite_holds_a_kernel_that_shows_the_fault(suite, name, symptom, bad
 def test_each_known_failure_has_a_nightly_witness_that_still_fails(entry):
     result = run_alone(resolve(NOW), kernels("nightly")[entry.witness], Settings())
     assert result.status is entry.status and entry.names(result)
-    assert {symptom.name for symptom in result.verdict.symptoms} <= set(entry.symptoms)
+    assert all(entry.covers(result.status, symptom) for symptom in result.verdict.symptoms)
+    assert entry.patterns or entry.status != "mismatch"
 
 
 @pytest.mark.slow

@@ -1,34 +1,44 @@
 """Known failures, diffs and the text of reports, on results made by hand."""
 
+import signal
+from dataclasses import replace
+
 import pytest
 from junitparser import JUnitXml
 from markdown_it import MarkdownIt
 
 from reducecheck.core.report import Report, Result, Run, ToolchainInfo
-from reducecheck.core.verdict import Status, Symptom, Verdict
+from reducecheck.core.verdict import Stage, Status, Symptom, Verdict
 from reducecheck.errors import BadInput
 from reducecheck.generate.ids import parse_id
 from reducecheck.report.junit import to_junit
 from reducecheck.report.markdown import to_markdown
 from reducecheck.report.store import load_report, to_json
 from reducecheck.runs.sweep import concluded
+from reducecheck.toolchain.fault import fault_of
+from reducecheck.toolchain.process import Finished
 from reducecheck.triage.changes import Change, Pair
 from reducecheck.triage.known import draft, load_known
 
 PASS = Verdict(Status.PASS, 9)
-SKIP = Verdict(Status.UNSUPPORTED, symptoms=(Symptom("no flag"),), stage="compile")
+SKIP = Verdict(Status.UNSUPPORTED, symptoms=(Symptom("no flag"),), stage=Stage.COMPILE)
 LINK = Verdict(
-    Status.COMPILE_ERROR, symptoms=(Symptom("undefined symbol: fmaxf"),), stage="compile"
+    Status.COMPILE_ERROR, symptoms=(Symptom("undefined symbol: fmaxf"),), stage=Stage.COMPILE
 )
-NAN = Verdict(Status.MISMATCH, 9, 1, (Symptom("nan-dropped"),), "run")
-NAN_AND_SIGN = Verdict(Status.MISMATCH, 9, 2, (Symptom("nan-dropped"), Symptom("zero-sign")), "run")
+NAN = Verdict(Status.MISMATCH, 9, 1, (Symptom("nan-dropped"),), Stage.RUN)
+NAN_AND_SIGN = Verdict(
+    Status.MISMATCH, 9, 2, (Symptom("nan-dropped"), Symptom("zero-sign")), Stage.RUN
+)
 ENTRY = (
     '[[known]]\nkernels = "max.*"\nstatus = "mismatch"\nsymptoms = "nan-dropped"\nreason = "why"\n'
 )
 
 
 def report_of(*verdicts, release="3.12.0", known=(), run=None):
-    results = [Result(parse_id(f"max.maximumf.f32.{n}.ax0"), v) for n, v in enumerate(verdicts, 1)]
+    kernels = [parse_id(f"max.maximumf.f32.{n + 1}.ax0") for n in range(len(verdicts))]
+    results = [
+        Result(k.id, v, k.parameters, k.shape) for k, v in zip(kernels, verdicts, strict=True)
+    ]
     toolchain = ToolchainInfo(release or "source build", release=release)
     return concluded(Report(toolchain, run or Run(), tuple(results)), tuple(known))
 
@@ -71,6 +81,24 @@ def test_an_entry_that_no_longer_fails_is_news(known):
     assert not report_of(PASS, known=known(ENTRY + 'witness = "max.maximumf.f32.99.ax0"')).fixed
 
 
+def test_an_entry_hides_no_other_pattern(known):
+    def on(*patterns):
+        return replace(NAN, symptoms=(Symptom("nan-dropped", 1, patterns),))
+
+    entries = known(ENTRY + 'patterns = ["nan", "far"]')
+    codes = [report_of(v, known=entries).exit_code() for v in (on("nan"), on("nan", "normal"))]
+    assert codes == [0, 1]
+    assert known(draft(report_of(on("nan", "far"))))[0].patterns == ("far", "nan")
+
+
+def test_an_assertion_stands_for_a_known_fault_only_if_it_stops_no_other_kernel(known):
+    stderr = "iree-compile: a.cpp:7: f(): Assertion `rhs != 0' failed."
+    aborted = fault_of(Finished(-signal.SIGABRT, "", stderr), Stage.COMPILE).verdict()
+    entries = known(ENTRY.replace("max.*", "*.1.ax0"))
+    assert report_of(aborted, PASS, release=None, known=entries).ok
+    assert len(report_of(aborted, aborted, release=None, known=entries).new[0].kernels) == 2
+
+
 def test_a_draft_covers_exactly_what_failed(known):
     entries = known(draft(report_of(PASS, LINK, NAN_AND_SIGN)))
     assert report_of(PASS, LINK, NAN_AND_SIGN, known=entries).exit_code() == 0
@@ -101,6 +129,8 @@ def test_a_bad_entry_is_refused(known, text, said):
         (NAN, LINK, Change.CHANGED),
         (NAN, NAN_AND_SIGN, Change.CHANGED),
         (NAN, NAN, Change.STILL_FAILING),
+        (PASS, SKIP, Change.LOST),
+        (NAN, replace(NAN, failed_checks=9), Change.WORSE),
         (SKIP, NAN, Change.NOT_COMPARABLE),
         (NAN, None, Change.NOT_COMPARABLE),
     ],
@@ -122,7 +152,7 @@ def test_a_report_reads_back_whole(tmp_path, known):
 def test_a_compilers_words_stay_text():
     words = "<img src=x> [a](b) ``` *c* ]]> \x1b[31m\x00 @someone"
     report = report_of(
-        Verdict(Status.COMPILE_ERROR, symptoms=(Symptom(words),), stage="compile", stderr=words)
+        Verdict(Status.COMPILE_ERROR, symptoms=(Symptom(words),), stage=Stage.COMPILE, stderr=words)
     )
     page = MarkdownIt().render(to_markdown(report))
     assert "&lt;img src=x&gt; [a](b) ``` *c*" in page and "@someone" not in page
@@ -132,7 +162,7 @@ def test_a_compilers_words_stay_text():
 
 def test_the_job_summary_fits_githubs_limit():
     failures = [
-        Verdict(Status.COMPILE_ERROR, symptoms=(Symptom(f"{n} {'<' * 9000}"),), stage="compile")
+        Verdict(Status.COMPILE_ERROR, symptoms=(Symptom(f"{n} {'<' * 9000}"),), stage=Stage.COMPILE)
         for n in range(300)
     ]
     assert 500_000 < len(to_markdown(report_of(*failures)).encode()) < 2**20

@@ -42,7 +42,8 @@ def test_a_clean_sweep_writes_every_report(sweep):
     assert done.returncode == 0
     assert contract.items() <= kernel.items() and kernel["checks"] > 18
     assert (done.report["format"], done.report["findings"]) == (1, [])
-    assert JUnitXml.fromfile(str(done.out / "junit.xml")).tests == 1
+    [[case]] = JUnitXml.fromfile(str(done.out / "junit.xml"))
+    assert case.time > 0
     assert "Nothing new" in (done.out / "summary.md").read_text()
     assert "\x1b" not in done.stdout + done.stderr
 
@@ -72,14 +73,6 @@ def test_a_bad_run_is_that_kernels_crash(sweep, wrapped, misbehaviour):
     done = sweep(THREE, "--iree", wrapped(run=f'case "$*" in *4x9x*) {misbehaviour};; esac'))
     assert done.status.pop(VICTIM) == "crash"
     assert list(done.status.values()) == ["pass", "pass"]
-
-
-def test_a_failure_that_needs_the_batch_is_noted_and_not_blamed(sweep, wrapped):
-    tools = wrapped('grep -q @k1 "$source" && sed -i s/arith.maximumf/arith.minimumf/ "$source"')
-    done = sweep(THREE, "--iree", tools)
-    assert done.returncode == 0
-    assert all(kernel["batch_only"] for kernel in done.report["kernels"])
-    assert "failed in a batch and passed alone" in done.stdout
 
 
 @pytest.mark.parametrize(

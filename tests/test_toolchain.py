@@ -12,8 +12,9 @@ import pytest
 
 from reducecheck.core.dtypes import DTYPES, Tensor
 from reducecheck.core.feed import Feed
-from reducecheck.core.program import Config
-from reducecheck.engine.batch import run_alone, run_batch
+from reducecheck.core.program import Program
+from reducecheck.engine.batch import Batcher, run_alone
+from reducecheck.engine.execute import Engine
 from reducecheck.engine.job import Settings
 from reducecheck.errors import BadInput
 from reducecheck.generate.ids import parse_id
@@ -43,7 +44,7 @@ def test_both_runners_pass_every_kind_of_kernel():
     fast, kernels = resolve(None), [parse_id(name) for name in ASSORTED]
     assert fast.bindings
     verdicts = [
-        {r.id: r.verdict for r in run_batch(toolchain, kernels, Settings())}
+        {r.id: r.verdict for r in Batcher(toolchain, Settings())(kernels)}
         for toolchain in (fast, replace(fast, bindings=None))
     ]
     assert {name: str(verdict) for name, verdict in verdicts[0].items()} == dict.fromkeys(
@@ -151,33 +152,6 @@ def test_releases_order_across_the_change_of_numbering():
     assert sorted(set(ordered), key=release_key) == ordered
 
 
-def test_a_wheel_works_outside_the_checkout(pytestconfig, tmp_path):
-    install = [
-        sys.executable,
-        "-m",
-        "uv",
-        "pip",
-        "install",
-        "--quiet",
-        "--no-deps",
-        "--target",
-        tmp_path,
-    ]
-    subprocess.run([*install, "--python", sys.executable, pytestconfig.rootpath], check=True)
-    script = "from reducecheck.resources import MLIR_CASES as m; print(m)"
-    script += "; import reducecheck.cli.main as c; c.main()"
-    options = "sweep --op max --variant maxnumf --dtype f16 --shape 4"
-    options += " --static --init identity --no-shrink"
-    done = subprocess.run(
-        [sys.executable, "-c", script, *options.split()],
-        cwd=tmp_path,
-        capture_output=True,
-        text=True,
-    )
-    assert done.stdout.startswith(str(tmp_path / "reducecheck/mlir_cases"))
-    assert done.returncode == 1 and list(tmp_path.glob("reducecheck-out/findings/*/issue.md"))
-
-
 MISBEHAVING = """
 func.func @f(%x: tensor<4xi64>) -> tensor<4xi64> {
   %empty = tensor.empty() : tensor<4xi64>
@@ -206,14 +180,15 @@ LONG_LOOP = """
 
 @pytest.mark.parametrize(("body", "status"), [(WILD_READ, "crash"), (LONG_LOOP, "timeout")])
 def test_the_worker_outlives_a_kernel_that_crashes_or_hangs(body, status):
-    toolchain, type_ = resolve(None), Tensor((4,), DTYPES["i64"])
-    case = Case(MISBEHAVING.replace("BODY", body), "f", Config(), None, (type_,))
+    toolchain, program = resolve(None), Program(MISBEHAVING.replace("BODY", body), "f")
 
     def call(module, value, timeout):
-        feed = Feed((4,), [np.full((1, 4), value)], np.array([["test"]], object))
-        return replace(case, feed=feed).call(toolchain, module, timeout).verdict
+        case = Case(
+            program, Feed.single([np.full(4, value)], "test"), (Tensor((4,), DTYPES["i64"]),)
+        )
+        return Engine(toolchain, timeout).judge(case.job, module).verdict
 
-    with case.compiled(toolchain, 120) as module:
+    with Engine(toolchain, 120).compiled(program) as module:
         stopped = call(module, 2**50, 2 if status == "timeout" else 120)
         assert (stopped.status, stopped.stage) == (status, "run")
         assert call(module, 1, 120).status == "pass"

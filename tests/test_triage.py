@@ -11,8 +11,9 @@ import numpy as np
 import pytest
 
 from reducecheck.generate.ids import parse_id
+from reducecheck.generate.kernel import Kernel
 from reducecheck.toolchain.find import resolve
-from reducecheck.triage.shrink import shrink
+from reducecheck.triage.shrink import one_by_one, shrink
 from reducecheck.triage.values import shrink_values
 
 
@@ -48,6 +49,7 @@ def test_the_minus_zero_fault_is_shrunk_explained_and_bundled(minus_zero, cli, t
     assert finding["reproduced"] == finding["reruns"] > 1
     assert "--iree-llvmcpu-vector-pproc-strategy=peel" in finding["workarounds"]
     assert math.prod(parse_id(finding["minimal"]).shape) <= 40
+    assert parse_id(finding["minimal"]).target != "host"
     assert f"reducecheck replay {finding['minimal']} --iree 3.12.0" in minus_zero.stdout
 
     bundle = moved(minus_zero, tmp_path)
@@ -122,7 +124,7 @@ def test_shrinking_keeps_only_what_the_fault_needs(fails, minimal):
     start = parse_id(
         "sum.addf+fast.f16.3x7x9001.ax2.dyn.init-value.pre-abs+reverse1.at-body.post-cast.cpu-generic.with-O3.iree-x"
     )
-    assert shrink(start, lambda candidates: next(filter(fails, candidates), None)).id == minimal
+    assert shrink(start, start.passes(), Kernel.complexity, one_by_one(fails)).id == minimal
 
 
 def test_values_shrink_to_the_few_that_matter():
