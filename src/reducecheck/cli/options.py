@@ -18,12 +18,13 @@ Command = Callable[..., Any]
 PATH = click.Path(path_type=Path)
 
 _AXES = {
-    "op": "max, min, softmax, sum, argmax, ...",
+    "frontend": "linalg, tosa, stablehlo, onnx or torch.",
+    "op": "max, softmax, sum, argmax, layernorm, maxpool, conv, matmul, cumsum, topk, ...",
     "variant": "maximumf, maxnumf, linalg, ...",
     "dtype": "f32, f16, bf16, f64, i1, i8 to i64.",
     "shape": "Such as 5x37.",
     "axis": "1, or 1,2 for several. With --shape, the default is the last.",
-    "init": "identity, inf, finite, value or carried.",
+    "init": "identity, inf, finite, value, carried, computed, broadcast or constant.",
     "producer": "An op in front, such as abs, or a chain such as slice1+reverse1.",
     "placement": "Of the last producer: separate, body or inplace.",
     "consumer": "An op behind: subtract, cast, concat or concat-reversed.",

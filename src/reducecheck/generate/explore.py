@@ -1,13 +1,18 @@
 """Random kernels from the whole space, for a sweep that has time to spare."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import TypeVar
 
 from reducecheck.core.dtypes import DTYPES
 from reducecheck.generate.consumers import CONSUMERS
 from reducecheck.generate.draw import Draw
 from reducecheck.generate.kernel import Kernel
+from reducecheck.generate.operators.explore import draw_operator
+from reducecheck.generate.operators.families import COMBINERS
+from reducecheck.generate.operators.forms import FRONTENDS
+from reducecheck.generate.operators.grids import forms_in
 from reducecheck.generate.ops import INITS, MODIFIERS, OPS
 from reducecheck.generate.parameters import PLACEMENTS, parse_axes, possible
 from reducecheck.generate.producers import PRODUCERS
@@ -25,6 +30,26 @@ _LARGEST = 2**19
 class _Explorer:
     def __init__(self, only: Grid, draw: Draw) -> None:
         self.only, self.draw = only, draw
+        in_linalg = "linalg" in (only.frontend or FRONTENDS)
+        self.row_ops = [op for op in only.op or OPS if op in OPS and in_linalg]
+        # As in a suite, a selection without --frontend keeps to row kernels where there are some.
+        ops = only.op or tuple(COMBINERS)
+        if only.narrows and not only.frontend:
+            ops = tuple(op for op in only.op if op not in OPS)
+        by_frontend = (
+            [forms for op in ops if (forms := forms_in(only, frontend, op))]
+            for frontend in only.frontend or FRONTENDS
+        )
+        self.forms = list(filter(None, by_frontend))  # by front end, and then by op
+
+    def maker(self) -> Callable[[], Source | None]:
+        """Choose what the kernels of one batch share, and give a function that draws one."""
+        target = self.pick(self.only.target or _TARGETS)
+        profile = self.pick(self.only.profile or ["default", *PROFILES])
+        if self.row_ops and (not self.forms or self.number(0, 1)):
+            return partial(self.kernel, self.number(1, 8) == 1, target, profile)
+        forms, only = self.pick(self.forms), self.only.but(target=(target,), profile=(profile,))
+        return lambda: draw_operator(self.pick(self.pick(forms)), only, self.draw)
 
     def pick(self, values: Sequence[T]) -> T:
         return values[self.number(0, len(values) - 1)]
@@ -52,7 +77,7 @@ class _Explorer:
 
     def kernel(self, f64: bool, target: str, profile: str) -> Kernel | None:
         only = self.only
-        op = self.pick(only.op or list(OPS))
+        op = self.pick(self.row_ops)
         variant = self.pick(list(OPS[op].variants)) + self.rarely(
             [f"+{m}" for m in MODIFIERS], "", 6
         )
@@ -80,13 +105,11 @@ def explore(
 ) -> Iterator[list[Source]]:
     """Batches without end, unless `only` leaves few kernels. Those in `seen` are passed over."""
     explorer, misses = _Explorer(only, Draw("explore", *seed)), 0
-    while misses < _GIVE_UP:
-        target = explorer.pick(only.target or _TARGETS)
-        profile = explorer.pick(only.profile or ["default", *PROFILES])
-        f64 = explorer.number(1, 8) == 1
+    while misses < _GIVE_UP and (explorer.row_ops or explorer.forms):
+        make = explorer.maker()
         batch: list[Source] = []
         for _ in range(_BATCH * 20):
-            kernel = explorer.kernel(f64, target, profile)
+            kernel = make()
             misses += 1
             fits = kernel and (not batch or kernel.config == batch[0].config)
             if kernel and fits and kernel.id not in seen and kernel.patterns(patterns):

@@ -6,6 +6,8 @@ from urllib.parse import unquote
 
 from reducecheck.errors import BadInput, require_one_of
 from reducecheck.generate.kernel import Kernel
+from reducecheck.generate.operators.forms import FRONTENDS
+from reducecheck.generate.operators.ids import parse_operator
 from reducecheck.generate.parameters import IREE_PREFIX, TAGS, canonical, parse_axes, parse_shape
 from reducecheck.generate.source import Source
 from reducecheck.generate.spelling import usual_spelling
@@ -34,6 +36,9 @@ def _row_kernel(parts: list[str]) -> Kernel:
 @lru_cache(maxsize=2**16)  # grouping asks for every kernel of a sweep several times
 def parse_id(text: str) -> Source:
     try:
-        return _row_kernel(text.split("."))
+        parts = text.split(".")
+        if usual_spelling("frontend", parts[0]) in FRONTENDS:
+            return parse_operator(parts)
+        return _row_kernel(parts)
     except BadInput as error:
         raise BadInput(f"bad kernel id {text!r}: {error}") from None

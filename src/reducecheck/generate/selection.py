@@ -3,18 +3,21 @@
 import hashlib
 import itertools
 import math
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from reducecheck.core.dtypes import DTYPES
 from reducecheck.errors import BadInput
 from reducecheck.generate.kernel import Kernel
+from reducecheck.generate.operators.families import COMBINERS
+from reducecheck.generate.operators.forms import FRONTENDS, forms_of
+from reducecheck.generate.operators.grids import combinations, expand
 from reducecheck.generate.ops import OPS
 from reducecheck.generate.pairwise import pairwise
 from reducecheck.generate.parameters import canonical, check_size, parse_shape
 from reducecheck.generate.source import Source
-from reducecheck.generate.suite import Grid, has_variant, known_patterns, load_suite
+from reducecheck.generate.suite import Grid, Suite, has_variant, known_patterns, load_suite
 
 MOST_COMBINATIONS = 150_000
 _PLAIN_AXES = ("init", "producer", "placement", "consumer", "target", "profile")
@@ -45,7 +48,7 @@ def _narrowed(grid: Grid, only: Grid) -> Grid:
         given["axis"] = ()
     if only.op and not only.variant:
         # An op that the grid was not written for brings its usual variants.
-        strangers = [op for op in only.op if op not in grid.op]
+        strangers = [op for op in only.op if op not in grid.op and op in OPS]
         usual = [name for op in strangers for name in OPS[op].usual or OPS[op].variants]
         given["variant"] = (*grid.variant, *usual) if grid.variant else ()
     return grid.but(**given)
@@ -55,6 +58,7 @@ def reducers(grid: Grid) -> list[tuple[str, str]]:
     return [
         (op, variant)
         for op in dict.fromkeys(grid.op)
+        if op in OPS
         for variant in dict.fromkeys(grid.variant or OPS[op].usual or OPS[op].variants)
         if has_variant(op, variant)
     ]
@@ -67,12 +71,13 @@ def _axes(grid: Grid) -> list[Sequence[Hashable]]:
     ]  # fmt: skip
 
 
-def _refuse_huge(grids: Sequence[Grid]) -> None:
+def _combinations(grid: Grid) -> int:
     """A pairwise cover has about as many combinations as its two longest axes make."""
-    total = 0
-    for grid in grids:
-        lengths = sorted(map(len, _axes(grid)))
-        total += math.prod(lengths[-2:] if grid.cover == "pairwise" else lengths)
+    lengths = sorted(map(len, _axes(grid)))
+    return math.prod(lengths[-2:] if grid.cover == "pairwise" else lengths)
+
+
+def _refuse_past_limit(total: int) -> None:
     if total > MOST_COMBINATIONS:
         raise BadInput(
             f"the suite's grids have {total:,} combinations, past the limit of "
@@ -103,25 +108,68 @@ def _expand(grid: Grid, many_extents: bool, refusals: list[str]) -> list[Kernel]
     return list(filter(None, map(build, itertools.product(*axes))))
 
 
+def _operator_grids(suite: Suite, only: Grid) -> Iterator[tuple[Grid, str, str]]:
+    """Yield each grid of operator kernels, narrowed, with a front end and an op of it.
+
+    A grid that names its front ends is for those and for its own ops. What a selection asks for
+    beyond them is made on the grids of row kernels, which lend their types and shapes.
+    """
+    wanted, supplied = only.op or tuple(COMBINERS), set()
+    if only.narrows and not only.frontend and any(grid.for_row_kernels for grid in suite.grids):
+        # Without --frontend, a selection of an op that has row kernels means those alone.
+        wanted = tuple(op for op in only.op if op not in OPS)
+    for grid in suite.grids:
+        for frontend in grid.frontend or ("linalg",):
+            for op in forms_of(frontend):
+                if op in (grid.op or wanted) and frontend in (only.frontend or FRONTENDS):
+                    supplied.add((frontend, op))
+                    if op in wanted or (grid.shape and not only.op):
+                        yield _narrowed(grid, only), frontend, op
+    for grid in suite.grids:
+        for frontend, op in itertools.product(only.frontend or ("linalg",), only.op or grid.op):
+            if op in forms_of(frontend) and (frontend, op) not in supplied:
+                rows = next(iter(forms_of(frontend)[op].values())).choices["shape"][0][1]
+                lent = Grid(dtype=grid.dtype, target=grid.target, profile=grid.profile)
+                lent = lent.but(dynamic=grid.dynamic, flag=grid.flag, cover="first")
+                lent = lent.but(shape=grid.shape, axis=grid.axis) if rows else lent
+                yield _narrowed(lent, only), frontend, op
+
+
+def _operators(suite: Suite, only: Grid, refusals: list[str]) -> list[Source]:
+    wanted = list(dict.fromkeys(_operator_grids(suite, only)))
+    _refuse_past_limit(sum(combinations(*each) for each in wanted))
+    for frontend, op in itertools.product(only.frontend, only.op):
+        if op not in forms_of(frontend) and (frontend != "linalg" or op not in OPS):
+            refusals.append(f"{frontend} has no op {op!r}; valid: {', '.join(forms_of(frontend))}")
+    return [kernel for each in wanted for kernel in expand(*each, refusals)]
+
+
+def _row_kernels(suite: Suite, only: Grid, refusals: list[str]) -> list[Source]:
+    grids = [_narrowed(grid, only) for grid in suite.grids if grid.for_row_kernels]
+    grids = [grid for grid in grids if grid.for_row_kernels and any(op in OPS for op in grid.op)]
+    _refuse_past_limit(sum(map(_combinations, grids)))
+    for grid in grids:
+        for (shape, axes), dtype in itertools.product(grid.layouts(), grid.dtype or ("f32",)):
+            check_size(shape, axes, DTYPES[dtype])
+    for axis in only.axis if grids else ():
+        if not any(grid.but(axis=(axis,)).layouts() for grid in grids):
+            rank = max(len(parse_shape(s.partition(":")[0])) for g in grids for s in g.shape)
+            raise BadInput(f"axis {axis} is out of range for every shape; valid: 0 to {rank - 1}")
+    return [k for grid in dict.fromkeys(grids) for k in _expand(grid, not only.shape, refusals)]
+
+
 def plan(selection: Selection) -> Plan:
     """Raises BadInput for anything wrong with the selection, before any work is done."""
     suite, only = load_suite(selection.suite), selection.only
     only.but(variant=()).check(())
-    only.check(only.op or tuple(dict.fromkeys(op for grid in suite.grids for op in grid.op)))
+    of_suite = (
+        op for grid in suite.grids for op in grid.op or COMBINERS if grid.op or only.frontend
+    )
+    only.check(only.op or tuple(dict.fromkeys(of_suite)) or tuple(COMBINERS))
     patterns = known_patterns(selection.patterns) or suite.patterns
 
-    grids = [_narrowed(grid, only) for grid in suite.grids]
-    _refuse_huge(grids)
-    for grid in grids:
-        for (shape, axes), dtype in itertools.product(grid.layouts(), grid.dtype or ("f32",)):
-            check_size(shape, axes, DTYPES[dtype])
-    for axis in only.axis:
-        if not any(grid.but(axis=(axis,)).layouts() for grid in grids):
-            rank = max(len(parse_shape(s.partition(":")[0])) for g in grids for s in g.shape)
-            raise BadInput(f"axis {axis} is out of range for every shape; valid: 0 to {rank - 1}")
-
     refusals: list[str] = []
-    made = [k for grid in dict.fromkeys(grids) for k in _expand(grid, not only.shape, refusals)]
+    made = _row_kernels(suite, only, refusals) + _operators(suite, only, refusals)
     if not made:
         raise BadInput(f"no kernel is selected: {refusals[0] if refusals else 'the axes conflict'}")
     kernels = tuple({k.id: k for k in made if k.patterns(patterns)}.values())

@@ -9,6 +9,9 @@ from pydantic import StrictBool, ValidationInfo, field_validator, model_validato
 
 from reducecheck.core.dtypes import Shape
 from reducecheck.errors import BadInput, require_one_of
+from reducecheck.generate.operators.attributes import ATTRIBUTE_OF_AXIS
+from reducecheck.generate.operators.families import COMBINERS
+from reducecheck.generate.operators.forms import FRONTENDS, all_forms
 from reducecheck.generate.ops import OPS, find_variant
 from reducecheck.generate.parameters import check_name, parse_axes, parse_shape, resolve_axes
 from reducecheck.generate.patterns import PATTERNS
@@ -25,6 +28,7 @@ MOST_VALUES = 5_000  # of one axis
 class Grid(Table):
     """The values of each axis. An empty axis means the default, or "leave alone" in a selection."""
 
+    frontend: Several[str] = ()
     op: Several[str] = ()
     variant: Several[str] = ()
     dtype: Several[str] = ()
@@ -38,7 +42,7 @@ class Grid(Table):
     target: Several[str] = ()
     profile: Several[str] = ()
     flag: Several[str] = ()  # all of them together, on every kernel
-    cover: Literal["product", "pairwise"] = "product"
+    cover: Literal["product", "pairwise", "first"] = "product"
 
     @field_validator("axis", mode="before")
     @classmethod
@@ -56,6 +60,16 @@ class Grid(Table):
             raise BadInput(f"{len(values):,} values are past the limit of {MOST_VALUES:,} an axis")
         return tuple(dict.fromkeys(usual_spelling(axis, value) for value in values))
 
+    @property
+    def for_row_kernels(self) -> bool:
+        """Whether it has a shape of its own in linalg. Other grids can take the forms' shapes."""
+        return bool(self.shape) and "linalg" in (self.frontend or ["linalg"])
+
+    @property
+    def narrows(self) -> bool:
+        """Whether, as a selection, it says anything of the kernels but how they are compiled."""
+        return any(v for name, v in self if name not in ("target", "profile", "flag", "cover"))
+
     def but(self, **axes: Any) -> "Grid":
         return self.model_copy(update=axes)
 
@@ -63,14 +77,9 @@ class Grid(Table):
         """Refuse a value that is wrong by itself. Variants must belong to one of `ops`."""
         for name, values in self:
             for value in values if name not in ("dynamic", "cover") else ():
-                check_name(name, value)
+                _check_value(name, value)
         for variant in self.variant:
-            owners = [op for op in ops if variant.partition("+")[0] in OPS[op].variants]
-            if not owners:
-                names = dict.fromkeys(name for op in ops for name in OPS[op].variants)
-                require_one_of("variant", variant, names)
-            if not any(has_variant(op, variant) for op in owners):
-                find_variant(owners[0], variant)
+            _check_variant(variant, ops, self.frontend)
         for axis in self.axis:
             parse_axes(axis)
         self.layouts(strict=True)
@@ -104,6 +113,34 @@ def has_variant(op: str, variant: str) -> bool:
     return True
 
 
+def _check_value(axis: str, value: str) -> None:
+    if axis == "frontend":
+        require_one_of(axis, value, FRONTENDS)
+    elif axis == "op":
+        require_one_of(axis, value, dict.fromkeys([*OPS, *COMBINERS]))
+    else:
+        try:
+            check_name(axis, value)
+        except BadInput:
+            name = ATTRIBUTE_OF_AXIS.get(axis, "")
+            if not any(value in form.choices.get(name, ()) for form in all_forms(["linalg"])):
+                raise
+
+
+def _check_variant(variant: str, ops: tuple[str, ...], frontends: tuple[str, ...]) -> None:
+    row_ops = [op for op in ops if op in OPS and "linalg" in (frontends or ["linalg"])]
+    if any(has_variant(op, variant) for op in row_ops):
+        return
+    for op in row_ops:
+        if variant.partition("+")[0] in OPS[op].variants:
+            find_variant(op, variant)
+    names = [name for op in row_ops for name in OPS[op].variants]
+    for form in all_forms(frontends or FRONTENDS):
+        if form.op in ops and (frontends or form.op not in OPS):
+            names.append(form.variant)
+    require_one_of("variant", variant, dict.fromkeys(names))
+
+
 def built_in() -> list[str]:
     return sorted(path.stem for path in (MLIR_CASES / "suites").glob("*.toml"))
 
@@ -123,11 +160,11 @@ class _SuiteFile(Table):
         if not self.grid and not self.include:
             raise BadInput("it has no [[grid]]")
         for grid in self.grid:
-            if not grid.op or not grid.shape:
-                raise BadInput("each [[grid]] needs an op and a shape")
+            if not grid.frontend and not (grid.op and grid.shape):
+                raise BadInput("each [[grid]] needs an op and a shape, or else a frontend")
             if empty := [name for name in grid.model_fields_set if not getattr(grid, name)]:
                 raise BadInput(f"bad {empty[0]} = []; valid: a value, or a list of some")
-            grid.check(grid.op)
+            grid.check(grid.op or tuple(COMBINERS))
         return self
 
 
