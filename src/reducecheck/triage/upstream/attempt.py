@@ -1,0 +1,131 @@
+"""Writes the upstream test of a failing case, and runs it to see if it fails as IREE did."""
+
+import textwrap
+from collections.abc import Sequence
+
+from reducecheck.core.verdict import Status
+from reducecheck.ir.model import FUNCTIONS, Operation
+from reducecheck.ir.reader import read
+from reducecheck.toolchain.fault import Fault
+from reducecheck.toolchain.mlir import MlirTools
+from reducecheck.triage.upstream.bounds import Bounds, accepted_bounds, bounds_around
+from reducecheck.triage.upstream.call import Call, call_function
+from reducecheck.triage.upstream.culprit import Culprit, Inexpressible
+from reducecheck.triage.upstream.dispatches import call_dispatches
+from reducecheck.triage.upstream.function import upstream_function
+from reducecheck.triage.upstream.in_iree import TO_LLVM, InIree
+from reducecheck.triage.upstream.launch import schedule_of
+from reducecheck.triage.upstream.lowering import passes_to_llvm, passes_to_loops, pipeline
+from reducecheck.triage.upstream.main import main_text
+from reducecheck.triage.upstream.spelling import spelt
+from reducecheck.triage.upstream.test import RUNNER_FLAGS, TEST, parse_test
+from reducecheck.triage.upstream.texts import render
+
+_MOST_ELEMENTS = 2**14  # of all inputs and results, which the test spells out
+_MOST_DISPATCHES = 8
+
+
+class Attempt:
+    def __init__(self, culprit: Culprit, iree: InIree, mlir: MlirTools | None) -> None:
+        self.culprit, self.iree, self.mlir = culprit, iree, mlir
+        self.runs = culprit.verdict.status is Status.MISMATCH
+        self.runner_flags = " ".join([*RUNNER_FLAGS, *["-O3"] * culprit.in_llvm])
+        self.functions = [upstream_function(culprit.before, culprit.case.program.function)]
+        self.guilty = self._guilty_pass()
+        # A pass of upstream's that fails needs no other. One of IREE's may wrap any lowering.
+        self.lowers = self.runs or not self.guilty
+
+    def _guilty_pass(self) -> list[str]:
+        """Spell the guilty pass for a pipeline, if it is an MLIR pass that upstream may have."""
+        name = self.culprit.pass_name
+        if self.culprit.pass_is_irees or self.culprit.in_llvm:
+            return []
+        on_function = [op.name in FUNCTIONS for op in read(self.culprit.before).children()]
+        return [f"func.func({name})" if on_function == [True] else name]
+
+    @property
+    def ops(self) -> list[Operation]:
+        """The top-level ops of the test, but for `main` and its data."""
+        return [op for function in self.functions for op in (*function.beside, function.op)]
+
+    @property
+    def _early_passes(self) -> list[str]:
+        return self.guilty + (passes_to_loops(self.ops) if self.lowers else [])
+
+    @property
+    def pipeline(self) -> str:
+        return pipeline(self._early_passes + (passes_to_llvm(self.ops) if self.lowers else []))
+
+    def _text(self, main: str = "") -> str:
+        spaced = self.pipeline.replace(",", ", ")
+        passes = textwrap.wrap(spaced, 60, break_on_hyphens=False, break_long_words=False)
+        ops = map(spelt, self.ops)
+        return render("test.mlir.j2", passes=passes, main=main, flags=self.runner_flags, ops=ops)
+
+    def _run(self, test: str) -> int:
+        """Return the number of wrong elements, or raise a Fault."""
+        if self.mlir:
+            parsed = parse_test(TEST, test, self.culprit.verdict)
+            return parsed.wrong_elements(self.mlir, self.iree.timeout)
+        if self.runs:
+            return self.iree.wrong_elements(test, self._early_passes)
+        lower = self.iree.without_vectors if self.lowers else self.iree.transformed
+        lower(test, self._early_passes)
+        return 0
+
+    def failing_to_compile(self) -> str | None:
+        """Return the test, if upstream's passes stop on it as IREE did."""
+        test = self._text()
+        try:
+            self._run(test)
+        except Fault as fault:
+            if not self.culprit.verdict.shows(fault.status, fault.gist):
+                raise
+            return test
+        return None
+
+    def _call_dispatches(self) -> Call:
+        """Add the program's other dispatches, each as it was before the same pass, and call all."""
+        culprit, program = self.culprit, self.culprit.case.program
+        host = self.iree.executable_targets(program.mlir)
+        schedule = schedule_of(host, program.function, culprit.case.arguments)
+        if len(schedule.launches) > _MOST_DISPATCHES:
+            raise Inexpressible(f"the program has more than {_MOST_DISPATCHES} dispatches")
+        by_name = {self.functions[0].original.get("sym_name"): self.functions[0]}
+        if others := sorted({launch.function for launch in schedule.launches} - by_name.keys()):
+            before = TO_LLVM if culprit.in_llvm else culprit.pass_name
+            snapshots = self.iree.first_snapshots(program.mlir, before)
+            for name in others:
+                if name not in snapshots:
+                    raise Inexpressible(f"the pass does not run on the dispatch {name}")
+                by_name[name] = upstream_function(
+                    snapshots[name], name, f"kernel{len(by_name) + 1}"
+                )
+        self.functions = list(by_name.values())
+        return call_dispatches(by_name, schedule, culprit.results)
+
+    def giving_wrong_results(self) -> str | None:
+        """Return the test, if upstream's passes get it wrong as IREE did.
+
+        A second test accepts only IREE's wrong values. If that one failed too, the first might be
+        failing for another reason, such as a mistake in how it was written.
+        """
+        culprit, case, types = self.culprit, self.culprit.case, self.culprit.results
+        if sum(values.size for values in (*case.arguments, *culprit.outputs)) > _MOST_ELEMENTS:
+            raise Inexpressible(f"the case has more than {_MOST_ELEMENTS:,} elements")
+        if self.functions[0].is_dispatch:
+            call = self._call_dispatches()
+        else:
+            call = call_function(self.functions[0], case.arguments, types)
+
+        def accepting(bounds: Sequence[Bounds]) -> str:
+            return self._text(main_text(call, types, bounds))
+
+        test = accepting(
+            [accepted_bounds(t, index, case.accepted) for index, t in enumerate(types)]
+        )
+        if not self._run(test):
+            return None
+        if not culprit.outputs or self._run(accepting(list(map(bounds_around, culprit.outputs)))):
+            raise Inexpressible("upstream's passes give neither right values nor IREE's wrong ones")
+        return test
