@@ -11,7 +11,7 @@ from reducecheck.report.write import no_stale_report
 from reducecheck.runs.merge import merge
 from reducecheck.runs.nightly import conclude, load_night
 from reducecheck.toolchain.published import newest_nightly
-from reducecheck.toolchain.versions import release_key
+from reducecheck.toolchain.versions import parse_release
 from reducecheck.triage.known import load_known
 
 _links_option = click.option(
@@ -34,8 +34,7 @@ def nightly() -> None:
 def version(release: str, links: tuple[str, ...]) -> None:
     """Print the version to test: RELEASE if that is not empty, or else the newest nightly."""
     # Nothing but a release number may reach the job's outputs.
-    release_key(chosen := release or newest_nightly(links))
-    click.echo(chosen)
+    click.echo(parse_release(release or newest_nightly(links)))
 
 
 @nightly.command("conclude")

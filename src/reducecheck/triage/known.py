@@ -16,13 +16,7 @@ from reducecheck.generate.ids import parse_id
 from reducecheck.generate.patterns import PATTERNS
 from reducecheck.generate.suite import known_patterns
 from reducecheck.tables import Several, Table
-from reducecheck.toolchain.versions import release_key
-
-
-def _within(release: str, since: str, before: str) -> bool:
-    at = release_key(release)
-    started = not since or since == release.partition("rc")[0] or release_key(since) <= at
-    return started and (not before or at < release_key(before))
+from reducecheck.toolchain.versions import release_key, within
 
 
 def _filled(texts: tuple[str, ...]) -> tuple[str, ...]:
@@ -65,7 +59,7 @@ class Entry(Table):
 
     def holds_for(self, release: str | None) -> bool:
         """A source build counts as newer than every release."""
-        return _within(release, self.since, self.fixed_in) if release else not self.fixed_in
+        return within(release, self.since, self.fixed_in) if release else not self.fixed_in
 
     def names(self, result: Result) -> bool:
         return any(fnmatchcase(result.id, glob) for glob in self.kernels)
