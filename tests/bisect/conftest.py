@@ -4,6 +4,7 @@ from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
+from upstream_helpers import minus_zero_bundle
 
 from reducecheck.cli import bisect as commands
 from reducecheck.cli.main import main
@@ -46,3 +47,9 @@ def run(verdicts, monkeypatch, capfd):
     yield run
     for number, handler in handlers.items():
         signal.signal(number, handler)
+
+
+@pytest.fixture(scope="session")
+def upstream_bundle(tmp_path_factory):
+    """The bundle of the -0.0 fault, with the reproducer that 3.12.0 confirmed."""
+    return minus_zero_bundle(tmp_path_factory.mktemp("upstream") / "a bundle")

@@ -1,9 +1,20 @@
 import sys
 
 import pytest
-from bisect_helpers import AUGUST, F16_SOFTMAX, JULY, MINUS_ZERO, RIGHT, WRONG, Bench, Project
+from bisect_helpers import (
+    AUGUST,
+    BUNDLE,
+    F16_SOFTMAX,
+    JULY,
+    MINUS_ZERO,
+    RIGHT,
+    WRONG,
+    Bench,
+    Project,
+)
 
 
+@pytest.mark.slow
 def test_git_bisect_run_finds_the_fix_past_a_commit_that_does_not_build(tmp_path):
     project = Project(tmp_path / "iree")
     start = project.commit("Start", {"release": WRONG})
@@ -26,13 +37,20 @@ def test_git_bisect_run_finds_the_fix_past_a_commit_that_does_not_build(tmp_path
     ("options", "code"),
     [([JULY], 0), ([AUGUST], 1), ([AUGUST, "--symptom", "mismatch", "--fixed"], 125)],
 )
-def test_it_answers_in_gits_codes(cli, options, code):
-    assert cli("bisect", "probe", F16_SOFTMAX, "--iree", *options).returncode == code
+def test_it_answers_in_gits_codes(run, options, code):
+    assert run("bisect", "probe", F16_SOFTMAX, "--iree", *options).returncode == code
+
+
+def test_a_runner_that_does_not_start_after_the_build_is_skipped(run, wrapped):
+    tools = wrapped(run="exit 127")
+    assert run("bisect", "probe", BUNDLE, "--iree", tools, "--build", "true").returncode == 125
+    assert run("bisect", "probe", BUNDLE, "--iree", tools).returncode == 128
 
 
 @pytest.mark.parametrize(
     "arguments",
     [["no.such.kernel"], [MINUS_ZERO, "--typo"], [MINUS_ZERO, "--build", "true", "--iree", "."]],
 )
-def test_an_error_of_ours_stops_git(cli, arguments):
-    assert cli("bisect", "probe", *arguments).returncode == 128
+def test_an_error_of_ours_stops_git(run, arguments, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert run("bisect", "probe", *arguments).returncode == 128

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from reducecheck.bisect.search import line, narrow
-from reducecheck.bisect.subsets import smallest
+from reducecheck.bisect.subsets import partial_sets, smallest
 
 
 def search(parents, changed, untestable=(), **options):
@@ -131,6 +131,11 @@ def test_a_pick_that_breaks_the_build_and_its_repair_are_not_blamed():
         found, _ = minimise(7, lambda p, fix=fix: fix in p, lambda p: (2 in p) == (5 in p))
         assert found == {fix}
     assert minimise(3, lambda p: 1 in p, lambda p: (0 in p) == (2 in p))[0] == {1}
+
+
+def test_the_prefix_before_a_pick_that_changes_a_file_again_is_tried_first():
+    files = [frozenset(names) for names in ("a", "b", "c", "bd")]
+    assert partial_sets((0, 1, 2, 5), files) == [(0, 1, 2), (0,), (0, 1), (1,), (2,), (5,)]
 
 
 def test_one_pick_among_64_takes_7_builds():

@@ -1,18 +1,22 @@
 """What a bisect found: one model, written as JSON, as Markdown and for the terminal."""
 
 import json
+import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
 from reducecheck.bisect.judge import Mark
 from reducecheck.core.report import Exit
 from reducecheck.report import markup
 from reducecheck.report.store import FORMAT, plain
-from reducecheck.triage.changes import Change, Changes
+from reducecheck.triage.changes import REGRESSIONS, Change, Changes
 
 JSON, MARKDOWN = "bisect.json", "bisect.md"
 _MOST_LINES = 30
+_MOST_QUOTED = 6000  # characters of the test, or of the compiler's output, in bisect.md
+# A constant of more than a few values. A compiler's diagnostic may have cut its end off.
+_WEIGHTS = re.compile(r'(?<=dense<)[^>]{200,}|(?<="0x)[0-9A-Fa-f]{128,}')
 
 
 class Conclusion(StrEnum):
@@ -62,12 +66,17 @@ class Answer:
     sections: tuple[Section, ...] = ()
     commands: tuple[str, ...] = ()  # what to run next
     details: Mapping[str, object] = field(default_factory=dict)  # further keys of bisect.json
+    of_picks: bool = False  # the culprits are about to be taken, so any harm is a finding
     changes: Changes | None = None  # what the picks do to a sweep
     test: str = ""
     symptom: str = ""
     mlir: str = ""
     evidence: str = ""  # a wrong element, or what the compiler said
     steps: tuple[BisectStep, ...] = ()
+
+    def noting(self, note: str) -> "Answer":
+        """Add a note, unless it is empty."""
+        return replace(self, notes=(*self.notes, note)) if note else self
 
     def kernels(self, change: Change) -> list[str]:
         return [pair.id for pair in self.changes[change]] if self.changes else []
@@ -76,8 +85,8 @@ class Answer:
     def exit_code(self) -> Exit:
         if self.outcome is not Conclusion.FOUND:
             return Exit.CANNOT_CHECK
-        harmful = self.direction is Direction.BROKE or self.kernels(Change.NEWLY_BROKEN)
-        return Exit.FINDINGS if self.changes and harmful else Exit.CLEAN
+        harmful = self.direction is Direction.BROKE or any(map(self.kernels, REGRESSIONS))
+        return Exit.FINDINGS if self.of_picks and harmful else Exit.CLEAN
 
 
 def to_json(answer: Answer) -> str:
@@ -116,18 +125,20 @@ def to_markdown(answer: Answer) -> str:
         *map(markup.text, answer.notes),
     ]
     if answer.evidence:
-        parts.append(markup.block(answer.evidence, "text"))
+        parts.append(markup.block(_WEIGHTS.sub("...", answer.evidence)[:_MOST_QUOTED], "text"))
     for section in _sections(answer):
         body = markup.block("\n".join(_shown(section)), section.language)
         parts += [f"### {markup.text(section.heading)}", body]
     rows = [
-        f"| {number} | {markup.text(step.title)} | {step.verdict} | {markup.text(step.detail)} |"
-        for number, step in enumerate(answer.steps, 1)
+        f"| {n} | {markup.text(step.title)} | {step.verdict} | {markup.text(step.detail[:500])} |"
+        for n, step in enumerate(answer.steps, 1)
     ]
     parts += [
         "### Steps",
         "\n".join(["| Step | At | Verdict | Result |", "|---|---|---|---|", *rows]),
     ]
-    if answer.mlir:
+    if len(answer.mlir) > _MOST_QUOTED or _WEIGHTS.search(answer.mlir):
+        parts += ["### The test", f"It is too large to show. Attach {markup.code(answer.test)}."]
+    elif answer.mlir:
         parts += ["### The test", markup.block(answer.mlir, "mlir")]
     return "\n\n".join(part.rstrip("\n") for part in parts) + "\n"

@@ -1,4 +1,4 @@
-"""From a commit to a toolchain, by the user's build command."""
+"""Builds a commit with the user's command, and finds the toolchain that it made."""
 
 import contextlib
 import uuid
@@ -9,39 +9,55 @@ from typing import IO
 
 from reducecheck.bisect.checkout import Checkout, borrowed
 from reducecheck.bisect.git import Repo
-from reducecheck.bisect.judge import Untestable
+from reducecheck.bisect.judge import Tools, Untestable
 from reducecheck.bisect.session import Session
 from reducecheck.errors import BadInput, CannotCheck
 from reducecheck.toolchain import process
-from reducecheck.toolchain.find import Toolchain, resolve
-from reducecheck.toolchain.versions import is_release
+from reducecheck.toolchain.find import release_named, resolve
+from reducecheck.toolchain.mlir import find_mlir
 
 
-def check_build(command: str, iree: str | None) -> None:
+@dataclass(frozen=True)
+class ToolsOption:
+    """The value of --iree, or of --mlir, which stands in for it."""
+
+    spec: str | None
+    is_mlir: bool = False
+
+    @property
+    def flag(self) -> str:
+        return "--mlir" if self.is_mlir else "--iree"
+
+    def fresh(self) -> Tools:
+        """Find tools that were just rebuilt, so that no cached answer about them is reused."""
+        if self.is_mlir:
+            return find_mlir(self.spec or "")
+        return resolve(self.spec, build=uuid.uuid4().hex)
+
+
+def check_build(command: str, tools: ToolsOption) -> None:
     if not command.strip():
-        raise BadInput("--build is empty; valid: a shell command that builds IREE")
-    if iree is not None and (not iree or is_release(iree) or Path(iree).is_file()):
-        raise BadInput(f"bad --iree {iree!r}; valid with --build: the folder that the build fills")
+        raise BadInput("--build is empty; valid: a shell command that builds the tools")
+    spec = tools.spec
+    if spec is not None and (not spec or release_named(spec) or Path(spec).is_file()):
+        raise BadInput(
+            f"bad {tools.flag} {spec!r}; valid with --build: the folder that the build fills"
+        )
 
 
 def run_build(command: str, folder: Path, log: IO[bytes]) -> str:
-    """How it failed, or "". After a failure the tools on disk are some other commit's."""
+    """Run the build, and say how it failed, or return "". A failure leaves stale tools on disk."""
     finished = process.run(["/bin/sh", "-c", command], None, cwd=folder, log=log)
     if finished.code == 0:
         return ""
     return f"the build fails with {finished.signal or finished.stderr or f'exit {finished.code}'}"
 
 
-def fresh_toolchain(iree: str | None) -> Toolchain:
-    """Unlike every earlier one, whatever its path and `--version` say."""
-    return resolve(iree, build=uuid.uuid4().hex)
-
-
 @dataclass(frozen=True)
 class BuildCommand:
     folder: Path  # --repo, where the command runs
     command: str
-    iree: str
+    tools: ToolsOption
     superproject: str | None = None  # the revision at which to hold the enclosing repository
 
 
@@ -56,7 +72,7 @@ class Workspace:
 
     @property
     def question(self) -> list[object]:
-        return [self.build.folder, self.build.command, self.build.iree, self.outer_commit]
+        return [self.build.folder, self.build.command, self.build.tools.spec, self.outer_commit]
 
     def go(self, commit: str) -> None:
         self.checkout.go(self.outer_commit or commit, {self.repo.path: commit})
@@ -64,11 +80,11 @@ class Workspace:
 
 @contextlib.contextmanager
 def open_workspace(build: BuildCommand) -> Iterator[Workspace]:
-    check_build(build.command, build.iree)
+    check_build(build.command, build.tools)
     repo = Repo.holding(build.folder)
-    # Now, because the current folder may not exist at every commit.
-    iree = str(Path(build.iree).expanduser().absolute())
-    build = replace(build, folder=build.folder.resolve(), iree=iree)
+    # Paths are made absolute now, because the current folder may not exist at every commit.
+    tools = replace(build.tools, spec=str(Path(build.tools.spec or "").expanduser().absolute()))
+    build = replace(build, folder=build.folder.resolve(), tools=tools)
     top = repo.superproject if build.superproject else repo
     if not top:
         raise BadInput(f"--superproject needs --repo to be a submodule, and {repo.path} is none")
@@ -81,22 +97,22 @@ def open_workspace(build: BuildCommand) -> Iterator[Workspace]:
 
 class Builder:
     def __init__(self, workspace: Workspace, session: Session) -> None:
-        self._site, self._session = workspace, session
-        self._latest: tuple[str, Toolchain] | None = None
+        self._workspace, self._session = workspace, session
+        self._latest: tuple[str, Tools] | None = None
 
-    def toolchain(self, commit: str, key: str) -> Toolchain:
+    def toolchain(self, commit: str, key: str) -> Tools:
         if not self._latest or self._latest[0] != key:
             self._latest = None
-            self._site.go(commit)
-            self._latest = key, self._survivor(key) or self._build(key)
+            self._workspace.go(commit)
+            self._latest = key, self._finished_build(key) or self._build(key)
         return self._latest[1]
 
-    def _survivor(self, key: str) -> Toolchain | None:
-        """A build that finished just before a kill, if the compiler is provably still that one."""
+    def _finished_build(self, key: str) -> Tools | None:
+        """Reuse a build that finished just before a kill, if its identity has not changed."""
         built = self._session.journal.built
         if built and built[0] == key and built[1]:
             with contextlib.suppress(BadInput, CannotCheck):
-                toolchain = fresh_toolchain(self._site.build.iree)
+                toolchain = self._workspace.build.tools.fresh()
                 return toolchain if toolchain.identity() == built[1] else None
         return None
 
@@ -108,15 +124,15 @@ class Builder:
         self._session.journal.logs[key] = name
         return out.claim(name)
 
-    def _build(self, key: str) -> Toolchain:
-        journal, build, path = self._session.journal, self._site.build, self._log(key)
+    def _build(self, key: str) -> Tools:
+        journal, build, path = self._session.journal, self._workspace.build, self._log(key)
         journal.built = None
         self._session.save()
         with path.open("wb") as log:
             if failure := run_build(build.command, build.folder, log):
                 raise Untestable(f"{failure}; see {path}")
         try:
-            toolchain = fresh_toolchain(self._site.build.iree)
+            toolchain = self._workspace.build.tools.fresh()
         except (BadInput, CannotCheck) as error:
             raise Untestable(f"after the build, {error}") from None
         journal.built = key, toolchain.identity()

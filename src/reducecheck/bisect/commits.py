@@ -19,7 +19,10 @@ from reducecheck.errors import BadInput
 
 @dataclass(frozen=True)
 class Range:
-    """`fork` is `first`, unless that carries commits that `last` lacks, as a fork of LLVM does."""
+    """The two ends of a search, and `fork`, their merge base.
+
+    `fork` differs from `first` if that carries commits which `last` lacks, as IREE's LLVM does.
+    """
 
     first: Commit
     last: Commit
@@ -63,13 +66,14 @@ def _span(repo: Repo, builder: Builder, within: Range, end: Commit) -> Span:
     )
 
 
-def _inside(workspace: Workspace, session: Session, culprit: Commit, move: Move) -> str:
+def _submodule_command(workspace: Workspace, session: Session, culprit: Commit, move: Move) -> str:
     recipe = workspace.build
     build = f"cd {shlex.quote(str(recipe.folder))} || exit; {recipe.command}"
     return shlex.join([
         "reducecheck", "bisect", "commits", *session.experiment.arguments(session.sought),
         "--repo", str(workspace.repo.path / move.path), "--superproject", culprit.hash,
-        "--from", move.old, "--to", move.new, "--build", build, "--iree", recipe.iree,
+        "--from", move.old, "--to", move.new, "--build", build,
+        recipe.tools.flag, str(recipe.tools.spec),
         "--out", str(session.out.path / Path(move.path).name),
     ])  # fmt: skip
 
@@ -77,7 +81,7 @@ def _inside(workspace: Workspace, session: Session, culprit: Commit, move: Move)
 def _explained(
     answer: Answer, workspace: Workspace, session: Session, upstream: str | None
 ) -> Answer:
-    """With what there is to say about its one culprit."""
+    """Add the culprit's author and subject, and the submodules that it moves."""
     culprit = workspace.repo.commit(answer.culprits[0])
     about = (culprit.hash, f"{culprit.author}, {culprit.date}", culprit.subject)
     moves, notes = moves_of(workspace.repo, culprit, upstream), answer.notes
@@ -87,7 +91,7 @@ def _explained(
         answer,
         notes=notes,
         sections=(Section("Commit", about), *(move.section() for move in moves)),
-        commands=tuple(_inside(workspace, session, culprit, move) for move in moves),
+        commands=tuple(_submodule_command(workspace, session, culprit, move) for move in moves),
         details={**answer.details, "submodules": [move.to_json() for move in moves]},
     )
 

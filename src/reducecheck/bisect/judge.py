@@ -1,12 +1,16 @@
-"""From what a toolchain did to good, bad or untestable, with the symptom held fixed."""
+"""Marks a step good, bad or untestable, by comparing its verdicts with one fixed symptom."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 
 from reducecheck.core.verdict import Status, Verdict
 from reducecheck.toolchain.find import Toolchain
+from reducecheck.toolchain.mlir import MlirTools
 from reducecheck.triage.replay import Test
+from reducecheck.triage.upstream.test import UpstreamTest
+
+Tools = Toolchain | MlirTools  # what a step builds or installs
 
 
 class Mark(StrEnum):
@@ -19,22 +23,58 @@ class Untestable(Exception):
     """A step has no toolchain: it does not build, or cannot be installed."""
 
 
+# What a build without assertions does where one with assertions aborts.
+_UNCHECKED = (Status.CRASH, Status.MISMATCH)
+
+
 @dataclass(frozen=True)
 class Sought:
-    """The failure that counts as bad. What is left open matches any failure."""
+    """The failure that counts as bad. A status or a symptom of None matches any."""
 
     status: Status | None = None
     symptom: str | None = None
+    assertion: bool = False  # the symptom is a failed assertion
+    # The same fault, as a build shows it that has assertions where the first had none, or the
+    # other way round. It counts as bad too.
+    stand_in: "Sought | None" = None
 
     def shown_by(self, verdict: Verdict) -> bool:
+        if self.stand_in and self.stand_in.shown_by(verdict):
+            return True
         if self.status and self.symptom is not None:
             return verdict.shows(self.status, self.symptom)
         return verdict.status.failed and self.status in (None, verdict.status)
 
     def pinned(self, verdicts: Iterable[Verdict]) -> "Sought":
-        """With what was open filled in from the first verdict that matches."""
-        first = next(filter(self.shown_by, verdicts), None)
-        return Sought(first.status, first.symptom) if first and self.symptom is None else self
+        """Fill in an open status or symptom from the first verdict that matches."""
+        if self.symptom is not None:
+            return self
+        first = next(filter(replace(self, stand_in=None).shown_by, verdicts), None)
+        return (
+            Sought(first.status, first.symptom, first.assertion, self.stand_in) if first else self
+        )
+
+    def with_stand_in(self, verdicts: Sequence[Verdict]) -> "Sought":
+        """If no verdict shows the failure, accept the first that assertions may explain.
+
+        Only that one symptom is accepted, so a step that fails another assertion is untestable.
+        """
+        if self.status not in _UNCHECKED or any(map(self.shown_by, verdicts)):
+            return self
+        for verdict in verdicts:
+            if verdict.status in _UNCHECKED and verdict.assertion != self.assertion:
+                stand_in = Sought(verdict.status, verdict.symptom, verdict.assertion)
+                return replace(self, stand_in=stand_in)
+        return self
+
+    @property
+    def stand_in_note(self) -> str:
+        if not self.stand_in:
+            return ""
+        return (
+            f"{self.stand_in} was counted as bad in place of {self}. A fault that aborts a build "
+            "with assertions is a crash or a wrong result in one without."
+        )
 
     def mark(self, verdicts: Sequence[Verdict]) -> Mark:
         if any(map(self.shown_by, verdicts)):
@@ -50,7 +90,7 @@ class Sought:
 class Experiment:
     """A test, and how to run it."""
 
-    test: Test
+    test: Test | UpstreamTest
     symptom: Status | None = None
     repeat: int = 1
     timeout: float = 120
@@ -60,20 +100,27 @@ class Experiment:
     def sought(self) -> Sought:
         recorded = self.test.recorded
         if recorded and recorded.status.failed and self.symptom in (None, recorded.status):
-            return Sought(recorded.status, recorded.symptom or None)
+            return Sought(recorded.status, recorded.symptom or None, recorded.assertion)
         return Sought(self.symptom)
 
-    def run(self, toolchain: Toolchain, sought: Sought) -> tuple[Verdict, ...]:
-        """One showing proves that a flaky fault is there. It takes `repeat` passes to clear it."""
+    def _run_once(self, tools: Tools) -> Verdict:
+        if isinstance(self.test, UpstreamTest):
+            assert isinstance(tools, MlirTools), "--mlir chooses both the test and the tools"
+            return self.test.run(tools, self.timeout)
+        assert not isinstance(tools, MlirTools)
+        return self.test.run(tools, self.timeout)
+
+    def run(self, tools: Tools, sought: Sought) -> tuple[Verdict, ...]:
+        """Run the test up to `repeat` times, and stop as soon as it shows the failure."""
         verdicts = []
         for _ in range(self.repeat):
-            verdicts.append(self.test.run(toolchain, self.timeout))
+            verdicts.append(self._run_once(tools))
             if sought.shown_by(verdicts[-1]) or verdicts[-1].status is Status.UNSUPPORTED:
                 break
         return tuple(verdicts)
 
     def arguments(self, sought: Sought) -> list[str]:
-        """What asks the same of a further bisect command."""
+        """Spell this experiment as the arguments of a follow-up bisect command."""
         words = [self.test.name]
         if sought.status and (self.symptom or not self.test.recorded):
             words += ["--symptom", sought.status]
@@ -84,5 +131,5 @@ class Experiment:
 
 
 def deciding_verdict(verdicts: Sequence[Verdict], sought: Sought) -> Verdict:
-    """Of repeated runs, the one that decided the mark."""
+    """Pick the verdict that decided the mark, out of those of repeated runs."""
     return max(verdicts, key=lambda v: (sought.shown_by(v), v.status is not Status.PASS))

@@ -1,4 +1,4 @@
-"""A submodule's move, split into the upstream range and the commits that the fork carries."""
+"""Splits a submodule's move into the upstream range and the commits that the fork carries."""
 
 from dataclasses import dataclass
 
@@ -67,7 +67,10 @@ def _count(repo: Repo, span: str) -> int:
 
 
 def _guessed_base(repo: Repo, common: str, old: str, new: str) -> str:
-    """Carried commits sit on top, and are known by a trailer or by having been carried before."""
+    """Guess the last upstream commit under `new`, when no branch says which it is.
+
+    A commit counts as carried if it has a cherry-pick trailer, or if `old` carried its subject.
+    """
     carried = {commit.subject for commit in repo.log(f"{common}..{old}")}
     marked = repo.log("--grep=(cherry picked from commit", "--fixed-strings", f"{common}..{new}")
     top = repo.log("--first-parent", f"--max-count={_MOST_CARRIED}", f"{common}..{new}")

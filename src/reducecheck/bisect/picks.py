@@ -1,5 +1,6 @@
 """Which of these cherry-picks are needed, and is it safe to take them?"""
 
+import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -8,13 +9,15 @@ from pathlib import Path
 from reducecheck.bisect.answer import Answer, Conclusion, Direction, Section
 from reducecheck.bisect.build import BuildCommand, Builder, open_workspace
 from reducecheck.bisect.judge import Experiment, Mark
-from reducecheck.bisect.safety import Safety, with_changes
+from reducecheck.bisect.safety import Safety, with_changes, without_sweep
 from reducecheck.bisect.search import steps_for
 from reducecheck.bisect.session import Point, Session, open_session
 from reducecheck.bisect.stack import Conflict, Pick, Stack, parse_picks
-from reducecheck.bisect.subsets import Subset, shortest_prefix, smallest
+from reducecheck.bisect.subsets import Subset, partial_sets, shortest_prefix, smallest
 from reducecheck.core.report import counted
 from reducecheck.generate.selection import Selection, plan
+
+PARTIAL_SETS = 24  # how many are built, by default, when all the picks together fix nothing
 
 
 @dataclass(frozen=True)
@@ -46,7 +49,7 @@ class _Hunt:
         return isinstance(self.stack.tree(self.chosen(subset)), str)
 
     def point(self, subset: Subset) -> Point:
-        """Keyed by tree, so that sets with the same content share one build."""
+        """Make the point for a set. Its key is the tree, so equal contents share one build."""
         picks = self.chosen(subset)
         tree = self.stack.tree(picks)
         assert isinstance(tree, str), "only sets that apply are built"
@@ -62,7 +65,7 @@ class _Hunt:
         return self.session.reaches(self.point(subset), result, left)
 
     def _testable(self, pool: Subset, result: Mark) -> Subset:
-        """`pool` without the picks that stop the build or bring in some other failure."""
+        """Remove the picks that stop the build or bring in some other failure."""
 
         def spoilt(subset: Subset, left: int) -> bool:
             return self.reaches(result, subset, left) is None
@@ -80,7 +83,11 @@ class _Hunt:
         return pool
 
     def pools(self, result: Mark) -> Iterator[Subset]:
-        """All that apply together; then each pick that lost to a rival, in the rival's place."""
+        """Yield the largest sets that can be tested.
+
+        The first has all the picks that apply together. Each of the others has a pick that
+        conflicted with them, in place of those that it conflicts with.
+        """
         rivals = [pick for pick, why in self.left_out.items() if why.reason == "conflict"]
         yield self._testable(self.applied, result)
         for (index,) in (self._subset([pick]) for pick in rivals):
@@ -92,8 +99,29 @@ class _Hunt:
                         pool = larger
                 yield self._testable(pool, result)
 
-    def told(self, answer: Answer, needed: Subset = ()) -> Answer:
-        """With what became of each pick."""
+    def undone_fix(self, pool: Subset, patience: int) -> tuple[Subset | None, int]:
+        """Look for a part of `pool` that fixes the test, and count the parts left untried."""
+        sets = partial_sets(pool, [self.stack.files(pick) for pick in self.chosen(pool)])
+        sets = list(filter(self._applies, sets))
+        tried = sets[:patience]
+        for done, subset in enumerate(tried):
+            if self.reaches(Mark.GOOD, subset, len(tried) - done):
+                return subset, 0
+        return None, len(sets) - len(tried)
+
+    def undoing(self, pool: Subset, needed: Subset) -> str:
+        """Say which other pick of `pool` brings the failure back when it is added to `needed`."""
+
+        def fails(subset: Subset, left: int) -> bool | None:
+            return self.reaches(Mark.BAD, tuple(sorted(subset + needed)), left)
+
+        others = tuple(index for index in pool if index not in needed)
+        end, sure = shortest_prefix(others, fails)
+        culprit = f"{self.picks[others[end]]}{'' if sure else ', or a pick before it,'}"
+        return f"Do not take all the picks: {culprit} undoes the fix."
+
+    def explained(self, answer: Answer, needed: Subset = ()) -> Answer:
+        """Add what became of each pick."""
         wanted = self.chosen(needed)
         left_out = {pick: why for pick, why in self.left_out.items() if pick not in wanted}
         spare = [pick for pick in self.picks if pick not in wanted and pick not in left_out]
@@ -107,6 +135,7 @@ class _Hunt:
             "reverts": [pick.commit.hash for pick in wanted if pick.revert],
             "not_needed": [pick.name for pick in spare],
             "left_out": [{"pick": p.name, **vars(why)} for p, why in left_out.items()],
+            "swept": False,
             "fixed": [],
             "newly_broken": [],
         }
@@ -114,31 +143,45 @@ class _Hunt:
         return replace(answer, culprits=culprits, sections=sections, details=details)
 
 
-def _hunt(hunt: _Hunt, safety: Safety) -> Answer:
+def _hunt(hunt: _Hunt, safety: Safety | None, patience: int) -> Answer:
     session, base = hunt.session, hunt.point(())
     steps = steps_for(len(hunt.applied))
     # The base comes second, so that it is still built when it turns out to be worth sweeping.
-    session.observe(hunt.point(hunt.applied), steps + 3)
+    together = session.observe(hunt.point(hunt.applied), steps + 3)
     seen = session.observe(base, steps + 2)
     session.pin(seen)
+    session.sought = session.sought.with_stand_in([*seen.verdicts, *together.verdicts])
     if (before := session.mark(seen)) is Mark.UNTESTABLE:
         raise session.dead_end("--base", seen)
     direction = Direction.FIXED if before is Mark.BAD else Direction.BROKE
     reaches = partial(hunt.reaches, direction.result)
 
-    pool = next((pool for pool in hunt.pools(direction.result) if reaches(pool, 1)), None)
+    pools = hunt.pools(direction.result)
+    whole = next(pools)
+    pool = next((pool for pool in itertools.chain([whole], pools) if reaches(pool, 1)), None)
+    undone, untried = pool is None and before is Mark.BAD, 0
+    if undone:
+        pool, untried = hunt.undone_fix(whole, patience)
     if pool is None:
         which = "picks that could be tested" if hunt.left_out else "picks"
         does = "fails" if before is Mark.BAD else "passes"
         headline = f"No change: the test {does} with and without the {which}"
-        return hunt.told(Answer(Conclusion.NO_CHANGE, None, headline))
+        note = (
+            f"One pick may undo another's fix: {counted(untried, 'smaller set')} went untried, "
+            "and a higher --patience tries more."
+        )
+        answer = Answer(Conclusion.NO_CHANGE, None, headline).noting(note if untried else "")
+        return hunt.explained(answer)
 
-    old = safety.results(base)
+    old = safety.results(base) if safety else []
     needed = smallest(pool, reaches)
+    new = safety.results(hunt.point(needed)) if safety else []
     picks = hunt.chosen(needed)
-    together = f"{len(picks)} picks together" if picks[1:] else f"Pick {picks[0].short}"
-    answer = hunt.told(Answer(Conclusion.FOUND, direction, f"{together} {direction} it"), needed)
-    return with_changes(answer, old, safety.results(hunt.point(needed)))
+    what = f"{len(picks)} picks together" if picks[1:] else f"Pick {picks[0].short}"
+    answer = Answer(Conclusion.FOUND, direction, f"{what} {direction} it", of_picks=True)
+    answer = answer.noting(hunt.undoing(whole, needed) if undone else "")
+    answer = hunt.explained(answer, needed)
+    return with_changes(answer, old, new) if safety else without_sweep(answer)
 
 
 def bisect_picks(
@@ -150,12 +193,14 @@ def bisect_picks(
     *,
     selection: Selection,
     jobs: int = 1,
+    patience: int = PARTIAL_SETS,
 ) -> Answer:
-    planned = plan(selection)
+    planned = None if build.tools.is_mlir else plan(selection)
     with open_workspace(build) as workspace:
         stack = Stack(workspace.repo, workspace.repo.commit(base, "--base"))
         parsed = parse_picks(workspace.repo, picks)
         question = ["picks", *workspace.question, stack.base.hash, *(pick.name for pick in parsed)]
         with open_session(experiment, out, question) as session:
             hunt = _Hunt(session, Builder(workspace, session), stack, parsed)
-            return session.finish(_hunt(hunt, Safety(session, planned, jobs)))
+            safety = Safety(session, planned, jobs) if planned else None
+            return session.finish(_hunt(hunt, safety, patience))

@@ -1,10 +1,11 @@
 """Which published release broke the test, or fixed it?"""
 
 import itertools
+import re
 import shlex
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 from reducecheck.bisect.answer import Answer, Conclusion, Direction, Section
@@ -14,13 +15,36 @@ from reducecheck.bisect.session import Point, Session, open_session
 from reducecheck.bisect.span import Span, direction_between, locate, no_change
 from reducecheck.errors import BadInput, CannotCheck
 from reducecheck.toolchain.find import Toolchain, resolve
-from reducecheck.toolchain.published import published
-from reducecheck.toolchain.versions import NIGHTLY_LINKS, OLDEST, is_dated, is_nightly, release_key
-
-IREE_BUILD = (
-    "cmake -G Ninja -B ../iree-build -S . -DCMAKE_BUILD_TYPE=Release -DIREE_ENABLE_ASSERTIONS=ON"
-    " && cmake --build ../iree-build --target iree-compile iree-run-module"
+from reducecheck.toolchain.install import not_published
+from reducecheck.toolchain.published import between, linked
+from reducecheck.toolchain.versions import (
+    LINKS_LIMIT,
+    NIGHTLY_LINKS,
+    OLDEST,
+    ReleaseKey,
+    has_known_date,
+    is_dated,
+    is_nightly,
+    parse_release,
+    release_key,
 )
+
+# IREE's optional importers, and the dialects that need each.
+_IMPORTERS = {"STABLEHLO": "stablehlo|chlo|vhlo", "TORCH": "torch|tm_tensor", "TOSA": "tosa"}
+
+
+def iree_build_command(mlir: str) -> str:
+    """Spell the build of an IREE that can compile `mlir`, without the importers it does not need.
+
+    Warnings are not errors in it, or a newer C++ compiler would refuse old commits.
+    """
+    used = {name: re.search(rf"\b({dialects})\.", mlir) for name, dialects in _IMPORTERS.items()}
+    importers = " ".join(f"-DIREE_INPUT_{name}={'ON' if used[name] else 'OFF'}" for name in used)
+    return (
+        "cmake -G Ninja -B ../iree-build -S . -DCMAKE_BUILD_TYPE=Release"
+        f" -DIREE_ENABLE_ASSERTIONS=ON -DIREE_ENABLE_WERROR_FLAG=OFF {importers}"
+        " && cmake --build ../iree-build --target iree-compile iree-run-module"
+    )
 
 
 def _toolchain(release: str, links: Sequence[str]) -> Toolchain:
@@ -30,18 +54,29 @@ def _toolchain(release: str, links: Sequence[str]) -> Toolchain:
         raise Untestable(str(error)) from None
 
 
-def _between(first: str, last: str, nightlies: bool, links: Sequence[str]) -> list[str]:
-    if release_key(first) >= release_key(last):
+def releases_between(first: str, last: str, links: Sequence[str]) -> tuple[list[str], str]:
+    """List the releases from `first` to `last`, with a note if `links` do not reach that far."""
+
+    @cache
+    def key(release: str) -> ReleaseKey:
+        if links and not has_known_date(release):  # it is newer than reducecheck, so ask it
+            return release_key(resolve(release, links).stated_release or release)
+        return release_key(release)
+
+    if key(first) >= key(last):
         raise BadInput(f"--from {first} must be older than --to {last}")
-    if release_key(first) < release_key(OLDEST):
+    if key(first) < key(OLDEST):
         raise BadInput(f"release {first} is too old; valid: {OLDEST} and later")
-    releases = published(nightlies, links, first, last)
+    listed = linked(links)
+    releases = between(first, last, bool(links), listed, key)
     for end in (first, last):
         if end not in releases:
-            raise BadInput(
-                f"IREE {end} is not published; `reducecheck toolchains --published` lists them"
-            )
-    return releases
+            raise not_published(end)
+    note, oldest = "", min(listed, key=release_key, default=None)
+    if links and (not oldest or key(first) < release_key(oldest)):
+        missing = f"nothing older than {oldest}" if oldest else "nothing for this platform"
+        note = f"The links list {missing}, so the search lacks earlier nightlies. {LINKS_LIMIT}."
+    return releases[releases.index(first) : releases.index(last) + 1], note
 
 
 def _tag(release: str) -> str:
@@ -52,7 +87,7 @@ def _tag(release: str) -> str:
 def _blame(
     session: Session, before: str, culprits: Sequence[str], direction: Direction, nightlies: bool
 ) -> Answer:
-    """The change came after `before`, and by the last of `culprits`."""
+    """Describe a change that came after `before`, and no later than the last of `culprits`."""
     after, seen = culprits[-1], session.journal.observations
     commits = {release: seen[release].commit for release in (before, after)}
     lines = tuple(
@@ -63,8 +98,8 @@ def _blame(
     old, new = (commit or _tag(release) for release, commit in commits.items())
     commands = [
         ["releases", *test, "--from", before, "--to", after, "--nightlies"],
-        ["commits", *test, "--repo", "iree", "--from", old, "--to", new, "--build", IREE_BUILD,
-         "--iree", "iree-build"],
+        ["commits", *test, "--repo", "iree", "--from", old, "--to", new,
+         "--build", iree_build_command(session.experiment.test.mlir), "--iree", "iree-build"],
     ]  # fmt: skip
     sure = len(culprits) == 1
     return Answer(
@@ -93,9 +128,9 @@ def _search(session: Session, points: Sequence[Point], nightlies: bool, patience
 
 
 def _timeline(session: Session, points: Sequence[Point], nightlies: bool) -> Answer:
-    """Every change is listed, and the answer is the latest."""
+    """Test every release and list every change. The answer is the latest change."""
     seen = [session.observe(point, len(points) - done) for done, point in enumerate(points)]
-    session.pin(seen[-1], seen[0], *reversed(seen))
+    session.pin_ends(seen[-1], seen[0], *reversed(seen))
     marks = [session.mark(observation) for observation in seen]
     tested = [index for index, mark in enumerate(marks) if mark is not Mark.UNTESTABLE]
     if not tested:
@@ -132,12 +167,18 @@ def bisect_releases(
     links: Sequence[str] = (),
     patience: int = PATIENCE,
 ) -> Answer:
-    """Also writes bisect.json and bisect.md in `out`. Links, or a nightly end, imply nightlies."""
+    """Search the releases, and write the answer to `out`.
+
+    Nightlies are included if there are `links`, or if either end is a nightly.
+    """
+    first, last = parse_release(first), parse_release(last)
     nightlies = nightlies or bool(links) or is_nightly(first) or is_nightly(last)
     links = links or ([NIGHTLY_LINKS] if nightlies else [])
-    releases = _between(first, last, nightlies, links)
+    releases, note = releases_between(first, last, links)
     points = [Point(r, r, r, partial(_toolchain, r, links)) for r in releases]
     with open_session(experiment, out, ["releases", first, last, every, *links]) as session:
         if every:
-            return session.finish(_timeline(session, points, nightlies))
-        return session.finish(_search(session, points, nightlies, patience))
+            answer = _timeline(session, points, nightlies)
+        else:
+            answer = _search(session, points, nightlies, patience)
+        return session.finish(answer.noting(note))

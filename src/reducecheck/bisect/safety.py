@@ -13,6 +13,7 @@ from reducecheck.engine.run import sweep
 from reducecheck.errors import CannotCheck
 from reducecheck.generate.selection import Plan
 from reducecheck.report.store import result_from_json, result_to_json
+from reducecheck.toolchain.find import Toolchain
 from reducecheck.triage.changes import REGRESSIONS, Change, comparable, compare, describe
 
 
@@ -31,12 +32,20 @@ class Safety:
                 toolchain = point.toolchain()
             except Untestable as why:
                 raise CannotCheck(f"cannot sweep {point.title}: {why}") from None
+            assert isinstance(toolchain, Toolchain), "nothing is swept with --mlir"
             settings = Settings(experiment.seed, self.plan.patterns, experiment.timeout)
             with Pool(self.jobs) as pool:
                 results = sweep(toolchain, self.plan.kernels, settings, pool)
                 sweeps[key] = [result_to_json(result) for result in results]
             self.session.save()
         return [result_from_json(entry, self.plan.patterns) for entry in sweeps[key]]
+
+
+def without_sweep(answer: Answer) -> Answer:
+    """Say that the picks were not checked for harm, as they cannot be with MLIR's tools alone."""
+    note = "Whether they break anything else was not checked. That needs IREE: run with --iree."
+    headline = f"{answer.headline}; safety not checked"
+    return replace(answer.noting(note), headline=headline)
 
 
 def with_changes(answer: Answer, old: Sequence[Result], new: Sequence[Result]) -> Answer:
@@ -59,5 +68,5 @@ def with_changes(answer: Answer, old: Sequence[Result], new: Sequence[Result]) -
         answer,
         headline=f"{answer.headline}; {verdict} newly broken{others}",
         sections=(*answer.sections, section),
-        details={**answer.details, "fixed": fixed, "newly_broken": broken},
+        details={**answer.details, "fixed": fixed, "newly_broken": broken, "swept": True},
     )

@@ -1,8 +1,8 @@
-"""The one search: where, in a history, does the behaviour change?
+"""Finds the point in a history at which the behaviour changes.
 
 It knows nothing of releases, commits or compilers. Points are numbered so that parents come before
 their children. The last point is known to have changed, and whatever precedes the history is known
-not to have. A set of points is an int, a bit each, which keeps a year of LLVM commits quick.
+not to have. A set of points is the bits of an int, which keeps a year of LLVM commits quick.
 """
 
 import bisect
@@ -10,8 +10,8 @@ from collections.abc import Callable, Collection, Sequence
 
 PATIENCE = 12
 
-# A point and the number of steps likely to be left, to whether the change is there; None for a
-# point that cannot be tested.
+# A probe is given a point and the number of steps likely to be left. It says whether the point has
+# the change, or gives None if the point cannot be tested.
 Probe = Callable[[int, int], bool | None]
 Parents = Sequence[Sequence[int]]
 
@@ -41,14 +41,15 @@ def _ancestries(parents: Parents) -> list[int]:
 def _choose(
     ancestries: Sequence[int], pool: int, untestable: int, patient: bool
 ) -> tuple[int, bool] | None:
-    """The point that halves `pool` best, and whether it lies between two untestable ones.
+    """Choose the point that halves `pool` best, and say if it lies between untestable ones.
 
-    Untestable points come in stretches, so each one found widens the berth that all are given.
+    Untestable points come in stretches, so the choice keeps its distance from them. That distance
+    grows fourfold with each one that is found.
     """
     total = pool.bit_count()
     depth = {point: (ancestries[point] & pool).bit_count() for point in _members(pool)}
     blocked = sorted(depth.pop(point) for point in _members(pool & untestable))
-    walls, berth = [0, *blocked, total], 4 ** min(len(blocked), 16) // 2
+    walls, distance = [0, *blocked, total], 4 ** min(len(blocked), 16) // 2
 
     def enclosed(point: int) -> bool:
         return bool(blocked) and blocked[0] <= depth[point] <= blocked[-1]
@@ -57,7 +58,7 @@ def _choose(
         above = bisect.bisect_left(walls, depth[point])
         room = min(walls[above] - depth[point], depth[point] - walls[above - 1])
         split = min(depth[point], total - depth[point])
-        return min(room / 4 if enclosed(point) else room, berth), split
+        return min(room / 4 if enclosed(point) else room, distance), split
 
     choices = [p for p in depth if depth[p] < total and (patient or not enclosed(p))]
     best = max(choices, key=merit, default=None)
@@ -67,11 +68,11 @@ def _choose(
 def narrow(
     parents: Parents, probe: Probe, suspects: Collection[int] = (), patience: int = PATIENCE
 ) -> list[int]:
-    """The points that may have made the change: one, unless untestable points hide it.
+    """Return the points that may have made the change: one, unless untestable points hide it.
 
-    No point is probed twice. `suspects` are searched first, but never blamed on trust: if none of
-    them made the change, the search goes on among the rest. The inside of an untestable stretch
-    is given up after `patience` tries.
+    No point is probed twice. `suspects` are searched first. If none of them made the change, the
+    search goes on among the rest. It gives up the inside of an untestable stretch after `patience`
+    tries.
     """
     ancestries = _ancestries(parents)
     changed = len(parents) - 1

@@ -1,4 +1,4 @@
-"""The steps of one bisect: each taken once, shown as it happens, and on disk before the next."""
+"""Takes the steps of one bisect. Each is taken once, printed, and saved before the next begins."""
 
 import contextlib
 import hashlib
@@ -11,13 +11,12 @@ from pathlib import Path
 from typing import Any
 
 from reducecheck.bisect.answer import JSON, MARKDOWN, Answer, BisectStep, to_json, to_markdown
-from reducecheck.bisect.judge import Experiment, Mark, Untestable, deciding_verdict
+from reducecheck.bisect.judge import Experiment, Mark, Tools, Untestable, deciding_verdict
 from reducecheck.core.report import counted
 from reducecheck.core.verdict import Verdict
-from reducecheck.errors import CannotCheck
+from reducecheck.errors import BrokenToolchain, CannotCheck
 from reducecheck.report.folder import OutFolder, out_folder
 from reducecheck.report.store import plain, typed
-from reducecheck.toolchain.find import Toolchain
 
 JOURNAL = "bisect-journal.json"
 
@@ -30,22 +29,22 @@ def say(message: str) -> None:
 
 @dataclass(frozen=True)
 class Point:
-    """Something to test. Points with one key are the same compiler."""
+    """A release, a commit or a set of picks to test. Points with equal keys are one compiler."""
 
     key: str
     at: str
     title: str
-    toolchain: Callable[[], Toolchain]  # may raise Untestable
+    toolchain: Callable[[], Tools]  # may raise Untestable
 
 
 @dataclass(frozen=True)
 class Observation:
-    """Kept unjudged, because the symptom is only settled once both ends are known."""
+    """What a step gave. It is marked later, because the symptom depends on both ends."""
 
     at: str
     title: str
     verdicts: tuple[Verdict, ...]
-    problem: str  # why there are none
+    problem: str  # why there are no verdicts
     seconds: float
     commit: str | None  # as the compiler states it
 
@@ -86,7 +85,7 @@ class Session:
                 say(f"Resuming after {counted(len(kept.observations), 'finished step')}.")
         # An earlier answer must not pass for this one's. A sweep in the same folder stays.
         for name in (JSON, MARKDOWN):
-            (out.path / name).unlink(missing_ok=True)
+            out.remove(name)
 
     def save(self) -> None:
         self.out.path.mkdir(parents=True, exist_ok=True)  # a build may run `git clean`
@@ -109,13 +108,19 @@ class Session:
         start = time.monotonic()
         try:
             toolchain = point.toolchain()
-        except Untestable as why:
+            verdicts = self.experiment.run(toolchain, self.sought)
+        except (Untestable, BrokenToolchain) as why:
             return Observation(point.at, point.title, (), str(why), time.monotonic() - start, None)
-        verdicts, commit = self.experiment.run(toolchain, self.sought), toolchain.commit
-        return Observation(point.at, point.title, verdicts, "", time.monotonic() - start, commit)
+        seconds = time.monotonic() - start
+        return Observation(point.at, point.title, verdicts, "", seconds, toolchain.commit)
 
     def pin(self, *observations: Observation) -> None:
         self.sought = self.sought.pinned(v for seen in observations for v in seen.verdicts)
+
+    def pin_ends(self, *ends: Observation) -> None:
+        """Settle the symptom from the ends of a search. Only an end can supply a stand-in."""
+        self.pin(*ends)
+        self.sought = self.sought.with_stand_in([v for seen in ends for v in seen.verdicts])
 
     def mark(self, seen: Observation) -> Mark:
         return self.sought.mark(seen.verdicts)
@@ -124,14 +129,14 @@ class Session:
         return str(deciding_verdict(seen.verdicts, self.sought)) if seen.verdicts else seen.problem
 
     def reaches(self, point: Point, result: Mark, left: int) -> bool | None:
-        """A step, as the search wants it answered."""
+        """Take a step, and say whether its mark is `result`. An untestable step gives None."""
         seen = self.observe(point, left)
         self.pin(seen)
         return None if self.mark(seen) is Mark.UNTESTABLE else self.mark(seen) is result
 
     def _forget(self) -> None:
-        """Verdicts serve to resume only: by the next run the user may have changed the build."""
-        (self.out.path / JOURNAL).unlink(missing_ok=True)
+        """Delete the journal, because the user may change the build before the next search."""
+        self.out.remove(JOURNAL)
 
     def dead_end(self, what: str, seen: Observation) -> CannotCheck:
         self._forget()
@@ -152,10 +157,13 @@ class Session:
         examples = [s.example for v in shown for s in v.symptoms if s.name == self.sought.symptom]
         evidence = next((f"pattern {e.pattern}, {e}" for e in examples if e), "")
         answer = replace(
-            answer, test=self.experiment.test.name, mlir=self.experiment.test.mlir, steps=steps,
+            answer.noting(self.sought.stand_in_note),
+            test=self.experiment.test.name,
+            mlir=self.experiment.test.mlir,
+            steps=steps,
             symptom=str(self.sought) if self.sought.status else "none seen",
             evidence=evidence or (shown[0].stderr if shown else ""),
-        )  # fmt: skip
+        )
         self.out.write(MARKDOWN, to_markdown(answer))
         self.out.write(JSON, to_json(answer))
         self._forget()
@@ -166,8 +174,8 @@ class Session:
 def open_session(
     experiment: Experiment, out: Path, question: Sequence[object]
 ) -> Iterator[Session]:
-    """It resumes an unfinished session in `out` that had the same experiment and `question`."""
-    with out_folder(out.absolute(), [JSON, MARKDOWN, JOURNAL]) as folder:
+    """Start a session, or resume the one in `out` if it had the same experiment and `question`."""
+    with out_folder(out.absolute(), [JSON, MARKDOWN, JOURNAL], "bisect") as folder:
         try:
             yield Session(experiment, folder, question)
         except KeyboardInterrupt:

@@ -1,4 +1,4 @@
-"""The search between two ends, as releases and commits share it."""
+"""The search between two ends, which `bisect releases` and `bisect commits` share."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from reducecheck.bisect.session import Point, Session
 
 @dataclass(frozen=True)
 class Span:
-    """What comes after `start`. The last of the points is the other end."""
+    """The points after `start`, parents first. The last of them is the other end."""
 
     start: Point
     points: Sequence[Point]
@@ -26,18 +26,18 @@ class Span:
 def direction_between(
     session: Session, first: Point, last: Point, left: int, lenient: bool = False
 ) -> Direction | None:
-    """Test both ends, and settle the symptom. None if they are alike.
+    """Test both ends, settle the symptom, and say which way it changed. Equal ends give None.
 
-    An end that fails in another way is taken to be unlike one that shows the symptom, which the
-    search then has to prove with a step of its own. An end that does not build more likely means a
-    wrong command, and gets the same treatment only if `lenient`.
+    If one end shows the symptom and the other fails in another way, the search goes ahead, and
+    needs a good step between them to prove its answer. An end that does not build usually means a
+    wrong build command, so it stops the search unless `lenient` is set.
     """
     ends = []
     for name, point, more in (("--from", first, 2), ("--to", last, 1)):
         ends.append(session.observe(point, left + more))
         if not ends[-1].verdicts and not lenient:
             raise session.dead_end(name, ends[-1])
-    session.pin(*reversed(ends))
+    session.pin_ends(*reversed(ends))
     old, new = marks = [session.mark(end) for end in ends]
     if Mark.UNTESTABLE in marks and Mark.BAD not in marks and (old is new or not lenient):
         which = marks.index(Mark.UNTESTABLE)

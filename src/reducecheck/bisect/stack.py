@@ -42,7 +42,7 @@ class Pick:
 
 
 def parse_picks(repo: Repo, texts: Sequence[str]) -> list[Pick]:
-    """Each is REV or A..B, either of them after `revert:`. A range is reverted newest first."""
+    """Read each text as REV or A..B, optionally after `revert:`. A range reverts newest first."""
     picks: list[Pick] = []
     for text in texts:
         revert, wanted = text.startswith(REVERT), text.removeprefix(REVERT)
@@ -81,7 +81,7 @@ class Stack:
         return self.repo.git("commit-tree", *options, tree, env=_IDENTITY)
 
     def _apply(self, tree: str, pick: Pick) -> str | Conflict:
-        """A cherry-pick is a merge whose base is the pick's parent; a merge's is its first."""
+        """Apply a pick to a tree, as a three-way merge whose base is the pick's first parent."""
         parents = pick.commit.parents
         before = parents[0] if parents else self._commit(self.repo.git("mktree"), None)
         old, new = (pick.commit.hash, before) if pick.revert else (before, pick.commit.hash)
@@ -110,6 +110,12 @@ class Stack:
         message = "\n".join(["Picks under test by reducecheck", "", *map(str, picks)])
         return self._commit(tree, self.base.hash, message) if picks else self.base.hash
 
+    def files(self, pick: Pick) -> frozenset[str]:
+        """List the files that a pick changes."""
+        commits = (*pick.commit.parents[:1], pick.commit.hash)
+        options = ("-r", "--root", "--name-only", "--no-commit-id")
+        return frozenset(self.repo.names("diff-tree", *options, *commits))
+
     def in_base(self, pick: Pick) -> bool:
         """Whether the base's history has the commit, or one with the same patch."""
         name = pick.commit.hash
@@ -120,7 +126,10 @@ class Stack:
         return self.repo.git("cherry", self.base.hash, name, f"{name}^").startswith("-")
 
     def sort_out(self, picks: Sequence[Pick]) -> tuple[list[Pick], dict[Pick, Conflict | None]]:
-        """Those that apply in turn, and the others: with a conflict, or None if already there."""
+        """Split the picks into those that apply in turn and those that are left out.
+
+        Each one left out maps to its conflict, or to None if the base has it already.
+        """
         applied: list[Pick] = []
         left_out: dict[Pick, Conflict | None] = {}
         for pick in picks:

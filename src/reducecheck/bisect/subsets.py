@@ -1,17 +1,17 @@
-"""The smallest set of picks that makes a change, by the same search as for a history. Pure."""
+"""Finds the smallest set of picks that makes a change, by the same search as for a history."""
 
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from reducecheck.bisect.search import line, narrow
 
 Subset = tuple[int, ...]  # ascending, which is the order in which picks are applied
-# As `search.Probe`. It may be asked about a set again, so it should remember its answers.
+# Like `search.Probe`, for a set. It may be asked about one set twice, so it should cache answers.
 SetProbe = Callable[[Subset, int], bool | None]
 
 
 def shortest_prefix(pool: Subset, probe: SetProbe, rest: Subset = ()) -> tuple[int, bool]:
-    """The index at which the first prefix that makes the change ends, and whether that is sure."""
+    """Return the last index of the shortest prefix that makes the change, and if it is sure."""
     candidates = narrow(line(len(pool)), lambda end, left: probe(pool[: end + 1] + rest, left))
     return candidates[-1], len(candidates) == 1
 
@@ -21,7 +21,11 @@ def _without(pool: Subset, *unwanted: int) -> Subset:
 
 
 def _irreducible(pool: Subset, probe: SetProbe) -> Subset:
-    """The last pick of the shortest prefix is needed. If it is not enough, so is an earlier one."""
+    """Find a subset that makes the change, and from which no pick can be removed.
+
+    The last pick of the shortest prefix is needed. The search repeats on the picks before it,
+    until the needed ones are enough.
+    """
     needed: Subset = ()
     doubtful: Subset = ()
     while pool and not (enough := probe(needed, 1) if needed else False):
@@ -38,8 +42,19 @@ def _irreducible(pool: Subset, probe: SetProbe) -> Subset:
         needed, doubtful = _without(needed, *spare), _without(doubtful, *spare)
 
 
+def partial_sets(pool: Subset, files: Sequence[frozenset[str]]) -> list[Subset]:
+    """List the sets that may hold a fix which the whole pool undoes, the likeliest first.
+
+    They are the prefixes of the pool, and then each pick alone. `files` has what each pick of the
+    pool changes. A prefix is likelier if the pick after it changes one of its files again.
+    """
+    touched = list(itertools.accumulate(files, lambda earlier, own: earlier | own))
+    ends = sorted(range(1, len(pool)), key=lambda end: touched[end - 1].isdisjoint(files[end]))
+    return [*(pool[:end] for end in ends), *((pick,) for pick in pool[1:])]
+
+
 def smallest(pool: Subset, probe: SetProbe) -> Subset:
-    """`pool` makes the change, and the empty set does not.
+    """Find the smallest subset that makes the change. `pool` makes it, and the empty set does not.
 
     A smaller answer than the first must lack one of its picks, so the pool is tried without each.
     """

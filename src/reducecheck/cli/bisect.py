@@ -8,14 +8,15 @@ import click
 
 from reducecheck.bisect import checkout
 from reducecheck.bisect.answer import JSON, MARKDOWN, Answer, to_text
-from reducecheck.bisect.build import BuildCommand
+from reducecheck.bisect.build import BuildCommand, ToolsOption
 from reducecheck.bisect.commits import bisect_commits
 from reducecheck.bisect.git import Repo
 from reducecheck.bisect.judge import Experiment
-from reducecheck.bisect.picks import bisect_picks
+from reducecheck.bisect.picks import PARTIAL_SETS, bisect_picks
 from reducecheck.bisect.probe import probe
 from reducecheck.bisect.releases import bisect_releases
 from reducecheck.bisect.search import PATIENCE
+from reducecheck.cli.kernels import mlir_option, refuse_both
 from reducecheck.cli.options import (
     PATH,
     Command,
@@ -26,9 +27,10 @@ from reducecheck.cli.options import (
     timeout_option,
 )
 from reducecheck.core.verdict import Status
-from reducecheck.generate.selection import Selection
+from reducecheck.errors import BadInput
 from reducecheck.report.markup import printable
 from reducecheck.triage.replay import load_test
+from reducecheck.triage.upstream.test import load_upstream_test
 
 
 def _experiment_options(command: Command) -> Command:
@@ -54,11 +56,16 @@ def _experiment_options(command: Command) -> Command:
         test: str, symptom: str | None, repeat: int, seed: int, timeout: float, **rest: Any
     ) -> Any:
         status = Status(symptom) if symptom else None
-        return command(
-            experiment=Experiment(load_test(test, seed), status, repeat, timeout, seed), **rest
-        )
+        loaded = load_test(test, seed)
+        chosen = loaded if rest.get("mlir") is None else load_upstream_test(test, loaded.recorded)
+        return command(experiment=Experiment(chosen, status, repeat, timeout, seed), **rest)
 
     return gathered
+
+
+def _tools(iree: str | None, mlir: str | None) -> ToolsOption:
+    refuse_both(iree, mlir)
+    return ToolsOption(iree) if mlir is None else ToolsOption(mlir, is_mlir=True)
 
 
 def _build_options(command: Command) -> Command:
@@ -66,15 +73,21 @@ def _build_options(command: Command) -> Command:
 
     @click.option("--repo", type=PATH, required=True, metavar="DIR", help="The git checkout.")
     @click.option("--build", required=True, metavar="CMD", help="A shell command, run in --repo.")
-    @click.option("--iree", required=True, metavar="DIR", help="Where the build puts its tools.")
+    @click.option("--iree", metavar="DIR", help="Where the build puts its tools.")
+    @mlir_option
     @click.option(
         "--superproject",
         metavar="REV",
         help="If --repo is a submodule: hold the project around it at this commit.",
     )
     @functools.wraps(command)
-    def gathered(repo: Path, build: str, iree: str, superproject: str | None, **rest: Any) -> Any:
-        return command(recipe=BuildCommand(repo, build, iree, superproject), **rest)
+    def gathered(
+        repo: Path, build: str, iree: str | None, mlir: str | None, superproject: str | None,
+        **rest: Any,
+    ) -> Any:  # fmt: skip
+        if iree is None and mlir is None:
+            raise BadInput("pass --iree DIR or --mlir DIR: where the build puts its tools")
+        return command(recipe=BuildCommand(repo, build, _tools(iree, mlir), superproject), **rest)
 
     return gathered
 
@@ -164,6 +177,14 @@ def _commits(
     metavar="REV",
     help="A commit or a range A..B; revert:REV reverts it. Repeat it, in the order to apply.",
 )
+@click.option(
+    "--patience",
+    type=click.IntRange(min=0),
+    default=PARTIAL_SETS,
+    show_default=True,
+    metavar="N",
+    help="How many smaller sets to build if all the picks together fix nothing.",
+)
 @selection_options
 @jobs_option
 @_out_option
@@ -172,27 +193,27 @@ def _picks(
     recipe: BuildCommand,
     base: str,
     picks: tuple[str, ...],
-    selection: Selection,
-    jobs: int,
     out: Path,
+    **options: Any,
 ) -> int:
     """Find the cherry-picks that are needed, then sweep to see whether they are safe."""
-    return _tell(
-        bisect_picks(experiment, recipe, base, picks, out, selection=selection, jobs=jobs), out
-    )
+    return _tell(bisect_picks(experiment, recipe, base, picks, out, **options), out)
 
 
 @bisect.command("probe")
 @_experiment_options
 @click.option("--build", metavar="CMD", help="A shell command, run first in the current folder.")
 @iree_option
+@mlir_option
 @click.option("--fixed", is_flag=True, help="Look for the fix: 0 if it fails, 1 if it passes.")
-def _probe(experiment: Experiment, build: str | None, iree: str | None, fixed: bool) -> int:
+def _probe(
+    experiment: Experiment, build: str | None, iree: str | None, mlir: str | None, fixed: bool
+) -> int:
     """The predicate for `git bisect run`: 0 good, 1 bad, 125 untestable, 128 an error.
 
     With a kernel id and no --symptom, any failure is bad.
     """
-    code, reason = probe(experiment, build, iree, fixed)
+    code, reason = probe(experiment, build, _tools(iree, mlir), fixed)
     click.echo(printable(reason))
     return code
 
