@@ -58,20 +58,25 @@ class DType:
         return 2.0**-self.precision
 
     @property
-    def _limits(self) -> Any:
+    def limits(self) -> tuple[int, int]:
+        """The least and the greatest value of an integer type, as it is held."""
+        return (0, 1) if self.kind == "b" else (-(1 << self.bits - 1), (1 << self.bits - 1) - 1)
+
+    @property
+    def _finfo(self) -> Any:
         return ml_dtypes.finfo(self.numpy)  # type: ignore[no-untyped-call]
 
     @cached_property
     def largest(self) -> float:
-        return float(self._limits.max)
+        return float(self._finfo.max)
 
     @cached_property
     def smallest_normal(self) -> float:
-        return float(self._limits.smallest_normal)
+        return float(self._finfo.smallest_normal)
 
     @cached_property
     def subnormal_step(self) -> float:
-        return float(self._limits.smallest_subnormal)
+        return float(self._finfo.smallest_subnormal)
 
     @property
     def sign_bit(self) -> int:

@@ -2,15 +2,19 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 
 from reducecheck.core.dtypes import Tensor, dtype_of
 from reducecheck.core.feed import Feed
 from reducecheck.core.program import Program
 from reducecheck.generate.kernel import Kernel
 from reducecheck.generate.source import Source
+from reducecheck.ir.custom import parse
+from reducecheck.ir.model import Operation
 from reducecheck.oracle.accepted import Accepted, View, exactly
 from reducecheck.oracle.golden import expectations, in_chunks
+from reducecheck.oracle.interpreter import judge
+from reducecheck.oracle.interpreter.machine import Parameters
 
 
 @dataclass(frozen=True)
@@ -34,10 +38,28 @@ class Expected:
         return Expected((*self.types, *types), accepted)
 
 
-def expectation_for(source: Source, program: Program) -> Callable[[Feed], Expected]:
-    assert isinstance(source, Kernel)
+def interpreted(
+    module: Operation, program: Program, parameters: Parameters | None = None
+) -> Callable[[Feed], Expected]:
+    """Expect what the oracle reads in `module`, which computes what `program` does."""
 
     def expect(feed: Feed) -> Expected:
+        judgement = judge(module, program.function, feed, program.config.flags, parameters)
+        expected = Expected(tuple(judgement.types), judgement.accepted)
+        return expected.with_arguments(feed) if program.echo else expected
+
+    return expect
+
+
+def expectation_for(source: Source, program: Program) -> Callable[[Feed], Expected]:
+    @cache
+    def read() -> Callable[[Feed], Expected]:
+        """Read the program at its first feed, as one that does not compile has none."""
+        return interpreted(parse(program.reference or program.mlir, locations=False), program)
+
+    def expect(feed: Feed) -> Expected:
+        if not isinstance(source, Kernel):
+            return read()(feed)
         expected = Expected(tuple(source.results(feed.shape)), partial(expectations, source, feed))
         return expected.with_arguments(feed) if program.echo else expected
 

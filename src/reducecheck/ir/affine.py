@@ -97,6 +97,11 @@ class AffineMap:
         return [value_of(e, operands[: self.dims], operands[self.dims :]) for e in self.results]
 
     @property
+    def used(self) -> frozenset[int]:
+        """The dimensions that occur in it."""
+        return frozenset[int]().union(*map(dims_in, self.results))
+
+    @property
     def picked(self) -> tuple[int, ...] | None:
         """The dimension behind each result, if the map only picks and orders distinct ones."""
         used = tuple(e.position for e in self.results if isinstance(e, Dim))

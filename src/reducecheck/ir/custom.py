@@ -4,12 +4,17 @@ import re
 from functools import cache
 from typing import Any
 
+import numpy as np
+
 from reducecheck.errors import BadInput, CannotCheck
+from reducecheck.ir import scan
 from reducecheck.ir.model import Operation
 from reducecheck.ir.printer import printed
 from reducecheck.ir.reader import read
 
 _SMALL = 20_000  # characters
+_NOT_BRACKETS = re.compile(rb'"(?:[^"\\\n]++|\\.)*+"|//.*|->|[<>]=|[^][(){}<>"/-]++')
+BYTECODE = b"ML\xefR"
 
 
 def _bindings() -> Any:
@@ -31,7 +36,18 @@ def _context() -> Any:
 _shared_context = cache(_context)
 
 
+def _refuse_deep_nesting(source: str | bytes) -> None:
+    """MLIR's parser recurses without a limit, and would take Python down with it."""
+    data = source.encode() if isinstance(source, str) else source
+    if not data.startswith(BYTECODE):
+        marks = np.frombuffer(_NOT_BRACKETS.sub(b"", data), np.uint8)
+        steps = np.where(np.isin(marks, list(b"([{<")), 1, -1) * np.isin(marks, list(b"()[]{}<>"))
+        if steps.cumsum().max(initial=0) > scan.MAX_NESTING:
+            raise scan.too_deep()
+
+
 def _reprinted(source: str | bytes, name: str, **options: bool) -> str:
+    _refuse_deep_nesting(source)
     ir = _bindings()
     with _shared_context() if len(source) < _SMALL else _context():
         try:
@@ -47,10 +63,10 @@ def _reprinted(source: str | bytes, name: str, **options: bool) -> str:
 def parse(source: str | bytes, name: str = "<mlir>", locations: bool = True) -> Operation:
     """Read and verify any text or bytecode that the installed IREE reads.
 
-    `name` stands for the source in errors. Locations that the source does not give are lines of
-    the file `-`.
+    `name` stands for the source in errors, and in the locations that the source does not give.
     """
-    return read(_reprinted(source, name, print_generic_op_form=True, enable_debug_info=locations))
+    text = _reprinted(source, name, print_generic_op_form=True, enable_debug_info=locations)
+    return read(text.replace('loc("-":', f"loc({scan.quoted(name)}:") if locations else text)
 
 
 def pretty(module: Operation) -> str:

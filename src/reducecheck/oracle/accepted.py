@@ -23,17 +23,34 @@ class View:
     part: int = 0  # results concatenated on their first axis are judged one part at a time
     parts: int = 1
     is_input: bool = False  # an argument as it is after the call
+    # Reshapes, each followed by a transposition, that restore the layout in which it had its rows.
+    undo: tuple[tuple[tuple[int, ...], tuple[int, ...]], ...] = ()
 
     def moved(self, stack: Any) -> Any:
         """The same memory, with the axes along a row last. Axis 0 of `stack` counts calls."""
         if self.parts > 1:
             stack = np.split(stack, self.parts, axis=1)[self.part]
+        for shape, order in self.undo:
+            stack = stack.reshape(len(stack), *shape).transpose(0, *(axis + 1 for axis in order))
         return np.moveaxis(stack, [axis + 1 for axis in self.axes], range(-len(self.axes), 0))
 
     def rows(self, stack: Any) -> Any:
         moved = self.moved(stack)
         split = moved.ndim - len(self.axes)
         return moved.reshape(math.prod(moved.shape[:split]), math.prod(moved.shape[split:]))
+
+    def index(self, shape: tuple[int, ...], row: int, column: int) -> tuple[int, ...]:
+        """Where an element of one call's rows lies in a result of this shape."""
+        own = (shape[0] // self.parts, *shape[1:]) if self.parts > 1 else shape
+        last = [self.undo[-1][0][axis] for axis in self.undo[-1][1]] if self.undo else own
+        order = [axis for axis in range(len(last)) if axis not in self.axes] + list(self.axes)
+        flat = row * math.prod(last[axis] for axis in self.axes) + column
+        for before, moved in [(last, order), *reversed(self.undo)]:
+            index = np.unravel_index(flat, [before[axis] for axis in moved])
+            flat = sum(
+                int(at) * math.prod(before[a + 1 :]) for at, a in zip(index, moved, strict=True)
+            )
+        return tuple(map(int, np.unravel_index(flat + self.part * math.prod(own), shape)))
 
 
 @dataclass(frozen=True)
@@ -58,6 +75,13 @@ class Accepted:
     def select(self, rows: Any) -> Any:
         """This chunk's share of all the rows of its view."""
         return rows[self.first_row : self.first_row + len(self.expected)]
+
+    def constrained(self) -> int:
+        """How many elements lie in rows that prove something, and could be wrong."""
+        held = np.broadcast_to(np.reshape(self.telling, (-1, 1)), self.expected.shape)
+        if self.expected.shape[1] > 1 and self.expected.dtype.kind == "f":
+            held = held & ~((self.lo == -np.inf) & (self.hi == np.inf))
+        return int(np.count_nonzero(held))
 
     def wrong(self, actual: Any) -> Any:
         """True for each element that is not accepted."""
@@ -113,6 +137,7 @@ def load(path: Any) -> list[Accepted]:
             found.setdefault(number, {})[name] = arrays[key]
     for plain in found.values():
         view = json.loads(str(plain["view"]))
-        plain["view"] = View(**{**view, "axes": tuple(view["axes"])})
+        undo = tuple((tuple(shape), tuple(order)) for shape, order in view.get("undo", ()))
+        plain["view"] = View(**{**view, "axes": tuple(view["axes"]), "undo": undo})
         plain["first_row"] = int(plain["first_row"])
     return [Accepted(**plain) for plain in found.values()]

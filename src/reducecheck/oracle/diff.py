@@ -1,6 +1,5 @@
 """Outputs against what is accepted: how many checks, how many failed, and in what way."""
 
-import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -115,7 +114,7 @@ def _describe(
             interval = ""
         example = Example(
             _label(feed, call, row, per_call), feed.shape, view.result,
-            element_index(view, type_, row, int(columns[first])),
+            view.index(type_.shape, row, int(columns[first])),
             *pair(np.asarray(expected[first]), np.asarray(got[first]), dtype), interval, argument,
         )  # fmt: skip
         wrong_rows, counts = np.unique(chunk.first_row + rows[at], return_counts=True)
@@ -138,14 +137,4 @@ def _describe(
 
 def element_index(view: View, type_: Tensor, row: int, column: int) -> tuple[int, ...]:
     """Where an element of a view lies in its result."""
-    shape = list(type_.shape)
-    if view.parts > 1:
-        shape[0] //= view.parts
-    order = [axis for axis in range(len(shape)) if axis not in view.axes] + list(view.axes)
-    flat = row * math.prod(shape[axis] for axis in view.axes) + column
-    index = [0] * len(shape)
-    for axis in reversed(order):
-        flat, index[axis] = divmod(flat, shape[axis])
-    if view.parts > 1:
-        index[0] += view.part * shape[0]
-    return tuple(index)
+    return view.index(type_.shape, row, column)

@@ -1,0 +1,237 @@
+"""The entry points: what a function may return, and its best values."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from reducecheck.core.dtypes import DTYPES, Array, DType, Shape, Tensor, dtype_of
+from reducecheck.core.feed import Feed
+from reducecheck.errors import BadInput, CannotCheck
+from reducecheck.ir.attributes import Symbol
+from reducecheck.ir.model import Operation
+from reducecheck.ir.types import element_of, tensor_of
+from reducecheck.oracle.accepted import Accepted, View
+from reducecheck.oracle.interpreter import terms
+from reducecheck.oracle.interpreter.accept import accepted_of, bounded_of
+from reducecheck.oracle.interpreter.machine import Diverges, Mode, Parameters, Probe, Run
+from reducecheck.oracle.interpreter.normalise import Reshaped, Rowwise, wrappers
+from reducecheck.oracle.interpreter.terms import Arranged, Lazy, Mapped, Term, forced
+from reducecheck.oracle.interpreter.values import Bounded, concatenated
+
+_FAST_MIN_MAX = "iree-llvmcpu-use-fast-min-max-ops"
+
+
+def relaxed_by(flags: Sequence[str]) -> bool:
+    """Whether these compiler flags allow maximumf to become maxnumf."""
+    settings = [flag.lstrip("-").partition("=") for flag in flags]
+    values = [value for name, _, value in settings if name == _FAST_MIN_MAX]
+    return bool(values) and values[-1].lower() not in ("false", "0")
+
+
+def _argument(run: Run, function: Operation, position: int, stack: Array) -> Bounded:
+    if stack.dtype.kind == "u":
+        stack = stack.view(f"i{stack.itemsize}")
+    declared = function.body.arguments[position].type
+    given, wanted = Tensor(stack.shape[1:], dtype_of(stack)), tensor_of(declared)
+    if wanted is None:  # a buffer view, whose type is stated where it is imported
+        wide = given.dtype.is_float and run.mode is Mode.WIDE
+        dtype = DTYPES["f64"] if wide else given.dtype
+    elif wanted.admits(given.shape) and wanted.dtype.numpy == stack.dtype:
+        dtype = run.dtype(declared)
+    elif wanted.admits(given.shape) and run.dtype(declared) == given.dtype:
+        dtype = given.dtype
+    else:
+        raise BadInput(
+            f"argument {position} of @{function.get('sym_name')} is {wanted}, not {given}"
+        )
+    return Bounded(dtype, dtype.cast(stack))
+
+
+def results_of(run: Run, function: str, stacks: Sequence[Array]) -> list[Lazy]:
+    """Initialise the module and call a function. Axis 0 of each argument counts the calls."""
+    callee = run.lookup(Symbol((function,)))
+    if callee.regions[0].blocks and len(stacks) != len(callee.body.arguments):
+        raise BadInput(
+            f"@{function} takes {len(callee.body.arguments)} arguments, not {len(stacks)}"
+        )
+    with np.errstate(all="ignore"):
+        for op in run.module.children():
+            if op.name == "util.initializer":
+                run.call(op, [])
+        results = run.call(callee, [_argument(run, callee, i, s) for i, s in enumerate(stacks)])
+    if not all(isinstance(result, Bounded | Term) for result in results):
+        raise CannotCheck(f"@{function} returns something that is not a tensor or a number")
+    return results
+
+
+def _recast(accepted: Accepted, source: DType, casts: Sequence[Mapped]) -> Accepted:
+    """Apply casts to rows, and keep their ratios where each cast only rounds."""
+    value, spread = bounded_of(accepted, source), accepted.spread
+    for cast in casts:
+        value = cast.function(value).full()
+        if spread is not None:
+            size, dtype = np.minimum(np.abs(value.lo), np.abs(value.hi)), cast.dtype
+            rounding = dtype.roundoff if dtype.precision < source.precision else 0
+            normal = (size > dtype.smallest_normal) & np.isfinite(value.hi - value.lo) & ~value.free
+            spread = np.where(normal, spread / (1 - rounding), np.nan)
+        source = cast.dtype
+    found = accepted_of(value)
+    if spread is None:
+        return found
+    return replace(
+        found, expected=np.where(np.isnan(spread), found.expected, accepted.expected), spread=spread
+    )
+
+
+def _streamed(value: Lazy, result: int, calls: int) -> Iterator[Accepted] | None:
+    """The rows of a softmax as they are made, with a view that undoes what moved them since."""
+    if isinstance(value, Bounded):
+        return None
+    *outer, core = wrappers(value)
+    if not isinstance(core, Rowwise) or core.shape[0] != calls:
+        return None
+    if math.prod(core.shape) != math.prod(value.shape):
+        return None
+    undo = []
+    for layer in outer:
+        if isinstance(layer, Arranged):
+            kept = [axis for axis in layer.axes[1:] if axis is not None]
+            shape = tuple(layer.source.shape[axis] for axis in kept)
+            undo.append((shape, tuple(np.argsort(kept).tolist())))
+    if any(isinstance(layer, Arranged | Reshaped) for layer in outer):
+        undo.append((core.shape[1:], tuple(range(len(core.shape) - 1))))
+    view = View(result, tuple(axis - 1 for axis in core.axes), undo=tuple(undo))
+    casts = [layer for layer in reversed(outer) if isinstance(layer, Mapped)]
+    rows = (core.rows(index) for index in terms.pieces(core.space, core.axes))
+    return (replace(_recast(r, core.dtype, casts) if casts else r, view=view) for r in rows)
+
+
+def chunks_of(value: Lazy, result: int, calls: int, axes: Shape = ()) -> Iterator[Accepted]:
+    """What is accepted for one result, as rows along `axes`, a few at a time."""
+    shape, along = (calls, *value.shape[1:]), tuple(axis + 1 for axis in axes)
+
+    def plain() -> Iterator[Accepted]:
+        for index in terms.pieces(shape, along) if math.prod(shape) else ():
+            rows = terms.rows_of(
+                terms.computed([value], index)[0], terms.extents(shape, index), along
+            )
+            yield replace(accepted_of(rows), view=View(result, axes))
+
+    chunks, first = _streamed(value, result, calls) or plain(), 0
+    while True:
+        with np.errstate(all="ignore"):
+            chunk = next(chunks, None)
+        if chunk is None:
+            return
+        yield replace(chunk, first_row=first) if first else chunk
+        first += len(chunk.expected)
+
+
+@dataclass
+class Judgement:
+    """What a function may return for each call of a feed."""
+
+    results: list[Lazy]
+    calls: int
+    runs: list[Run]  # one for all the calls, or one for each
+    again: Callable[[slice], Judgement]  # judges some of the calls on their own
+    _constrained: int | None = None
+
+    @property
+    def undefined(self) -> dict[int, str]:
+        """The calls that have undefined behaviour, such as a read out of range, and its cause."""
+        if any(isinstance(result, Term) for result in self.results):
+            _ = self.constrained  # computes what is still waiting
+        if len(self.runs) == self.calls or not self.runs[0].undefined:
+            return {call: run.undefined for call, run in enumerate(self.runs) if run.undefined}
+        half = self.calls // 2
+        first, second = (self.again(part).undefined for part in (slice(half), slice(half, None)))
+        return first | {half + call: cause for call, cause in second.items()}
+
+    @property
+    def types(self) -> list[Tensor]:
+        """The types of the results of one call."""
+        return [Tensor(r.shape[1:], dtype_of(np.empty(0, r.dtype.numpy))) for r in self.results]
+
+    @property
+    def elements(self) -> int:
+        return self.calls * sum(tensor.size for tensor in self.types)
+
+    @property
+    def constrained(self) -> int:
+        """The elements whose bounds prove something. It is free once `accepted` has run through."""
+        if self._constrained is None:
+            for _ in self.accepted():
+                pass
+        return self._constrained or 0
+
+    def accepted(self) -> Iterator[Accepted]:
+        count = 0
+        for position, value in enumerate(self.results):
+            # A result that has the shape of something reduced is cut into the same rows.
+            chosen = isinstance(value, Bounded) and value.choices is not None
+            axes = () if chosen else self.runs[0].reduced.get(value.shape[1:], ())
+            for chunk in chunks_of(value, position, self.calls, axes):
+                count += chunk.constrained()
+                yield chunk
+        self._constrained = count
+
+    def values(self) -> list[Bounded]:
+        """Each result in full. The ratios within a row of softmax are only in `accepted`."""
+        with np.errstate(all="ignore"):
+            return [forced(r).broadcast((self.calls, *r.shape[1:])) for r in self.results]
+
+
+def judge(
+    module: Operation,
+    function: str,
+    feed: Feed,
+    flags: Sequence[str] = (),
+    parameters: Parameters | None = None,
+    probe: Probe | None = None,
+) -> Judgement:
+    """Bound what `function` may return when it is compiled with `flags`."""
+
+    def again(part: slice) -> Judgement:
+        some = Feed(feed.shape, [stack[part] for stack in feed.arguments], feed.labels[part])
+        return judge(module, function, some, flags, parameters)
+
+    run = Run(module, Mode.BOUNDS, relaxed_by(flags), parameters, probe)
+    try:
+        return Judgement(results_of(run, function, feed.arguments), feed.calls, [run], again)
+    except Diverges:
+        if feed.calls == 1:
+            raise
+    each = [again(slice(call, call + 1)) for call in range(feed.calls)]
+    if any(one.types != each[0].types for one in each):
+        raise CannotCheck("the calls of one feed give results of different shapes")
+    results: list[Lazy] = [
+        concatenated(c, 0) for c in zip(*(one.values() for one in each), strict=True)
+    ]
+    return Judgement(results, feed.calls, [one.runs[0] for one in each], again)
+
+
+def evaluate(
+    module: Operation,
+    function: str,
+    arguments: Sequence[Array],
+    wide: bool = False,
+    parameters: Parameters | None = None,
+    probe: Probe | None = None,
+) -> list[Array]:
+    """The best value of each result of one call. With `wide`, every float is an unrounded f64."""
+    run = Run(module, Mode.WIDE if wide else Mode.BEST, False, parameters, probe)
+    results = results_of(run, function, [np.asarray(argument)[None] for argument in arguments])
+    declared: Any = run.lookup(Symbol((function,))).get("function_type")
+    arrays = []
+    for result, type_ in zip(results, declared.results, strict=True):
+        with np.errstate(all="ignore"):
+            array = np.array(forced(result).best[0])
+        unsigned = str(element_of(type_)) == f"u{result.dtype}"
+        arrays.append(array.view(result.dtype.unsigned) if unsigned else array)
+    return arrays

@@ -1,0 +1,215 @@
+"""Conversions between element types, and constants."""
+
+from dataclasses import replace
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from reducecheck.core.dtypes import DTYPES, Array, DType, as_f64, element_type
+from reducecheck.errors import CannotCheck
+from reducecheck.ir.attributes import Attribute, DialectAttribute
+from reducecheck.ir.constants import array_of, type_of
+from reducecheck.ir.model import Operation
+from reducecheck.ir.scan import unquoted
+from reducecheck.ir.types import Type, element_of, shape_of, tensor_of
+from reducecheck.oracle.interpreter.integers import ends, integer, signed, unsigned, within
+from reducecheck.oracle.interpreter.machine import Run
+from reducecheck.oracle.interpreter.registry import elementwise, op
+from reducecheck.oracle.interpreter.rounding import (
+    F64,
+    Span,
+    flushable,
+    inheriting,
+    keeping_signals,
+    rounded,
+    span_of,
+    subnormal,
+    under_fastmath,
+)
+from reducecheck.oracle.interpreter.values import (
+    NO,
+    Bounded,
+    bounded,
+    chosen,
+    either,
+    uninitialised,
+)
+
+_PARAMETERS = ("flow.parameter.named", "stream.parameter.named")
+_small_array_of = lru_cache(1024)(array_of)
+
+
+def constant_value(run: Run, attribute: Attribute, type_: Type) -> Any:
+    """A number, a dense or resource constant, or an external parameter."""
+    tensor = tensor_of(type_)
+    if tensor is None:
+        return attribute
+    named = attribute.value if attribute.text.startswith("#") else None
+    if not isinstance(named, DialectAttribute):
+        small = len(attribute.text) < 100 and not attribute.resources
+        return run.constant((_small_array_of if small else array_of)(attribute), type_)
+    if named.name == "util.uninitialized":
+        return uninitialised(run.dtype(type_), (1, *tensor.shape))
+    if named.name not in _PARAMETERS:
+        raise CannotCheck(f"cannot read the constant {attribute.text[:80]}")
+    scope, _, name = named.parameters[0].rpartition('"::"')
+    scope, name = (unquoted(scope + '"'), unquoted('"' + name)) if scope else ("", unquoted(name))
+    if run.parameters is None:
+        raise CannotCheck(f"the parameter {name!r} is not supplied")
+    values = run.parameters(scope, name, tensor)
+    return run.constant(values.view(tensor.dtype.numpy).reshape(tensor.shape), type_)
+
+
+@op(
+    "arith.constant",
+    "util.unfoldable_constant",
+    "flow.tensor.constant",
+    "flow.tensor.dynamic_constant",
+    "index.constant",
+)
+def constant(run: Run, op: Operation) -> Any:
+    value = op.attribute("value")
+    assert value
+    dynamic = -1 in shape_of(op.results[0].type)
+    return constant_value(run, value, type_of(value) if dynamic else op.results[0].type)
+
+
+@op("ub.poison")
+def poison(run: Run, op: Operation) -> Bounded:
+    return uninitialised(run.dtype(op.results[0].type), (1, *shape_of(op.results[0].type)))
+
+
+def converted(v: Bounded, target: DType, bounds: bool) -> Bounded:
+    """Another float type. Unlike arithmetic, a narrowing cast must round."""
+    source = v.dtype
+    best = target.cast(v.best if 32 in (source.width, target.width) else as_f64(v.best))
+    if not bounds:
+        return Bounded(target, best)
+    if np.isnan(best).any():
+        best = keeping_signals(best, target, [v])
+    twice = source == F64 and target.width < 32  # it may go through f32
+    if (
+        v.exact
+        and not twice
+        and target.width > 8
+        and not (subnormal(v.best, source) | subnormal(best, target)).any()
+    ):
+        return Bounded(target, best)
+    full = v.full()
+    lo, hi = as_f64(target.cast(full.lo)), as_f64(target.cast(full.hi))
+    if twice:
+        lo = np.fmin(lo, as_f64(target.cast(DTYPES["f32"].cast(full.lo))))
+        hi = np.fmax(hi, as_f64(target.cast(DTYPES["f32"].cast(full.hi))))
+    if target.precision > source.precision:
+        lo, hi = full.lo, full.hi
+    zero = flushable(full.lo, full.hi, max(source.smallest_normal, target.smallest_normal))
+    beyond = np.maximum(-full.lo, full.hi) > target.largest if target.width == 8 else NO
+    found = bounded(
+        target, best, lo, hi, nan=full.nan, zero=either(zero, full.zero), unsigned=full.unsigned,
+        free=either(beyond, full.nan if target.bits < 8 else NO),
+    )  # fmt: skip
+    return inheriting(found, [v]).tidied()
+
+
+@elementwise("arith.extf", "arith.truncf", "arith.convertf")
+def float_cast(run: Run, op: Operation, v: Bounded) -> Bounded:
+    if op.get("roundingmode"):
+        raise CannotCheck(f"{op.name} has a rounding mode other than to nearest even")
+    found = converted(v, run.dtype(op.results[0].type), run.bounds)
+    return under_fastmath(op, found, [v]) if run.bounds else found
+
+
+@elementwise("arith.flush_denormals")
+def flush_denormals(run: Run, op: Operation, v: Bounded) -> Bounded:
+    span = span_of(v)
+    zero = Bounded(v.dtype, v.dtype.cast(np.copysign(0, as_f64(v.best))))
+    flushed = chosen(subnormal(v.best, v.dtype), zero, v)
+    return flushed if v.exact else replace(flushed, lo=span.lo, hi=span.hi)
+
+
+@elementwise("arith.extsi", "arith.trunci", "arith.index_cast", "arith.extui", "arith.index_castui")
+def integer_cast(run: Run, op: Operation, v: Bounded) -> Bounded:
+    read = unsigned if op.name in ("arith.extui", "arith.index_castui") else signed
+    found = integer(run.dtype(op.results[0].type), run.bounds, [v], np.asarray, read, np.asarray)
+    kept = (
+        v.choices is not None
+        and not found.exact
+        and (found.lo == v.lo).all()
+        and (found.hi == v.hi).all()
+    )
+    return replace(found, choices=v.choices) if kept else found
+
+
+@elementwise("arith.sitofp", "arith.uitofp")
+def to_float(run: Run, op: Operation, v: Bounded) -> Bounded:
+    dtype, read = run.dtype(op.results[0].type), signed if op.name == "arith.sitofp" else unsigned
+    best = dtype.cast(as_f64(read(v.best, v.dtype)))
+    if not run.bounds:
+        return Bounded(dtype, best)
+    lo, hi = ends(v, read)
+    span = Span(as_f64(lo), as_f64(hi))
+    if v.dtype.bits > F64.precision and dtype != F64 and (span.size > 2**53).any():
+        span = span.widened((span.size > 2**53) * 2 * F64.roundoff)  # f64 has rounded already
+    vague = (
+        NO
+        if v.exact
+        else (v.lo == v.dtype.limits[0]) & (v.hi == v.dtype.limits[1]) & (v.dtype.bits > 1)
+    )
+    return inheriting(rounded(dtype, best, span), [v]).flagged(vague=vague).tidied()
+
+
+@elementwise("arith.fptosi", "arith.fptoui")
+def to_integer(run: Run, op: Operation, v: Bounded) -> Bounded:
+    """A NaN or a number out of range gives poison."""
+    dtype, full = run.dtype(op.results[0].type), v.full()
+    least = -(2.0 ** (dtype.bits - 1)) if op.name == "arith.fptosi" else 0.0
+
+    def fits(x: Array) -> Any:
+        return (np.trunc(x) >= least) & (np.trunc(x) < least + 2.0**dtype.bits)
+
+    def convert(x: Array) -> Array:
+        return dtype.wrap(np.where(fits(x), x, 0).astype(np.int64 if least else np.uint64))
+
+    best = convert(as_f64(v.best))
+    if not run.bounds:
+        return Bounded(dtype, best)
+    lo, hi = convert(full.lo), convert(full.hi)
+    lo, hi = (
+        np.where(full.zero, f(end, dtype.cast(0)), end)
+        for f, end in ((np.minimum, lo), (np.maximum, hi))
+    )
+    found = within(dtype, best, lo, hi, lo <= hi)
+    return inheriting(found.flagged(free=~fits(full.lo) | ~fits(full.hi) | full.nan), [v]).tidied()
+
+
+def reinterpreted(run: Run, v: Bounded, source: Type, target: Type) -> Bounded:
+    """The same bits in another type of the same width. Those of a NaN are not promised."""
+    old, new = (element_type(str(element_of(type_))) for type_ in (source, target))
+    if old is None or new is None or old.bits != new.bits:
+        raise CannotCheck(f"cannot read {element_of(source)} as {element_of(target)}")
+    if old == new:
+        return v
+    stored = old.cast(v.best).view(old.unsigned)
+    dtype = run.dtype(target)
+    found = Bounded(dtype, dtype.cast(new.from_storage(stored)))
+    if not run.bounds:
+        return found
+    if not old.is_float:
+        return found.flagged(free=~v.known())
+    full = v.full()
+    ends_ = [old.cast(end) for end in (full.lo, full.hi)]
+    lo, hi = (end.view(old.signed) for end in ends_)
+    crosses = (full.lo <= 0) & (full.hi >= 0)
+    doubt = either(full.nan, full.zero, full.free, crosses & ~v.known())
+    if new.is_float or new.bits < 8:
+        return found.flagged(free=doubt | (lo != hi))
+    lo, hi = (
+        np.where(crosses, found.best, end) for end in (np.minimum(lo, hi), np.maximum(lo, hi))
+    )
+    return bounded(dtype, found.best, lo, hi, free=doubt).tidied()
+
+
+@elementwise("arith.bitcast", "tensor.bitcast")
+def bitcast(run: Run, op: Operation, v: Bounded) -> Bounded:
+    return reinterpreted(run, v, op.operands[0].type, op.results[0].type)

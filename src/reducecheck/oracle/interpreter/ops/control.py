@@ -1,0 +1,228 @@
+"""Functions, branches and loops: `func`, `cf`, `scf` and `affine`."""
+
+from collections.abc import Callable, Sequence
+from functools import reduce
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from reducecheck.core.dtypes import DTYPES, Array
+from reducecheck.errors import CannotCheck
+from reducecheck.ir.attributes import DYNAMIC
+from reducecheck.ir.constants import array_of
+from reducecheck.ir.model import Operation, Region
+from reducecheck.oracle.interpreter.integers import integer
+from reducecheck.oracle.interpreter.machine import Run
+from reducecheck.oracle.interpreter.registry import Jump, Leave, lazy, op
+from reducecheck.oracle.interpreter.terms import Lazy, forced
+from reducecheck.oracle.interpreter.values import Bounded
+
+I1, I64 = DTYPES["i1"], DTYPES["i64"]
+
+
+@lazy(
+    "func.return", "util.return", "flow.return", "scf.yield", "scf.condition", "affine.yield",
+    "linalg.yield", "tensor.yield", "iree_linalg_ext.yield", "tm_tensor.yield",
+)  # fmt: skip
+def leave(run: Run, op: Operation, *values: Any) -> Leave:
+    return Leave(values)
+
+
+@lazy("func.call", "util.call")
+def call(run: Run, op: Operation, *arguments: Any) -> list[Any]:
+    return run.call(run.lookup(op.get("callee")), arguments)
+
+
+@lazy("cf.br")
+def branch(run: Run, op: Operation, *arguments: Any) -> Jump:
+    return Jump(op.successors[0], arguments)
+
+
+@op("cf.cond_br")
+def conditional_branch(run: Run, op: Operation, *operands: Any) -> Jump:
+    taken = 0 if run.integer(operands[0]) else 1
+    return Jump(op.successors[taken], operands[op.segments[taken + 1]])
+
+
+@op("cf.switch")
+def switch(run: Run, op: Operation, *operands: Any) -> Jump:
+    listed, flag = op.attribute("case_values"), run.integer(operands[0])
+    cases = array_of(listed).tolist() if listed else []
+    if flag not in cases:
+        return Jump(op.successors[0], operands[op.segments[1]])
+    at, sizes = cases.index(flag), op.get("case_operand_segments")
+    start = op.segments[2].start + sum(sizes[:at])
+    return Jump(op.successors[at + 1], operands[start : start + sizes[at]])
+
+
+@op("cf.assert")
+def assertion(run: Run, op: Operation, holds: Bounded) -> None:
+    if not (holds.full().hi | holds.free).all():
+        raise CannotCheck(f"these inputs fail the program's assertion {op.get('msg')!r}")
+
+
+def _selected(
+    run: Run, condition: Lazy, ones: Sequence[Lazy], others: Sequence[Lazy]
+) -> list[Lazy]:
+    return [
+        run.apply("arith.select", a.dtype, condition, a, b)
+        for a, b in zip(ones, others, strict=True)
+    ]
+
+
+def _guarded(run: Run, region: Region, *arguments: Lazy) -> list[Any]:
+    outer, run.guarded = run.guarded, True
+    try:
+        return run.region(region, arguments)
+    finally:
+        run.guarded = outer
+
+
+@lazy("scf.if")
+def if_(run: Run, op: Operation, condition: Lazy) -> list[Any]:
+    """Where elements may go different ways, both branches run, and each element selects."""
+    decided = isinstance(condition, Bounded) and condition.known().all()
+    if op.results and (not decided or (run.loops is not None and max(condition.shape) > 1)):
+        ones, others = (_guarded(run, region) for region in op.regions)
+        if run.loops is None and [v.shape[1:] for v in ones] != [v.shape[1:] for v in others]:
+            raise CannotCheck("the shape of its result depends on rounding")
+        return _selected(run, condition, ones, others)
+    return run.region(op.regions[0 if run.integer(condition) else 1])
+
+
+@op("scf.index_switch")
+def index_switch(run: Run, op: Operation, flag: Bounded) -> list[Any]:
+    cases, value = op.get("cases"), run.integer(flag)
+    return run.region(op.regions[cases.index(value) + 1 if value in cases else 0])
+
+
+@op("scf.execute_region")
+def execute_region(run: Run, op: Operation) -> list[Any]:
+    return run.region(op.regions[0])
+
+
+def _counted(
+    run: Run, body: Region, counters: range, state: Sequence[Any], like: Any = I64
+) -> list[Any]:
+    for counter in counters:
+        state = run.region(body, [Bounded(like, like.cast([counter])), *state])
+    return list(state)
+
+
+@lazy("scf.for")
+def for_(run: Run, op: Operation, lower: Lazy, upper: Lazy, step: Lazy, *state: Any) -> list[Any]:
+    if (stride := run.integer(step)) <= 0:
+        raise CannotCheck(f"its step is {stride}")
+    if run.loops is None or max(*lower.shape, *upper.shape) == 1:
+        counters = range(run.integer(lower), run.integer(upper), stride)
+        return _counted(run, op.regions[0], counters, state, lower.dtype)
+    # In a body, each element has its own bounds, and keeps its state once it is past them.
+    span = forced(run.apply("arith.subi", lower.dtype, upper, lower))
+    if not span.known().all():
+        raise CannotCheck("its bounds depend on rounding or on an undefined value")
+    now = list(state)
+    for done in range(0, int(span.best.max(initial=0)), stride):
+        counter = run.apply(
+            "arith.addi", lower.dtype, lower, Bounded(lower.dtype, lower.dtype.cast([done]))
+        )
+        after = _guarded(run, op.regions[0], counter, *now)
+        now = _selected(run, Bounded(I1, span.best > done), after, now)
+    return now
+
+
+@op("scf.while")
+def while_(run: Run, op: Operation, *state: Any) -> list[Any]:
+    now = list(state)
+    while True:
+        condition, *now = run.region(op.regions[0], now)
+        if not run.integer(condition):
+            return now
+        now = run.region(op.regions[1], now)
+
+
+@op("scf.forall")
+def forall(run: Run, op: Operation, *operands: Any) -> list[Any]:
+    lower, upper, steps = (
+        run.mixed(op.get(name), operands[part])
+        for name, part in zip(
+            ("staticLowerBound", "staticUpperBound", "staticStep"), op.segments, strict=False
+        )
+    )
+    shared = list(operands[op.segments[3]])
+    for counters in product(*map(range, lower, upper, steps)):
+        run.region(op.regions[0], [*map(run.index, counters), *shared])
+        shared = [run.values[value.name] for value in op.body.arguments[len(counters) :]]
+    return shared
+
+
+@op("scf.forall.in_parallel")
+def in_parallel(run: Run, op: Operation) -> Leave:
+    run.region(op.regions[0])
+    return Leave(())
+
+
+@op("tensor.parallel_insert_slice")
+def parallel_insert_slice(run: Run, op: Operation, *operands: Bounded) -> None:
+    """The shared output is a block argument of the `scf.forall`, which reads it back."""
+    plain = Operation(
+        "tensor.insert_slice",
+        op.operands,
+        op.operands[1:2],
+        op.properties,
+        op.attributes,
+        location=op.location,
+    )
+    (run.values[op.operands[1].name],) = run.execute(plain, operands)
+
+
+def _indexed(
+    run: Run, op: Operation, function: Callable[..., Any], operands: Sequence[Lazy]
+) -> Lazy:
+    """An integer function of indices, as an elementwise op."""
+    if not operands:
+        return run.index(function())
+    return run.mapped(
+        op,
+        lambda run, _, *at: integer(
+            I64, run.bounds, at, lambda *a: np.asarray(function(*a)) + 0 * a[0]
+        ),
+        operands,
+    )
+
+
+@lazy("affine.apply", "affine.min", "affine.max")
+def apply(run: Run, op: Operation, *operands: Lazy) -> Lazy:
+    pick = np.maximum if op.name == "affine.max" else np.minimum
+    return _indexed(run, op, lambda *at: reduce(pick, op.get("map")(*at)), operands)
+
+
+@lazy("affine.delinearize_index")
+def delinearize_index(run: Run, op: Operation, linear: Lazy, *dynamic: Lazy) -> list[Lazy]:
+    basis = run.mixed(op.get("static_basis", [DYNAMIC] * len(dynamic)), dynamic)
+    results = []
+    for extent in reversed(basis[len(basis) + 1 - len(op.results) :]):
+        results.append(_indexed(run, op, lambda i, n=extent: i % n, [linear]))
+        linear = _indexed(run, op, lambda i, n=extent: i // n, [linear])
+    return [linear, *reversed(results)]
+
+
+@lazy("affine.linearize_index")
+def linearize_index(run: Run, op: Operation, *operands: Lazy) -> Lazy:
+    indices = operands[op.segments[0]]
+    basis = run.mixed(op.get("static_basis"), operands[op.segments[1]])
+
+    def linear(first: Array, *rest: Array) -> Array:
+        for index, extent in zip(rest, basis[len(basis) - len(rest) :], strict=True):
+            first = first * extent + index
+        return first
+
+    return _indexed(run, op, linear, indices)
+
+
+@op("affine.for")
+def affine_for(run: Run, op: Operation, *operands: Any) -> list[Any]:
+    lower, upper, state = (operands[part] for part in op.segments)
+    first = max(op.get("lowerBoundMap")(*map(run.integer, lower)))
+    last = min(op.get("upperBoundMap")(*map(run.integer, upper)))
+    return _counted(run, op.regions[0], range(first, last, op.get("step")), state)

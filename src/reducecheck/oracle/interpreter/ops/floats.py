@@ -1,0 +1,264 @@
+"""Float arithmetic and comparisons, and `arith.select`."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from reducecheck.core.dtypes import DTYPES, Array, DType, as_f64
+from reducecheck.ir.attributes import Attribute
+from reducecheck.ir.model import Operation
+from reducecheck.oracle.interpreter import extremes
+from reducecheck.oracle.interpreter.machine import Run
+from reducecheck.oracle.interpreter.registry import elementwise
+from reducecheck.oracle.interpreter.rounding import (
+    F64,
+    Span,
+    arithmetic,
+    corners,
+    fastmath,
+    including,
+    inheriting,
+    span_of,
+    subnormal,
+    under_fastmath,
+)
+from reducecheck.oracle.interpreter.sums import grain
+from reducecheck.oracle.interpreter.values import (
+    NO,
+    Bounded,
+    bounded,
+    chosen,
+    either,
+    hull,
+    identical,
+)
+
+_F64_STEP = 2 * F64.roundoff
+# What each predicate of `arith.cmpf` is true for: less, equal, greater, and unordered.
+_PREDICATES = (
+    "", "=", ">", ">=", "<", "<=", "<>", "<=>", "=?", ">?", ">=?", "<?", "<=?", "<>?", "?", "<=>?",
+)  # fmt: skip
+
+
+def _always(*_: Array) -> bool:
+    return True
+
+
+def _sum(op: Operation, dtype: DType, a: Span, b: Span) -> Span:
+    found = corners(np.add, a, b)
+    if dtype != F64 and (a.lo is not a.hi or b.lo is not b.hi):
+        # A fused multiply-add rounds once, where f64 might round to a tie first.
+        found = found.widened(((a.lo < a.hi) | (b.lo < b.hi)) * _F64_STEP)
+    if "reassoc" in fastmath(op):
+        found = found.widened(0, 2 * dtype.roundoff * np.nan_to_num(a.size + b.size, posinf=0))
+    return found
+
+
+@elementwise("arith.addf")
+def addf(run: Run, op: Operation, a: Bounded, b: Bounded) -> Bounded:
+    lossless = None if "reassoc" in fastmath(op) else _always
+    return arithmetic(
+        op, a.dtype, run.bounds, (a, b), np.add, lambda x, y: _sum(op, a.dtype, x, y), lossless
+    )
+
+
+@elementwise("arith.subf")
+def subf(run: Run, op: Operation, a: Bounded, b: Bounded) -> Bounded:
+    return addf(run, op, a, _negated(b))
+
+
+def _fits_f64(a: Array, b: Array) -> Any:
+    """Where a product is exact in f64, because its factors have few significant bits."""
+    odd = [np.nan_to_num(np.abs(x) / grain(np.abs(x))) for x in (a, b)]
+    size = np.abs(a * b)
+    overflows = np.isinf(size) & np.isfinite(a) & np.isfinite(b)
+    underflows = (size < F64.smallest_normal) & (a != 0) & (b != 0)
+    return (odd[0] * odd[1] < 2.0**53) & ~overflows & ~underflows
+
+
+def _product(op: Operation, dtype: DType, a: Span, b: Span, square: bool = False) -> Span:
+    if square:
+        found = including(corners(np.square, a), a.holds(0), 0, 0)
+    else:
+        found = corners(np.multiply, a, b)
+        if np.any(found.nan) or not (np.isfinite(found.lo).all() and np.isfinite(found.hi).all()):
+            nan = (a.holds(0) & np.isinf(b.size)) | (b.holds(0) & np.isinf(a.size))
+            zero = (a.holds(0) & (b.lo < b.hi)) | (b.holds(0) & (a.lo < a.hi))
+            found = replace(including(found, nan & zero, 0, 0), nan=found.nan | nan)
+    if dtype == F64:  # a fused multiply-add does not round the product, nor let it overflow
+        loose = ~(_fits_f64(a.lo, b.lo) & _fits_f64(a.hi, b.hi)) | (a.lo < a.hi) | (b.lo < b.hi)
+        over = np.isfinite(a.size) & np.isfinite(b.size)
+        lo = np.where(over, np.minimum(found.lo, F64.largest), found.lo)
+        hi = np.where(over, np.maximum(found.hi, -F64.largest), found.hi)
+        step = (
+            loose & (a.size > 0) & (b.size > 0) & (found.size < F64.smallest_normal)
+        ) * F64.subnormal_step
+        found = Span(lo, hi, found.nan).widened(loose * _F64_STEP, step)
+    return found.widened(2 * dtype.roundoff) if "reassoc" in fastmath(op) else found
+
+
+@elementwise("arith.mulf")
+def mulf(run: Run, op: Operation, a: Bounded, b: Bounded) -> Bounded:
+    dtype, square = a.dtype, identical(a, b)
+    lossless = None if "reassoc" in fastmath(op) else _fits_f64 if dtype == F64 else _always
+    return arithmetic(
+        op,
+        dtype,
+        run.bounds,
+        (a, b),
+        np.multiply,
+        lambda x, y: _product(op, dtype, x, y, square),
+        lossless,
+    )
+
+
+@elementwise("math.fma")
+def fma(run: Run, op: Operation, a: Bounded, b: Bounded, c: Bounded) -> Bounded:
+    def span(x: Span, y: Span, z: Span) -> Span:
+        product = _product(op, a.dtype, x, y)
+        found = _sum(op, a.dtype, product, z)
+        return (
+            found if a.dtype == F64 else found.widened((found.lo - z.lo != product.lo) * _F64_STEP)
+        )
+
+    return arithmetic(op, a.dtype, run.bounds, (a, b, c), lambda x, y, z: x * y + z, span)
+
+
+def _quotient(dtype: DType, a: Span, b: Span) -> Span:
+    found = corners(np.divide, a, b)
+    # A division may become a multiplication by the rounded reciprocal.
+    inverses = [as_f64(dtype.cast(1 / end)) for end in b.ends]
+    inverses = [
+        np.where(np.isinf(r) | (np.abs(r) < dtype.smallest_normal), np.nan, r) for r in inverses
+    ]
+    other = corners(np.multiply, a, Span(inverses[0], inverses[-1]))
+    found = Span(np.fmin(found.lo, other.lo), np.fmax(found.hi, other.hi), found.nan)
+    if b.lo is not b.hi:  # between the ends, a reciprocal may round either way
+        found = found.widened((b.lo < b.hi) * dtype.roundoff)
+    found = including(found, np.isinf(b.size) & (a.lo < a.hi), 0, 0)
+    if (pole := b.holds(0) & either(b.lo < b.hi, b.unsigned) & ~np.isnan(a.lo)).any():
+        found = including(found, pole & (a.size > 0), -np.inf, np.inf)
+        found = including(found, pole & (b.lo < b.hi), 0, 0)
+    return replace(found, nan=found.nan | (a.holds(0) & b.holds(0)))
+
+
+@elementwise("arith.divf")
+def divf(run: Run, op: Operation, a: Bounded, b: Bounded) -> Bounded:
+    return arithmetic(
+        op, a.dtype, run.bounds, (a, b), np.divide, lambda x, y: _quotient(a.dtype, x, y)
+    )
+
+
+@elementwise("arith.remf")
+def remf(run: Run, op: Operation, a: Bounded, b: Bounded) -> Bounded:
+    def span(x: Span, y: Span) -> Span:
+        found, loose = corners(np.fmod, x, y), (x.lo < x.hi) | (y.lo < y.hi)
+        found = replace(found, nan=found.nan | (loose & y.holds(0)))
+        return including(found, loose, -y.size * (x.lo < 0), y.size * (x.hi > 0))
+
+    return arithmetic(op, a.dtype, run.bounds, (a, b), np.fmod, span, _always)
+
+
+def _with_sign(value: Bounded, change: Any) -> Array:
+    """Change the sign bit alone, so that a NaN stays signalling."""
+    dtype = value.dtype
+    if dtype.width == 8:
+        wide = as_f64(value.best).view(np.uint64)
+        return dtype.cast(change(wide, F64.sign_bit).view(np.float64))
+    return dtype.from_bits(change(value.best.view(dtype.unsigned), dtype.sign_bit))
+
+
+def _negated(v: Bounded) -> Bounded:
+    best = _with_sign(v, lambda bits, sign: bits ^ sign)
+    return (
+        Bounded(v.dtype, best)
+        if v.exact
+        else replace(v, best=best, lo=-v.hi, hi=-v.lo, choices=None)
+    )
+
+
+@elementwise("arith.negf")
+def negf(run: Run, op: Operation, v: Bounded) -> Bounded:
+    return under_fastmath(op, _negated(v), [v]) if run.bounds else _negated(v)
+
+
+@elementwise("math.absf")
+def absf(run: Run, op: Operation, v: Bounded) -> Bounded:
+    found = Bounded(v.dtype, _with_sign(v, lambda bits, sign: bits & (sign - 1)))
+    if not v.exact:
+        lo, hi = np.maximum(np.maximum(v.lo, -v.hi), 0), np.maximum(-v.lo, v.hi)
+        found = replace(v, best=found.best, lo=lo, hi=hi, unsigned=NO, choices=None)
+    return under_fastmath(op, found, [v]) if run.bounds else found
+
+
+@elementwise("math.copysign")
+def copysign(run: Run, op: Operation, a: Bounded, b: Bounded) -> Bounded:
+    size = absf(run, op, a)
+    negative, sign = np.signbit(b.best), b.full()
+    found = chosen(negative, _negated(size), size)
+    doubt = either(sign.nan, sign.zero, (sign.lo <= 0) & (sign.hi >= 0) & ~b.known())
+    if run.bounds and doubt.any():
+        found = chosen(doubt, hull(found, _negated(found)), found)
+    return inheriting(found, [b]) if run.bounds else found
+
+
+@elementwise(*extremes.EXTREMES)
+def extreme(run: Run, op: Operation, a: Bounded, b: Bounded) -> Bounded:
+    found = extremes.of_pair(a, b, extremes.EXTREMES[op.name].relaxing(run.relaxed), run.bounds)
+    return under_fastmath(op, found, (a, b)) if run.bounds else found
+
+
+@elementwise("math.clampf")
+def clampf(run: Run, op: Operation, v: Bounded, least: Bounded, most: Bounded) -> Bounded:
+    low = extreme(run, replace(op, name="arith.maximumf"), v, least)
+    return extreme(run, replace(op, name="arith.minimumf"), low, most)
+
+
+def truth(best: Array, may_be_true: Any, may_be_false: Any) -> Bounded:
+    return bounded(DTYPES["i1"], best, ~may_be_false, may_be_true).tidied()
+
+
+@elementwise("arith.cmpf")
+def cmpf(run: Run, op: Operation, a: Bounded, b: Bounded) -> Bounded:
+    wanted, x, y = _PREDICATES[op.get("predicate")], as_f64(a.best), as_f64(b.best)
+    outcomes = {"<": x < y, "=": x == y, ">": x > y, "?": np.isnan(x) | np.isnan(y)}
+    never = np.zeros_like(outcomes["="])
+    found = Bounded(DTYPES["i1"], either(never, *(outcomes[sign] for sign in wanted)))
+    if not run.bounds:
+        return found
+    if not all(v.exact and not subnormal(v.best, v.dtype).any() for v in (a, b)):
+        p, q = span_of(a), span_of(b)
+        itself = identical(a, b)
+        possible = {
+            "<": never if itself else p.lo < q.hi, ">": never if itself else p.hi > q.lo,
+            "=": (p.lo <= q.hi) & (p.hi >= q.lo), "?": either(p.nan, q.nan),
+        }  # fmt: skip
+        yes = either(never, *(possible[sign] for sign in wanted))
+        no = either(never, *(flag for sign, flag in possible.items() if sign not in wanted))
+        found = inheriting(truth(found.best, yes, no), (a, b))
+    return under_fastmath(op, found, (a, b))
+
+
+@elementwise("math.isnan", "math.isinf", "math.isfinite", "math.isnormal")
+def classify(run: Run, op: Operation, v: Bounded) -> Bounded:
+    def compared(predicate: int, limit: float) -> Bounded:
+        properties = {"predicate": Attribute(str(predicate))}
+        bound = Bounded(F64, np.full((1,) * len(v.shape), limit))
+        return cmpf(run, replace(op, properties=properties), absf(run, op, v), bound)
+
+    if op.name == "math.isnormal":
+        above = compared(_PREDICATES.index(">="), v.dtype.smallest_normal)
+        return select(run, op, above, compared(_PREDICATES.index("<"), np.inf), above)
+    sign = {"math.isnan": "?", "math.isinf": "=", "math.isfinite": "<"}[op.name]
+    return compared(_PREDICATES.index(sign), np.inf)
+
+
+@elementwise("arith.select")
+def select(run: Run, op: Operation, condition: Bounded, a: Bounded, b: Bounded) -> Bounded:
+    """A condition that is in doubt or undefined gives one of the two, and not just anything."""
+    found = chosen(condition.best, a, b)
+    if run.bounds and not condition.exact:
+        both = hull(found, chosen(condition.best, b, a)).flagged(vague=condition.vague)
+        found = chosen(condition.known(), found, both)
+    return found.tidied()

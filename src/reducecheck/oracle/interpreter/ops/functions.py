@@ -1,0 +1,190 @@
+"""The functions of the `math` dialect. docs/oracle.md gives the error that each is allowed."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from reducecheck.core.dtypes import Array, DType, as_f64
+from reducecheck.ir.model import Operation
+from reducecheck.oracle.interpreter.machine import Run
+from reducecheck.oracle.interpreter.registry import elementwise
+from reducecheck.oracle.interpreter.rounding import (
+    F64,
+    Span,
+    arithmetic,
+    corners,
+    including,
+    inheriting,
+)
+from reducecheck.oracle.interpreter.values import Bounded, either
+
+_OWN_ERROR = 8 * F64.roundoff  # of numpy's functions
+INF = math.inf
+
+
+def _each(function: Callable[[float], float]) -> Callable[[Array], Array]:
+    """numpy has no erf."""
+    return lambda x: np.fromiter(map(function, x.flat), np.float64, x.size).reshape(x.shape)
+
+
+def _round_away(x: Array) -> Array:
+    whole = np.trunc(x)
+    return np.where(np.abs(x - whole) >= 0.5, whole + np.sign(x), whole)
+
+
+@dataclass(frozen=True)
+class Function:
+    apply: Callable[..., Array]
+    ulps: float = 0  # the error allowed in f32 and f64; 0 if it is correctly rounded
+    domain: tuple[float, float] = (-INF, INF)
+    absolute: float = 0  # and this many ulps of 1, for one that is computed from a difference
+    floor: float = -INF  # no result is below this
+
+    def error(self, dtype: DType) -> tuple[float, float]:
+        """Relative and absolute. Narrower types are computed in f32, and rounded like any op."""
+        ulp = 2 * min(dtype.roundoff, 2.0**-24)
+        narrow = 2 * dtype.roundoff if dtype.width < 32 else 0
+        return max(self.ulps * ulp, narrow) + _OWN_ERROR if self.ulps else 0, self.absolute * ulp
+
+
+MONOTONIC = {
+    "math.exp": Function(np.exp, 3, floor=0),
+    "math.exp2": Function(np.exp2, 3, floor=0),
+    "math.expm1": Function(np.expm1, 3),
+    "math.log": Function(np.log, 3, (0, INF)),
+    "math.log2": Function(np.log2, 3, (0, INF)),
+    "math.log10": Function(np.log10, 3, (0, INF)),
+    "math.log1p": Function(np.log1p, 3, (-1, INF)),
+    "math.sqrt": Function(np.sqrt, 0, (0, INF)),
+    "math.rsqrt": Function(lambda x: 1 / np.sqrt(x), 2, (0, INF)),
+    "math.cbrt": Function(np.cbrt, 2),
+    "math.tanh": Function(np.tanh, 5),
+    "math.sinh": Function(np.sinh, 4),
+    "math.asin": Function(np.arcsin, 4, (-1, 1)),
+    "math.acos": Function(np.arccos, 4, (-1, 1)),
+    "math.atan": Function(np.arctan, 5),
+    "math.asinh": Function(np.arcsinh, 4),
+    "math.acosh": Function(np.arccosh, 4, (1, INF)),
+    "math.atanh": Function(np.arctanh, 5, (-1, 1)),
+    "math.erf": Function(_each(math.erf), 16),
+    "math.erfc": Function(_each(math.erfc), 16, floor=0),
+    "math.floor": Function(np.floor),
+    "math.ceil": Function(np.ceil),
+    "math.trunc": Function(np.trunc),
+    "math.round": Function(_round_away),
+    "math.roundeven": Function(np.rint),
+}
+_COSH, _TAN = Function(np.cosh, 4), Function(np.tan, 5)
+_WAVES = {"math.sin": Function(np.sin, 4), "math.cos": Function(np.cos, 4)}
+_POW, _ATAN2 = Function(np.power, 16), Function(np.arctan2, 6)
+
+
+def _erring(found: Span, function: Function, dtype: DType, finite: Any) -> Span:
+    """Add the function's error. Where the operand is `finite`, an underflow may be a step off."""
+    relative, absolute = function.error(dtype)
+    if not relative:
+        return found
+    tiny = np.fmin(np.abs(found.lo), np.abs(found.hi)) < dtype.smallest_normal
+    step = (tiny & finite) * (dtype.subnormal_step + 2 * F64.subnormal_step)
+    wide = found.widened(relative, absolute + step)
+    # The sign of a zero that an approximation returns is not promised.
+    return Span(np.maximum(wide.lo, function.floor), wide.hi, found.nan, np.True_)
+
+
+def _applied(
+    run: Run, op: Operation, function: Function, span: Callable[..., Span], *operands: Bounded
+) -> Bounded:
+    dtype = operands[0].dtype
+
+    def erring(*spans: Span) -> Span:
+        x = spans[0]
+        finite = (x.lo < x.hi) | (np.isfinite(x.lo) & (x.lo != 0) & (x.lo != 1))
+        return _erring(span(*spans), function, dtype, finite)
+
+    lossless = None if function.ulps else lambda *_: True
+    return arithmetic(op, dtype, run.bounds, operands, function.apply, erring, lossless)
+
+
+@elementwise(*MONOTONIC)
+def monotonic(run: Run, op: Operation, v: Bounded) -> Bounded:
+    function = MONOTONIC[op.name]
+    least, most = function.domain
+
+    def span(x: Span) -> Span:
+        found = corners(function.apply, x)
+        for edge in (edge for edge in (least, most) if math.isfinite(edge)):
+            there = function.apply(np.array(edge, float))
+            found = including(found, x.holds(edge) & (x.lo < x.hi), there, there)
+        if op.name == "math.rsqrt":  # of -0
+            found = including(found, x.holds(0) & either(x.unsigned, x.lo < 0), -INF, INF)
+        return found
+
+    return _applied(run, op, function, span, v)
+
+
+@elementwise("math.cosh")
+def cosh(run: Run, op: Operation, v: Bounded) -> Bounded:
+    return _applied(run, op, _COSH, lambda x: including(corners(np.cosh, x), x.holds(0), 1, 1), v)
+
+
+@elementwise(*_WAVES)
+def wave(run: Run, op: Operation, v: Bounded) -> Bounded:
+    def span(x: Span) -> Span:
+        found, width = corners(_WAVES[op.name].apply, x), np.where(x.lo < x.hi, x.hi - x.lo, 0)
+        # Between two points, a wave strays from its chord by at most an eighth of width squared.
+        return including(found.widened(0, np.minimum(width, 4) ** 2 / 8), width > 2, -1, 1)
+
+    return _applied(run, op, _WAVES[op.name], span, v)
+
+
+@elementwise("math.tan")
+def tan(run: Run, op: Operation, v: Bounded) -> Bounded:
+    def span(x: Span) -> Span:
+        pole = (x.hi - x.lo > 1) | (np.tan(x.lo) > np.tan(x.hi))
+        return including(corners(np.tan, x), pole, -INF, INF)
+
+    return _applied(run, op, _TAN, span, v)
+
+
+@elementwise("math.atan2")
+def atan2(run: Run, op: Operation, a: Bounded, b: Bounded) -> Bounded:
+    def span(y: Span, x: Span) -> Span:
+        cut = y.holds(0) & (x.lo <= 0) & either(y.lo < y.hi, y.unsigned, x.unsigned, x.lo < x.hi)
+        return including(corners(np.arctan2, y, x), cut, -math.pi, math.pi)
+
+    return _applied(run, op, _ATAN2, span, a, b)
+
+
+def _power(x: Span, y: Span) -> Span:
+    found = corners(np.power, x, y)
+    crosses = x.holds(0) & either(x.lo < x.hi, x.unsigned)
+    found = including(found, crosses & (y.hi > 0), 0, 0)
+    found = including(found, crosses & (y.lo < 0), -INF, INF)
+    wild = (x.lo < 0) & (y.lo < y.hi)
+    found = including(found, wild, -INF, INF)
+    return replace(
+        found,
+        nan=np.isnan(np.power(x.lo, y.lo))
+        | wild
+        | (either(x.nan, y.nan) & ~np.isnan(x.lo + y.lo))
+        | np.isnan(np.power(x.hi, y.hi)),
+    )
+
+
+@elementwise("math.powf")
+def powf(run: Run, op: Operation, a: Bounded, b: Bounded) -> Bounded:
+    return _applied(run, op, _POW, _power, a, b)
+
+
+@elementwise("math.fpowi")
+def fpowi(run: Run, op: Operation, a: Bounded, n: Bounded) -> Bounded:
+    """It may be computed by multiplying, which rounds once for each factor."""
+
+    def span(x: Span, y: Span) -> Span:
+        return _power(x, y).widened(y.size * a.dtype.roundoff * (1 + y.size * a.dtype.roundoff))
+
+    found = _applied(run, op, _POW, span, a, Bounded(F64, as_f64(n.best)))
+    return inheriting(found.flagged(free=~n.known()), [n]) if run.bounds else found

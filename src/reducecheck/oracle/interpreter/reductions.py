@@ -1,0 +1,244 @@
+"""Turns the step of a reduction into its result, by the rule that suits the step."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from itertools import product
+
+import numpy as np
+
+from reducecheck.core.dtypes import Shape, as_f64
+from reducecheck.errors import CannotCheck
+from reducecheck.oracle.interpreter import extremes, selection, sums, terms
+from reducecheck.oracle.interpreter.contraction import contract
+from reducecheck.oracle.interpreter.extremes import EXTREMES, Extreme, NaNs
+from reducecheck.oracle.interpreter.integers import FOLDS, integer_fold, signed
+from reducecheck.oracle.interpreter.machine import Run
+from reducecheck.oracle.interpreter.normalise import Total, exponentials
+from reducecheck.oracle.interpreter.rounding import assumed_away, fastmath, rounded, span_of
+from reducecheck.oracle.interpreter.terms import Accumulator, Index, Lazy, Mapped, forced
+from reducecheck.oracle.interpreter.values import NO, Bounded, concatenated, hull
+
+MAX_SEQUENTIAL = 2**17  # steps of a reduction that no rule suits
+_COMBINERS = frozenset(["arith.addf", "arith.mulf", *EXTREMES, *FOLDS])
+_SUBTRACTIONS = {"arith.subf": "arith.addf", "arith.subi": "arith.addi"}
+_PRODUCTS = {"arith.addf": "arith.mulf", "arith.addi": "arith.muli"}
+
+
+@dataclass(frozen=True)
+class Reduction:
+    """An iteration space, whose axis 0 counts calls, and the axes of it that are reduced."""
+
+    run: Run
+    space: Shape
+    axes: Shape
+
+    def rows(self, parts: Sequence[Lazy], init: Lazy, index: Index) -> Bounded:
+        """One row for each result in a piece: its init, and then all that it reduces."""
+        shape = terms.extents(self.space, index)
+        first, *rest = terms.computed([init, *parts], index)
+        columns = [terms.rows_of(first, terms.without(shape, self.axes), self.axes)]
+        columns += [terms.rows_of(part, shape, self.axes) for part in rest]
+        return concatenated([column.tidied() for column in columns], 1)
+
+    def by_rows(self, rule: Callable[[Index], Bounded]) -> Bounded:
+        result = terms.without(self.space, self.axes)
+        return terms.assembled(self.space, self.axes, rule, result).tidied()
+
+    def fold(
+        self,
+        combiner: str | Extreme,
+        parts: Sequence[Lazy],
+        init: Lazy,
+        flags: frozenset[str] = frozenset(),
+    ) -> Lazy:
+        """Fold every part into `init`, in any order. `combiner` is the name of an `arith` op."""
+        bounds, dtype = self.run.bounds, init.dtype
+        kind = combiner if isinstance(combiner, Extreme) else EXTREMES.get(combiner)
+
+        def rule(index: Index) -> Bounded:
+            rows = self.rows(parts, init, index)
+            if kind:
+                found = extremes.of_rows(rows, kind.relaxing(self.run.relaxed), bounds)
+            elif not dtype.is_float:
+                return integer_fold(rows, str(combiner), bounds)
+            elif not bounds:
+                function = np.add if combiner == "arith.addf" else np.multiply
+                return Bounded(dtype, dtype.cast(sums.across(function, as_f64(rows.best))))
+            else:
+                found = (sums.float_sum if combiner == "arith.addf" else sums.float_product)(rows)
+            if not flags or not bounds:
+                return found
+            free = sums.somewhere(assumed_away(flags, rows)) | assumed_away(flags, found)
+            return found.flagged(free=free, unsigned="nsz" in flags)
+
+        if 0 in self.space:
+            return terms.broadcast(init, terms.without(self.space, self.axes))
+        if factors := self._factors(combiner, parts, flags):
+            return contract(*factors, init, self.space, self.axes, bounds)
+        if combiner != "arith.addf":
+            return self.by_rows(rule)
+        from_zero = isinstance(init, Bounded) and init.exact and not init.best.any()
+        waits = from_zero and len(parts) == 1 and not flags and bool(exponentials(parts[0]))
+        waits = waits and all(parts[0].shape[axis] == self.space[axis] for axis in self.axes)
+        shape = terms.without(self.space, self.axes)
+        total = Total(
+            dtype, shape, parts[0] if waits else None, self.axes, lambda: self.by_rows(rule)
+        )
+        if not waits:
+            forced(total)
+        return total
+
+    def _factors(
+        self, combiner: str | Extreme, parts: Sequence[Lazy], flags: frozenset[str]
+    ) -> tuple[Lazy, Lazy] | None:
+        """The two operands of a contraction, if that is what this fold is."""
+        term = parts[0]
+        if len(parts) > 1 or not isinstance(term, Mapped) or isinstance(combiner, Extreme):
+            return None
+        if term.op.name != _PRODUCTS.get(combiner) or (flags | fastmath(term.op)) & {
+            "nnan",
+            "ninf",
+            "nsz",
+        }:
+            return None
+        left, right = term.operands
+        sizes = [math.prod(side.shape[1:]) for side in (left, right)]
+        return (left, right) if min(sizes) > 1 and left.shape[1:] != right.shape[1:] else None
+
+    def _chain(
+        self, result: Lazy, own: Accumulator, stateful: set[Lazy]
+    ) -> tuple[str, list[Lazy], frozenset[str]] | None:
+        """Read a step as `own` combined with values that depend on no accumulator."""
+        names, parts, flags = set(), [], frozenset[str]()
+        run, value = self.run, result
+        while value is not own:
+            if not isinstance(value, Mapped):
+                return None
+            name, operands = value.op.name, value.operands
+            inner = [v for v in operands if v in stateful]
+            if len(inner) != 1 or value.dtype.bits < own.dtype.bits:
+                return None
+            others = [v for v in operands if v not in stateful]
+            if name in _SUBTRACTIONS and operands[0] is inner[0]:
+                zero = terms.padded(
+                    Bounded(value.dtype, value.dtype.cast([-0.0])), len(value.shape)
+                )
+                name, others = _SUBTRACTIONS[name], [run.apply(name, value.dtype, zero, *others)]
+            elif name == "math.fma" and operands[2] is inner[0]:
+                name, others = "arith.addf", [run.apply("arith.mulf", value.dtype, *others)]
+            if name in _COMBINERS:
+                names.add(name)
+            elif name not in ("arith.extf", "arith.truncf"):  # around a step that is computed wider
+                return None
+            parts += [v if v.dtype == own.dtype else self._narrowed(v, own) for v in others]
+            flags |= fastmath(value.op)
+            value = inner[0]
+        return (names.pop(), parts, flags) if len(names) == 1 else None
+
+    def _narrowed(self, part: Lazy, own: Accumulator) -> Lazy:
+        """A wider term for a narrower accumulator, which may be rounded or not."""
+        cast = self.run.apply("arith.truncf", own.dtype, part)
+        assert isinstance(cast, Mapped)
+
+        def either_way(value: Bounded) -> Bounded:
+            found = rounded(own.dtype, own.dtype.cast(value.best), span_of(value))
+            return found.flagged(free=value.free, vague=value.vague).tidied()
+
+        return (
+            Mapped(cast.dtype, cast.shape, cast.op, either_way, (part,))
+            if self.run.bounds
+            else cast
+        )
+
+    def by_rule(
+        self, own: Accumulator, steps: dict[Accumulator, Lazy], inits: dict[Accumulator, Lazy]
+    ) -> Lazy | None:
+        """The result for one accumulator, unless its step must be run in order."""
+        stateful: set[Lazy] = set()
+        for value in terms.below([steps[own]]):
+            operands = value.operands if isinstance(value, Mapped) else ()
+            if isinstance(value, Accumulator) or stateful.intersection(operands):
+                stateful.add(value)
+        if steps[own] is own or 0 in self.space:
+            return terms.broadcast(inits[own], terms.without(self.space, self.axes))
+        if not stateful and all(self.space[axis] == 1 for axis in self.axes):
+            return steps[own]
+        if chain := self._chain(steps[own], own, stateful):
+            return self.fold(chain[0], chain[1], inits[own], chain[2])
+        found = selection.recognise(steps[own], own)
+        if not found:
+            return None
+        (how, nans_tie), flags = (
+            found,
+            frozenset[str]().union(*(fastmath(v.op) for v in stateful if isinstance(v, Mapped))),
+        )
+        if how.payload is None:
+            name = f"arith.{'max' if how.side > 0 else 'min'}{'si' if how.read is signed else 'ui'}"
+            kind = Extreme(how.side, how.nans, False) if own.dtype.is_float else name
+            return self.fold(kind, [how.key], inits[own], flags)
+        return self._selected(
+            how, nans_tie, steps[how.key_at], inits[how.key_at], inits[own], flags
+        )
+
+    def _selected(
+        self,
+        how: selection.Selection,
+        nans_tie: bool,
+        key_step: Lazy,
+        key_init: Lazy,
+        init: Lazy,
+        flags: frozenset[str],
+    ) -> Lazy | None:
+        """An index is right only if the other accumulator really holds the extreme so far."""
+        kept, payload = selection.recognise(key_step, how.key_at), how.payload
+        if not kept or payload is None or not selection.same(kept[0].key, how.key):
+            return None
+        if (kept[0].side, kept[0].read, kept[0].payload) != (how.side, how.read, None):
+            return None
+        if kept[0].nans is not how.nans:
+            how = replace(how, nans=NaNs.DECIDE_BY_ORDER)
+        if isinstance(key_step, Mapped):
+            flags |= fastmath(key_step.op)
+
+        def rule(index: Index) -> Bounded:
+            keys, payloads = (
+                self.rows([how.key], key_init, index),
+                self.rows([payload], init, index),
+            )
+            found = selection.selected(keys, payloads, how, nans_tie, self.run.bounds)
+            return found.flagged(
+                free=sums.somewhere(assumed_away(flags, keys)) if self.run.bounds else NO
+            )
+
+        return self.by_rows(rule)
+
+    def in_order(
+        self, steps: dict[Accumulator, Lazy], inits: dict[Accumulator, Lazy]
+    ) -> dict[Lazy, Bounded]:
+        """Run the steps one by one. Tiling may swap reduced loops, so both nestings count."""
+        long = [axis for axis in self.axes if self.space[axis] > 1]
+        if (count := math.prod(self.space[axis] for axis in long)) > MAX_SEQUENTIAL:
+            raise CannotCheck(
+                f"its body fits no rule, and {count} steps are too many to run in order"
+            )
+
+        def loop(nesting: list[int]) -> dict[Lazy, Bounded]:
+            state: dict[Lazy, Bounded] = {own: forced(inits[own]) for own in steps}
+            index = [slice(None)] * len(self.space)
+            for position in product(*(range(self.space[axis]) for axis in nesting)):
+                for axis, at in zip(nesting, position, strict=True):
+                    index[axis] = slice(at, at + 1)
+                after = terms.computed(list(steps.values()), tuple(index), state)
+                state = dict(zip(steps, after, strict=True))
+            return state
+
+        found = loop(long)
+        if len(long) > 1 and self.run.bounds:
+            for own, other in loop(long[::-1]).items():
+                a, b = found[own].full(), other.full()
+                apart = (a.lo > b.hi) | (
+                    a.hi < b.lo
+                )  # the order decides, so there is no one answer
+                found[own] = hull(a, b).flagged(free=apart).tidied()
+        return found
