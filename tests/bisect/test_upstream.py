@@ -34,8 +34,7 @@ def repro(bundle, tools):
 
 def mlir_with(folder, edit):
     """MLIR 19, with `edit`, a sed command, applied to what mlir-opt writes."""
-    real = f'{LLVM_19}/bin/mlir-opt "$@" || exit'
-    script(folder / "mlir-opt", f'{real}\n[ $# = 1 ] || sed -i {shlex.quote(edit)} "$4"')
+    script(folder / "mlir-opt", f'{LLVM_19}/bin/mlir-opt "$@" | sed {shlex.quote(edit)}')
     script(folder / "mlir-cpu-runner", f'exec {LLVM_19}/bin/mlir-cpu-runner "$@"')
     return folder
 
@@ -66,8 +65,7 @@ def test_the_run_lines_work_as_lit_would_run_them(upstream_bundle, tmp_path):
     lines = re.findall(r"// RUN: (.*?)\\?$", test.read_text(), re.MULTILINE)
     command = "".join(lines).replace("%s", shlex.quote(str(test)))
     for edit, code in (("", 1), (FIX, 0)):
-        opt = f"{LLVM_19}/bin/mlir-opt \"$@\" | sed '{edit}'"
-        script(tmp_path / "mlir-opt", opt)
+        mlir_with(tmp_path, edit)
         script(tmp_path / "mlir-runner", f'exec {LLVM_19}/bin/mlir-cpu-runner "$@"')
         env = {"PATH": f"{tmp_path}:{LLVM_19}/bin:{SYSTEM}"}
         assert subprocess.run(["sh", "-c", command], env=env).returncode == code
@@ -159,6 +157,9 @@ def test_what_could_not_be_tried_is_said(wrapped):
     plain = tensor_culprit("arith.addf %x, %x : tensor<2xf32>", [1, 4])
     said = reproduce(resolve(str(wrapped())), plain, 60)
     assert not said.tried and "no iree-opt" in said.summary
+    drifted = plain.before.replace('"arith.addf"', '"iree_tensor_ext.dispatch.tensor.load"')
+    said = reproduce(resolve(None), replace(plain, before=drifted), 60)
+    assert not said.tried and "not understood" in said.summary
 
 
 @pytest.mark.slow

@@ -13,7 +13,7 @@ from reducecheck.bisect.judge import Experiment
 from reducecheck.bisect.moves import Move, moves_of
 from reducecheck.bisect.search import PATIENCE
 from reducecheck.bisect.session import Point, Session, open_session
-from reducecheck.bisect.span import Span, direction_between, locate, no_change
+from reducecheck.bisect.span import SearchSpan, direction_between, locate, no_change
 from reducecheck.errors import BadInput
 
 
@@ -54,11 +54,11 @@ def _point(builder: Builder, commit: Commit) -> Point:
     return Point(name, name, str(commit), partial(builder.toolchain, name, name))
 
 
-def _span(repo: Repo, builder: Builder, within: Range, end: Commit) -> Span:
+def _span(repo: Repo, builder: Builder, within: Range, end: Commit) -> SearchSpan:
     other = within.first if end == within.last else within.last
     commits = repo.log(f"{other.hash}..{end.hash}")
     index = {commit.hash: number for number, commit in enumerate(commits)}
-    return Span(
+    return SearchSpan(
         _point(builder, within.fork),
         [_point(builder, commit) for commit in commits],
         [[index[parent] for parent in commit.parents if parent in index] for commit in commits],

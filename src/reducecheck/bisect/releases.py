@@ -12,7 +12,7 @@ from reducecheck.bisect.answer import Answer, Conclusion, Direction, Section
 from reducecheck.bisect.judge import Experiment, Mark, Untestable
 from reducecheck.bisect.search import PATIENCE, line
 from reducecheck.bisect.session import Point, Session, open_session
-from reducecheck.bisect.span import Span, direction_between, locate, no_change
+from reducecheck.bisect.span import SearchSpan, direction_between, locate, no_change
 from reducecheck.errors import BadInput, CannotCheck
 from reducecheck.toolchain.find import Toolchain, resolve
 from reducecheck.toolchain.install import not_published
@@ -114,7 +114,7 @@ def _blame(
 
 
 def _search(session: Session, points: Sequence[Point], nightlies: bool, patience: int) -> Answer:
-    span = Span(points[0], points[1:], line(len(points) - 1))
+    span = SearchSpan(points[0], points[1:], line(len(points) - 1))
     direction = direction_between(session, points[0], points[-1], span.steps)
     if not direction:
         return no_change(session, points[-1], "--all tests every release between them.")

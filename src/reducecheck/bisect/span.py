@@ -10,7 +10,7 @@ from reducecheck.bisect.session import Point, Session
 
 
 @dataclass(frozen=True)
-class Span:
+class SearchSpan:
     """The points after `start`, parents first. The last of them is the other end."""
 
     start: Point
@@ -61,7 +61,9 @@ class Located:
     outcome: Conclusion
 
 
-def locate(session: Session, span: Span, direction: Direction, patience: int = PATIENCE) -> Located:
+def locate(
+    session: Session, span: SearchSpan, direction: Direction, patience: int = PATIENCE
+) -> Located:
     def probe(index: int, left: int) -> bool | None:
         answers.append(session.reaches(span.points[index], direction.result, left))
         return answers[-1]

@@ -26,8 +26,9 @@ class MlirTools:
     def identity(self) -> None:
         """There is no hash of these tools, so a build that a kill interrupted is run again."""
 
-    def lower(self, source: Path, pipeline: str, out: Path, timeout: float) -> Finished:
-        command: list[str | Path] = [self.opt, source, f"--pass-pipeline={pipeline}", "-o", out]
+    def lower(self, source: Path, pipeline: str, timeout: float) -> Finished:
+        """Run a pipeline. The result is on stdout, as it is in a RUN line."""
+        command: list[str | Path] = [self.opt, source, f"--pass-pipeline={pipeline}"]
         return process.run(command, timeout, env={"LLVM_DISABLE_SYMBOLIZATION": "1"})
 
     def run(self, lowered: Path, flags: Sequence[str], timeout: float) -> Finished:

@@ -34,7 +34,7 @@ HINTS = (
     "memref.assume_alignment", "util.assume.int", "util.optimization_barrier", "hal.tensor.export",
     "flow.tensor.tie_shape", *(f"{d}.dispatch.workload.ordinal" for d in _TENSOR_DIALECTS),
     "iree_tensor_ext.compute_barrier.start", "iree_tensor_ext.compute_barrier.end",
-    "iree_tensor_ext.compute_barrier",
+    "iree_tensor_ext.compute_barrier", "iree_codegen.workgroup_count_hint",
 )  # fmt: skip
 _RENAMED = {"util.return": "func.return"}
 _BUFFER_OPS = {
@@ -195,6 +195,8 @@ def upstream_function(before: str, wanted: str, name: str = "kernel") -> Upstrea
     """Rewrite the function `wanted` of a snapshot, or else its only one, and call it `name`."""
     original, others = _find(read(_MEMORY_SPACE.sub("", before)), wanted)
     tensors = [a for a in original.body.arguments if str(a.type) != "!hal.buffer_view"]
+    if dialect := _foreign(" ".join(str(argument.type) for argument in tensors)):
+        raise Inexpressible(f"the function takes a type of the {dialect} dialect")
     rewriter = _Rewriter([Parameter(argument, None) for argument in tensors])
     first, *rest = rewriter.region(original.regions[0], top=True).blocks
     blocks: tuple[Block, ...] = (first, *rest)

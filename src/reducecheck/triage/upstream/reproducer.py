@@ -89,6 +89,13 @@ def _shown_upstream(culprit: Culprit, iree: InIree, mlir: MlirTools | None) -> R
     return _reproducer(attempt, test) if test else None
 
 
+def _untried(culprit: Culprit, why: str) -> NotUpstream:
+    whose = "IREE's own" if culprit.pass_is_irees else "not one of IREE's"
+    return NotUpstream(
+        f"{culprit.pass_name} is {whose}. No upstream test could be run: {why}.", False
+    )
+
+
 def reproduce(
     toolchain: Toolchain, culprit: Culprit, timeout: float, mlir: MlirTools | None = None
 ) -> Reproducer | NotUpstream:
@@ -99,8 +106,10 @@ def reproduce(
             culprit, InIree(toolchain, culprit.case.program.config, timeout), mlir
         )
     except (Inexpressible, Fault, BadInput, CannotCheck) as why:
-        whose = "IREE's own" if culprit.pass_is_irees else "not one of IREE's"
-        return NotUpstream(f"{name} is {whose}. No upstream test could be run: {why}.", False)
+        return _untried(culprit, str(why))
+    except (LookupError, ValueError, TypeError, AttributeError, StopIteration) as error:
+        # IREE's internal ops change from release to release, and that must not cost a finding.
+        return _untried(culprit, f"the IR has a form that is not understood ({error!r})")
     if shown:
         return shown
     whose = "is IREE's own" if culprit.pass_is_irees else "goes wrong only inside IREE"

@@ -54,7 +54,7 @@ class UpstreamTest:
         with process.scratch() as folder:
             source, lowered = folder / TEST, folder / "lowered.mlir"
             source.write_text(self.mlir, encoding="utf-8")
-            finished = tools.lower(source, self.pipeline, lowered, timeout)
+            finished = tools.lower(source, self.pipeline, timeout)
             finished = replace(finished, stderr=finished.stderr.replace(f"{folder}/", ""))
             if finished.code != 0:
                 fault = fault_of(finished, Stage.COMPILE)
@@ -64,6 +64,7 @@ class UpstreamTest:
                 raise fault
             if self.runner_flags is None:
                 return 0
+            lowered.write_text(finished.stdout, encoding="utf-8")
             finished = tools.run(lowered, self.runner_flags, timeout)
         if finished.code is None or finished.signal:
             raise fault_of(finished, Stage.RUN)
