@@ -25,7 +25,8 @@ def position(loops: Shape, loop: int) -> Bounded:
     return Bounded(DTYPES["i64"], np.arange(loops[loop]).reshape(shape))
 
 
-def _extents(maps: Sequence[AffineMap], operands: Sequence[Lazy]) -> Shape:
+def extents_of(maps: Sequence[AffineMap], operands: Sequence[Lazy]) -> Shape:
+    """How long each loop is, by the operands that it indexes."""
     found: dict[int, int] = {}
     for map_, operand in zip(maps, operands, strict=True):
         for expr, n in zip(map_.results, operand.shape[1:], strict=False):
@@ -81,7 +82,7 @@ def read(operand: Lazy, map_: AffineMap, loops: Shape) -> Lazy:
     return compacted(replace(value, choices=None).moved(window))
 
 
-def _written(value: Lazy, init: Lazy, map_: AffineMap, loops: Shape) -> Lazy:
+def written(value: Lazy, init: Lazy, map_: AffineMap, loops: Shape) -> Lazy:
     """The result tensor, from its element in every iteration."""
     if (axes := _axes(map_, init.shape)) is not None:
         loop_of = {axis: loop for loop, axis in enumerate(axes, 1)}
@@ -100,7 +101,7 @@ def structured(
     run: Run, maps: Sequence[AffineMap], inputs: Sequence[Lazy], inits: Sequence[Lazy], body: Body
 ) -> list[Lazy]:
     """Each of `inits` after `body` has been run on every element. There is one map an operand."""
-    loops, out_maps = _extents(maps, [*inputs, *inits]), maps[len(inputs) :]
+    loops, out_maps = extents_of(maps, [*inputs, *inits]), maps[len(inputs) :]
     elements = [read(v, map_, loops) for v, map_ in zip([*inputs, *inits], maps, strict=True)]
     states: dict[int, tuple[Accumulator, Shape]] = {}
     starts: dict[Accumulator, Lazy] = {}
@@ -130,4 +131,4 @@ def structured(
         ordered = next(iter(pending.values())).in_order(steps, starts)
         for i in pending:
             results[i] = ordered[states[i][0]]
-    return [_written(*parts, loops) for parts in zip(results, inits, out_maps, strict=True)]
+    return [written(*parts, loops) for parts in zip(results, inits, out_maps, strict=True)]

@@ -10,18 +10,17 @@ import numpy as np
 from reducecheck.core.dtypes import Shape, as_f64
 from reducecheck.errors import CannotCheck
 from reducecheck.oracle.interpreter import extremes, selection, sums, terms
+from reducecheck.oracle.interpreter.chain import chain_of
 from reducecheck.oracle.interpreter.contraction import contract
 from reducecheck.oracle.interpreter.extremes import EXTREMES, Extreme, NaNs
-from reducecheck.oracle.interpreter.integers import FOLDS, integer_fold, signed
+from reducecheck.oracle.interpreter.integers import integer_fold, signed
 from reducecheck.oracle.interpreter.machine import Run
 from reducecheck.oracle.interpreter.normalise import Total, exponentials
-from reducecheck.oracle.interpreter.rounding import assumed_away, fastmath, rounded, span_of
+from reducecheck.oracle.interpreter.rounding import assumed_away, fastmath
 from reducecheck.oracle.interpreter.terms import Accumulator, Index, Lazy, Mapped, forced
 from reducecheck.oracle.interpreter.values import NO, Bounded, concatenated, hull
 
 MAX_SEQUENTIAL = 2**17  # steps of a reduction that no rule suits
-_COMBINERS = frozenset(["arith.addf", "arith.mulf", *EXTREMES, *FOLDS])
-_SUBTRACTIONS = {"arith.subf": "arith.addf", "arith.subi": "arith.addi"}
 _PRODUCTS = {"arith.addf": "arith.mulf", "arith.addi": "arith.muli"}
 
 
@@ -106,66 +105,17 @@ class Reduction:
         sizes = [math.prod(side.shape[1:]) for side in (left, right)]
         return (left, right) if min(sizes) > 1 and left.shape[1:] != right.shape[1:] else None
 
-    def _chain(
-        self, result: Lazy, own: Accumulator, stateful: set[Lazy]
-    ) -> tuple[str, list[Lazy], frozenset[str]] | None:
-        """Read a step as `own` combined with values that depend on no accumulator."""
-        names, parts, flags = set(), [], frozenset[str]()
-        run, value = self.run, result
-        while value is not own:
-            if not isinstance(value, Mapped):
-                return None
-            name, operands = value.op.name, value.operands
-            inner = [v for v in operands if v in stateful]
-            if len(inner) != 1 or value.dtype.bits < own.dtype.bits:
-                return None
-            others = [v for v in operands if v not in stateful]
-            if name in _SUBTRACTIONS and operands[0] is inner[0]:
-                zero = terms.padded(
-                    Bounded(value.dtype, value.dtype.cast([-0.0])), len(value.shape)
-                )
-                name, others = _SUBTRACTIONS[name], [run.apply(name, value.dtype, zero, *others)]
-            elif name == "math.fma" and operands[2] is inner[0]:
-                name, others = "arith.addf", [run.apply("arith.mulf", value.dtype, *others)]
-            if name in _COMBINERS:
-                names.add(name)
-            elif name not in ("arith.extf", "arith.truncf"):  # around a step that is computed wider
-                return None
-            parts += [v if v.dtype == own.dtype else self._narrowed(v, own) for v in others]
-            flags |= fastmath(value.op)
-            value = inner[0]
-        return (names.pop(), parts, flags) if len(names) == 1 else None
-
-    def _narrowed(self, part: Lazy, own: Accumulator) -> Lazy:
-        """A wider term for a narrower accumulator, which may be rounded or not."""
-        cast = self.run.apply("arith.truncf", own.dtype, part)
-        assert isinstance(cast, Mapped)
-
-        def either_way(value: Bounded) -> Bounded:
-            found = rounded(own.dtype, own.dtype.cast(value.best), span_of(value))
-            return found.flagged(free=value.free, vague=value.vague).tidied()
-
-        return (
-            Mapped(cast.dtype, cast.shape, cast.op, either_way, (part,))
-            if self.run.bounds
-            else cast
-        )
-
     def by_rule(
         self, own: Accumulator, steps: dict[Accumulator, Lazy], inits: dict[Accumulator, Lazy]
     ) -> Lazy | None:
         """The result for one accumulator, unless its step must be run in order."""
-        stateful: set[Lazy] = set()
-        for value in terms.below([steps[own]]):
-            operands = value.operands if isinstance(value, Mapped) else ()
-            if isinstance(value, Accumulator) or stateful.intersection(operands):
-                stateful.add(value)
+        stateful = terms.stateful_in(steps[own])
         if steps[own] is own or 0 in self.space:
             return terms.broadcast(inits[own], terms.without(self.space, self.axes))
         if not stateful and all(self.space[axis] == 1 for axis in self.axes):
             return steps[own]
-        if chain := self._chain(steps[own], own, stateful):
-            return self.fold(chain[0], chain[1], inits[own], chain[2])
+        if chain := chain_of(self.run, steps[own], own, stateful.__contains__):
+            return self.fold(chain.combiner, chain.parts, inits[own], chain.flags)
         found = selection.recognise(steps[own], own)
         if not found:
             return None

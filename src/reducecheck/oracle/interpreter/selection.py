@@ -42,11 +42,7 @@ class Selection:
 
 def _leaves(result: Lazy) -> tuple[list[Accumulator], list[list[Lazy]]]:
     """The accumulators that a step compares or selects, and the other values, with their twins."""
-    stateful: set[Lazy] = set()
-    for value in terms.below([result]):
-        operands = value.operands if isinstance(value, Mapped) else ()
-        if isinstance(value, Accumulator) or stateful.intersection(operands):
-            stateful.add(value)
+    stateful = terms.stateful_in(result)
 
     def is_leaf(value: Lazy) -> bool:
         if not isinstance(value, Mapped):

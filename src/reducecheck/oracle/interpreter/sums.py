@@ -105,43 +105,43 @@ def float_sum(rows: Bounded, fold: Fold = across) -> Bounded:
     return bounded(dtype, best, low, high, nan=nan, unsigned=unsigned, free=free, vague=vague)
 
 
-def _product(x: Array, dtype: DType, inexact: Any) -> tuple[Array, Array, Array]:
+def _product(x: Array, dtype: DType, inexact: Any, fold: Fold) -> tuple[Array, Array, Array]:
     """Each row's product, its relative error, and whether every order stays in range."""
     size = np.abs(x)
     size[~np.isfinite(size) | (size == 0)] = 1
-    roundings = np.maximum(across(np.add, (np.frexp(size)[0] != 0.5) | inexact) - 1, 0)
+    roundings = np.maximum(fold(np.add, (np.frexp(size)[0] != 0.5) | inexact) - 1, 0)
     growth = (1 + dtype.roundoff) ** roundings - 1 + 2 * roundings * F64.roundoff
-    most, least = across(np.multiply, np.maximum(size, 1)), across(np.multiply, np.minimum(size, 1))
-    whole = across(np.logical_and, (np.rint(size) == size) & ~inexact)
+    most, least = fold(np.multiply, np.maximum(size, 1)), fold(np.multiply, np.minimum(size, 1))
+    whole = fold(np.logical_and, (np.rint(size) == size) & ~inexact)
     growth[whole & (most < 1 / dtype.roundoff)] = 0
     fits = (most * (1 + growth) <= dtype.largest) & (least * (1 - growth) >= dtype.smallest_normal)
-    return across(np.multiply, x), growth, fits
+    return fold(np.multiply, x), growth, fits
 
 
-def float_product(rows: Bounded) -> Bounded:
+def float_product(rows: Bounded, fold: Fold = across) -> Bounded:
     """`rows` includes the init."""
     dtype, x = rows.dtype, as_f64(rows.best)
-    centre, growth, fits = _product(x, dtype, NO)
+    centre, growth, fits = _product(x, dtype, NO, fold)
     error = np.where(np.isfinite(centre), growth * np.abs(centre), 0)
     nan, vague = np.isnan(centre), (growth >= 0.5) & np.isfinite(centre)
     found = bounded(dtype, dtype.cast(centre), centre - error, centre + error, nan=nan, vague=vague)
     if rows.exact:
-        return found.flagged(free=~fits & ~somewhere(np.isnan(x)))
+        return found.flagged(free=~fits & ~somewhere(np.isnan(x), fold))
     span = span_of(rows)
     inexact, crosses = span.lo < span.hi, span.holds(0)
     small = np.where(crosses, 0, np.minimum(np.abs(span.lo), np.abs(span.hi)))
     (least, _, fits_below), (most, growth, fits_above) = (
-        _product(size, dtype, inexact) for size in (small, span.size)
+        _product(size, dtype, inexact, fold) for size in (small, span.size)
     )
-    least, most, loose = least * (1 - growth), most * (1 + growth), somewhere(inexact)
-    least = np.where(somewhere(crosses), -most, least)
-    flipped = across(np.logical_xor, span.hi < 0)
+    least, most, loose = least * (1 - growth), most * (1 + growth), somewhere(inexact, fold)
+    least = np.where(somewhere(crosses, fold), -most, least)
+    flipped = fold(np.logical_xor, span.hi < 0)
     lo = np.where(loose, np.where(flipped, -most, least), found.lo)
     hi = np.where(loose, np.where(flipped, -least, most), found.hi)
     fits = np.where(loose, fits_below & fits_above & np.isfinite(most), fits)
     return replace(found, lo=lo, hi=hi).flagged(
-        free=(~fits & ~somewhere(np.isnan(rows.lo))) | somewhere(rows.free),
-        nan=somewhere(rows.nan),
-        unsigned=either(loose, somewhere(rows.unsigned)),
-        vague=somewhere(rows.vague),
+        free=(~fits & ~somewhere(np.isnan(rows.lo), fold)) | somewhere(rows.free, fold),
+        nan=somewhere(rows.nan, fold),
+        unsigned=either(loose, somewhere(rows.unsigned, fold)),
+        vague=somewhere(rows.vague, fold),
     )

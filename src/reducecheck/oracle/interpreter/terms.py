@@ -152,6 +152,16 @@ def below(roots: Sequence[Lazy], stop: Callable[[Lazy], bool] = lambda _: False)
     return list(done)
 
 
+def stateful_in(root: Lazy) -> set[Lazy]:
+    """The accumulators that `root` is made from, and all in it that depends on them."""
+    found: set[Lazy] = set()
+    for value in below([root]):
+        operands = value.operands if isinstance(value, Mapped) else ()
+        if isinstance(value, Accumulator) or found.intersection(operands):
+            found.add(value)
+    return found
+
+
 def computed(
     roots: Sequence[Lazy], index: Index, given: Mapping[Lazy, Bounded] | None = None
 ) -> list[Bounded]:

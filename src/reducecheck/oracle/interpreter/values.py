@@ -12,7 +12,7 @@ import numpy as np
 from reducecheck.core.dtypes import Array, DType, Shape, as_f64
 
 NO: Any = np.False_  # a flag that is set for no element
-_FLAGS = ("nan", "zero", "unsigned", "free", "vague")
+FLAGS = ("nan", "zero", "unsigned", "free", "vague")
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -46,7 +46,7 @@ class Bounded:
         """Apply a function that only moves elements, such as a slice or a reshape."""
         if self.lo is None:
             return Bounded(self.dtype, move(self.best))
-        rest = (self.lo, self.hi, *(getattr(self, flag) for flag in _FLAGS), self.choices)
+        rest = (self.lo, self.hi, *(getattr(self, flag) for flag in FLAGS), self.choices)
         moved = (a if a is None or a is NO else move(a) for a in rest)
         return Bounded(self.dtype, move(self.best), *moved)
 
@@ -134,7 +134,7 @@ def combined(join: Callable[..., Array], *parts: Bounded) -> Bounded:
     for name, nothing in (
         ("lo", None),
         ("hi", None),
-        *((f, NO) for f in _FLAGS),
+        *((f, NO) for f in FLAGS),
         ("choices", None),
     ):
         arrays = [getattr(part, name) for part in parts]
@@ -176,7 +176,7 @@ def hull(one: Bounded, other: Bounded) -> Bounded:
     """Either of two values. The best is that of the first."""
     a, b = one.full(), other.full()
     best = np.broadcast_to(a.best, np.broadcast_shapes(a.shape, b.shape))
-    flags = {flag: either(getattr(a, flag), getattr(b, flag)) for flag in _FLAGS}
+    flags = {flag: either(getattr(a, flag), getattr(b, flag)) for flag in FLAGS}
     if a.dtype.is_float:
         same_zero = (a.lo == 0) & (a.hi == 0) & (np.signbit(a.best) == np.signbit(b.best))
         flags["unsigned"] = flags["unsigned"] | ((b.lo <= 0) & (b.hi >= 0) & ~same_zero)
@@ -187,7 +187,7 @@ def compacted(value: Bounded) -> Bounded:
     """Undo broadcasting: an axis along which nothing changes becomes 1 long."""
     if 0 not in value.best.strides:
         return value
-    fields = (value.best, value.lo, value.hi, value.choices, *(getattr(value, f) for f in _FLAGS))
+    fields = (value.best, value.lo, value.hi, value.choices, *(getattr(value, f) for f in FLAGS))
     strides = zip(*(a.strides for a in fields if a is not None and a is not NO), strict=True)
     return value[tuple(slice(None if any(steps) else 1) for steps in strides)]
 

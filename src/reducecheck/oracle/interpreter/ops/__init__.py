@@ -1,6 +1,7 @@
 """The ops that the interpreter knows. Importing a module registers its ops."""
 
 from reducecheck.oracle.interpreter.ops import (
+    attention,
     casts,
     control,
     floats,
@@ -8,7 +9,21 @@ from reducecheck.oracle.interpreter.ops import (
     ints,
     iree,
     linalg,
+    ordering,
+    scatter,
     tensor,
 )
 
-__all__ = ["casts", "control", "floats", "functions", "ints", "iree", "linalg", "tensor"]
+__all__ = [
+    "attention",
+    "casts",
+    "control",
+    "floats",
+    "functions",
+    "ints",
+    "iree",
+    "linalg",
+    "ordering",
+    "scatter",
+    "tensor",
+]

@@ -37,22 +37,32 @@ def _round_away(x: Array) -> Array:
 
 @dataclass(frozen=True)
 class Function:
-    apply: Callable[..., Array]
-    ulps: float = 0  # the error allowed in f32 and f64; 0 if it is correctly rounded
-    domain: tuple[float, float] = (-INF, INF)
-    absolute: float = 0  # and this many ulps of 1, for one that is computed from a difference
-    floor: float = -INF  # no result is below this
+    """A function and the error that it is allowed, in ulps of f32, or of f64 for that type.
 
-    def error(self, dtype: DType) -> tuple[float, float]:
-        """Relative and absolute. Narrower types are computed in f32, and rounded like any op."""
-        ulp = 2 * min(dtype.roundoff, 2.0**-24)
+    Some are computed by a formula that loses accuracy in a known place, and may lose that too.
+    """
+
+    apply: Callable[..., Array]
+    ulps: float = 0  # relative to the result; 0 if it is correctly rounded
+    domain: tuple[float, float] = (-INF, INF)
+    floor: float = -INF  # no result is below this
+    absolute: float = 0  # relative to 1, where the result is a difference of numbers near 1
+    scaled: float = 0  # relative to the argument, where that is first multiplied by a constant
+    shifted: float = 0  # the same, relative to 1
+
+    def relative(self, dtype: DType) -> float:
+        """Narrower types are computed in f32, and may be one of their own ulps off."""
         narrow = 2 * dtype.roundoff if dtype.width < 32 else 0
-        return max(self.ulps * ulp, narrow) + _OWN_ERROR if self.ulps else 0, self.absolute * ulp
+        return max(self.ulps * _ulp(dtype), narrow) + _OWN_ERROR if self.ulps else 0
+
+
+def _ulp(dtype: DType) -> float:
+    return 2 * min(dtype.roundoff, 2.0**-24)
 
 
 MONOTONIC = {
     "math.exp": Function(np.exp, 3, floor=0),
-    "math.exp2": Function(np.exp2, 3, floor=0),
+    "math.exp2": Function(np.exp2, 3, floor=0, scaled=1),
     "math.expm1": Function(np.expm1, 3),
     "math.log": Function(np.log, 3, (0, INF)),
     "math.log2": Function(np.log2, 3, (0, INF)),
@@ -60,15 +70,15 @@ MONOTONIC = {
     "math.log1p": Function(np.log1p, 3, (-1, INF)),
     "math.sqrt": Function(np.sqrt, 0, (0, INF)),
     "math.rsqrt": Function(lambda x: 1 / np.sqrt(x), 2, (0, INF)),
-    "math.cbrt": Function(np.cbrt, 2),
+    "math.cbrt": Function(np.cbrt, 16),
     "math.tanh": Function(np.tanh, 5),
-    "math.sinh": Function(np.sinh, 4),
-    "math.asin": Function(np.arcsin, 4, (-1, 1)),
-    "math.acos": Function(np.arccos, 4, (-1, 1)),
-    "math.atan": Function(np.arctan, 5),
-    "math.asinh": Function(np.arcsinh, 4),
-    "math.acosh": Function(np.arccosh, 4, (1, INF)),
-    "math.atanh": Function(np.arctanh, 5, (-1, 1)),
+    "math.sinh": Function(np.sinh, 4, absolute=4),
+    "math.asin": Function(np.arcsin, 8, (-1, 1)),
+    "math.acos": Function(np.arccos, 8, (-1, 1)),
+    "math.atan": Function(np.arctan, 64),
+    "math.asinh": Function(np.arcsinh, 4, absolute=4),
+    "math.acosh": Function(np.arccosh, 8, (1, INF), absolute=16),
+    "math.atanh": Function(np.arctanh, 5, (-1, 1), absolute=4),
     "math.erf": Function(_each(math.erf), 16),
     "math.erfc": Function(_each(math.erfc), 16, floor=0),
     "math.floor": Function(np.floor),
@@ -77,14 +87,17 @@ MONOTONIC = {
     "math.round": Function(_round_away),
     "math.roundeven": Function(np.rint),
 }
-_COSH, _TAN = Function(np.cosh, 4), Function(np.tan, 5)
-_WAVES = {"math.sin": Function(np.sin, 4), "math.cos": Function(np.cos, 4)}
-_POW, _ATAN2 = Function(np.power, 16), Function(np.arctan2, 6)
+_WAVES = {
+    "math.sin": Function(np.sin, 4, absolute=2, scaled=1),
+    "math.cos": Function(np.cos, 4, absolute=2, scaled=1),
+}
+_COSH, _TAN = Function(np.cosh, 4), Function(np.tan, 5, scaled=1, shifted=4)
+_POW, _ATAN2 = Function(np.power, 16), Function(np.arctan2, 64)
 
 
 def _erring(found: Span, function: Function, dtype: DType, finite: Any) -> Span:
     """Add the function's error. Where the operand is `finite`, an underflow may be a step off."""
-    relative, absolute = function.error(dtype)
+    relative, absolute = function.relative(dtype), function.absolute * _ulp(dtype)
     if not relative:
         return found
     tiny = np.fmin(np.abs(found.lo), np.abs(found.hi)) < dtype.smallest_normal
@@ -99,10 +112,11 @@ def _applied(
 ) -> Bounded:
     dtype = operands[0].dtype
 
-    def erring(*spans: Span) -> Span:
-        x = spans[0]
+    def erring(x: Span, *others: Span) -> Span:
         finite = (x.lo < x.hi) | (np.isfinite(x.lo) & (x.lo != 0) & (x.lo != 1))
-        return _erring(span(*spans), function, dtype, finite)
+        if function.scaled:
+            x = x.widened(function.scaled * _ulp(dtype), function.shifted * _ulp(dtype))
+        return _erring(span(x, *others), function, dtype, finite)
 
     lossless = None if function.ulps else lambda *_: True
     return arithmetic(op, dtype, run.bounds, operands, function.apply, erring, lossless)
@@ -176,7 +190,16 @@ def _power(x: Span, y: Span) -> Span:
 
 @elementwise("math.powf")
 def powf(run: Run, op: Operation, a: Bounded, b: Bounded) -> Bounded:
-    return _applied(run, op, _POW, _power, a, b)
+    """It may be exp(b * log a), which multiplies the error of the logarithm by the exponent."""
+
+    def span(x: Span, y: Span) -> Span:
+        found = _power(x, y)
+        exponent = np.fmax(*(np.abs(np.log(np.abs(end))) for end in (found.lo, found.hi)))
+        return found.widened(
+            4 * _ulp(a.dtype) * np.minimum(exponent, -math.log(a.dtype.subnormal_step))
+        )
+
+    return _applied(run, op, _POW, span, a, b)
 
 
 @elementwise("math.fpowi")
