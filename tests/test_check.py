@@ -3,7 +3,6 @@
 import io
 import json
 import lzma
-import math
 import os
 import shutil
 import subprocess
@@ -18,7 +17,6 @@ from junitparser import JUnitXml
 
 from reducecheck.cli.check import check as command
 from reducecheck.errors import BadInput, CannotCheck
-from reducecheck.generate.ids import parse_id
 from reducecheck.toolchain.compiler import HOST_ARCH
 from reducecheck.toolchain.find import resolve
 
@@ -42,6 +40,18 @@ ADD = """func.func @add(%x: tensor<4x{t}>, %y: tensor<4x{t}>) -> tensor<4x{t}> {
   %r = arith.addf %x, %y : tensor<4x{t}>
   return %r : tensor<4x{t}>
 }}"""
+UNKNOWN_OP = """func.func @f(%x: tensor<f32>) -> tensor<f32> {
+  %a = tensor.extract %x[] : tensor<f32>
+  %z = complex.create %a, %a : complex<f32>
+  %b = complex.re %z : complex<f32>
+  %r = tensor.from_elements %b : tensor<f32>
+  return %r : tensor<f32>
+}"""
+UNINITIALISED = """func.func @f(%x: tensor<4xf32>) -> tensor<4xf32> {
+  %e = tensor.empty() : tensor<4xf32>
+  %r = arith.addf %x, %e : tensor<4xf32>
+  return %r : tensor<4xf32>
+}"""
 
 
 @pytest.fixture
@@ -113,8 +123,7 @@ def test_a_bare_reduction_goes_from_the_file_alone_to_a_tiny_reproducer(check, t
     done = check(REDUCE.format(rows=6, n=301, axis=1), "--iree", "3.12.0")
     [finding] = done.findings
     assert done.code == 1
-    assert done.kernels[0]["id"] == "max.maximumf+reduce.f32.6x301.ax1.init-finite"
-    assert math.prod(parse_id(finding["minimal"]).shape) <= 40
+    assert np.load(done.out / finding["bundle"] / "input0.npy").size <= 40
     assert finding["workarounds"]
     assert repro(done.out / finding["bundle"], "3.12.0", tmp_path) == 1
     assert repro(done.out / finding["bundle"], None, tmp_path) == 0
@@ -142,17 +151,20 @@ def test_the_oracle_judges_a_given_input_and_says_which_rows_are_wrong(check, tm
 
 
 @x86
-def test_another_toolchain_is_the_reference_and_the_users_file_is_bundled(check, tmp_path):
+def test_without_shrinking_the_users_file_is_bundled(check, tmp_path):
     folder = CASES / "slice-flip-sum"
     options = ["--input", folder / "in0.npy", "--target", "x86-64-v3", "--no-shrink"]
     done = check(folder / "case.mlir", *options, "--iree", "3.10.0", "--against", "3.12.0")
     bundle = done.out / done.findings[0]["bundle"]
-    assert "compared with IREE 3.12.0 (f32: rtol 0.0001, atol 1e-05)" in done.text
+    assert done.findings[0]["title"] == "@f in case.mlir returns wrong values"
     assert (bundle / "case.mlir").read_text() == (folder / "case.mlir").read_text()
     assert repro(bundle, "3.10.0", tmp_path) == 1
     assert repro(bundle, "3.12.0", tmp_path) == 0
     # The bundle lies under --out, which the next run clears of all that it does not read.
-    assert check(bundle / "case.mlir", *options, "--against", "3.12.0").code == 0
+    done = check(bundle / "case.mlir", *options, "--against", "3.12.0")
+    assert (
+        done.code == 0 and "compared with IREE 3.12.0 (f32: rtol 0.0001, atol 1e-05)" in done.text
+    )
     assert (bundle / "case.mlir").exists()
 
 
@@ -160,7 +172,7 @@ def test_a_wrong_reference_is_doubted_when_the_oracle_accepts_the_result(check):
     done = check(MAXIMUM, "--input", "2x8xf32=1", "--expected", "2xf32=1,1.5", "--no-shrink")
     assert done.code == 1
     assert "doubt the reference" in done.text
-    assert done.findings[0]["minimal"] == ""
+    assert "the answer is at fault" in done.findings[0]["title"]
     done = check(MAXIMUM, "--input", "2x8xf32=1", "--expected", "2xf32=1,1.5", "--atol", "0.5")
     assert done.code == 0
 
@@ -174,13 +186,13 @@ def test_arithmetic_is_done_in_the_type_that_the_file_names(check, dtype, small,
     assert check(ADD.format(t=dtype), *inputs, *exact).code == 0
 
 
-def test_bytecode_is_recognised_like_text(check):
+def test_bytecode_is_judged_like_text(check):
     with ir.Context():
         ir.Module.parse(MAXIMUM.read_text()).operation.write_bytecode(file := io.BytesIO())
     bytecode = file.getvalue()
     assert bytecode.startswith(b"ML\xefR")
     done = check(bytecode, "--input", "2x5xf32=-1")
-    assert (done.code, done.kernels[0]["variant"]) == (0, "maximumf")
+    assert done.code == 0 and "constrained 2 of 2 elements" in done.text
 
 
 def test_syntax_that_only_the_release_under_test_reads_is_checked(check):
@@ -199,7 +211,7 @@ def test_syntax_that_only_the_release_under_test_reads_is_checked(check):
 
 def test_a_reference_toolchain_that_fails_is_not_a_pass(check):
     with pytest.raises(CannotCheck, match="gives no reference"):
-        check(MAXIMUM, "--input", "2x5xf32=1", "--against", "3.12.0", "--flag=--iree-no-such-flag")
+        check(MAXIMUM, "--against", "20240724.964", "--flag=--iree-opt-level=O1")
 
 
 def test_valid_mlir_that_does_not_compile_is_a_finding_without_any_reference(check):
@@ -218,12 +230,22 @@ def test_valid_mlir_that_does_not_compile_is_a_finding_without_any_reference(che
     ("source", "options", "code", "words"),
     [
         ("func.func @f(%x: tensor<4xf32>) {\n  %y = \n}", [], 2, "model.mlir:2:"),
-        (ADD.format(t="f32"), [], 2, "pass --input for each argument, and --expected"),
+        (ADD.format(t="f32"), ["--input", "4xf32=1"], 2, "pass one --input for each"),
+        (UNKNOWN_OP, [], 3, "complex.create at model.mlir:3:"),
+        (UNINITIALISED, [], 3, "could not judge"),
         (MAXIMUM.read_text(), ["--input", "gone.npy"], 2, "cannot read gone.npy"),
         (MAXIMUM.read_text(), ["--flag=--iree-no-such-flag"], 3, "no flag --iree-no-such-flag"),
         (MAXIMUM.read_text(), ["--target", "pentium99"], 2, "unknown target 'pentium99'"),
     ],
-    ids=["syntax", "no reference", "missing input", "flag", "target"],
+    ids=[
+        "syntax",
+        "too few inputs",
+        "unknown op",
+        "nothing constrained",
+        "missing input",
+        "flag",
+        "target",
+    ],
 )
 def test_what_cannot_be_checked_gets_one_line_and_its_exit_code(
     cli, tmp_path, source, options, code, words
@@ -248,6 +270,6 @@ def test_what_cannot_be_checked_gets_one_line_and_its_exit_code(
 def test_a_model_sized_function_shrinks_to_a_tiny_reproducer(check, tmp_path, source):
     done = check(source, "--iree", "20240621.931")
     [finding] = done.findings
-    assert math.prod(parse_id(finding["minimal"]).shape) <= 40
+    assert np.load(done.out / finding["bundle"] / "input0.npy").size <= 40
     assert repro(done.out / finding["bundle"], "20240621.931", tmp_path) == 1
     assert repro(done.out / finding["bundle"], None, tmp_path) == 0

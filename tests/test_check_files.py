@@ -10,12 +10,12 @@ import pytest
 
 from reducecheck.core.dtypes import DTYPES
 from reducecheck.core.program import Config
+from reducecheck.engine.execute import Engine
 from reducecheck.errors import BadInput
-from reducecheck.generate.ids import parse_id
-from reducecheck.generate.source import render_module
-from reducecheck.load.mlir import load_program
+from reducecheck.load.mlir import load_model
 from reducecheck.load.tensors import load_tensor
 from reducecheck.load.types import spelled_type
+from reducecheck.oracle.interpreter import evaluate
 from reducecheck.oracle.tolerance import Reference
 from reducecheck.toolchain.find import resolve
 from reducecheck.triage.spread import spread
@@ -31,52 +31,9 @@ def load(tmp_path_factory):
 
     def run(source, function=None):
         path.write_bytes(source if isinstance(source, bytes) else source.encode())
-        return load_program(path, function, toolchain, 60)
+        return load_model(path, function, Config(), Engine(toolchain, 60))
 
     return run
-
-
-@pytest.mark.parametrize(
-    "name",
-    [
-        "max.maximumf.f32.5x37.ax1.init-finite",
-        "max.maxnumf+reduce+nnan+nsz.f16.5x4x3.ax0_2",
-        "max.maxnumf.bf16.9.ax0",
-        "min.minnumf.f32.9.ax0.init-0x7F800001",
-        "min.minui.i8.3x37.ax1.dyn-many",
-        "max.maxsi.i64.4x5.ax0",
-        "sum.addf+fast.f64.4x5.ax1.init-0x3FF0000000000001",
-        "sum.addf.f32.4x5.ax1.init-0x80000000",
-        "and.andi+reduce.i1.4x5.ax1",
-        "softmax.linalg.f32.37x3.ax0.dyn-many",
-    ],
-)
-def test_a_kernels_own_text_is_recognised_as_that_kernel(load, name):
-    program = load(render_module([parse_id(name)]))
-    assert program.reduction.kernel(Config()).id == name
-
-
-@pytest.mark.parametrize(
-    ("old", "new", "why"),
-    [
-        ("(i, j) -> (i, j)>", "(i, j) -> (j, i)>", "indexing maps"),
-        ("maximumf %a, %o0", "maximumf %a, %a", "does not combine"),
-        ("yield %m", "yield %a", "does not combine"),
-        ("maximumf", "subf", "not a combiner"),
-        ("%o0 : f32\n", "%o0 fastmath<afn> : f32\n", "fastmath"),
-        ("%m = arith.maximumf %a,", "%b = math.absf %a : f32\n%m = arith.maximumf %b,", "single"),
-        ("return %r", "return %init", "does not return"),
-        ("outs(%init :", "outs(%init_e :", "not a constant"),
-        ("constant 0 : index", "constant 1 : index", "extents"),
-        ("return %r", "%s = arith.negf %r : tensor<?xf32>\nreturn %s", "arith.negf"),
-        ("%x: tensor<?x?xf32>", "%x: tensor<?x?xf32>, %y: tensor<f32>", "one argument"),
-    ],
-)
-def test_anything_more_than_a_plain_reduction_is_not_recognised(load, old, new, why):
-    assert load(MAXIMUM).reduction
-    program = load(MAXIMUM.replace(old, new))
-    assert program.reduction is None
-    assert why in program.unrecognised
 
 
 @pytest.mark.parametrize(
@@ -95,24 +52,37 @@ def test_anything_more_than_a_plain_reduction_is_not_recognised(load, old, new, 
     ids=["module", "crlf", "utf-16", "cp1252", "aliases", "private", "util", "swapped"],
 )
 def test_the_spelling_of_a_file_does_not_matter(load, source):
-    assert load(source).reduction == load(MAXIMUM).reduction
+    model = load(source)
+    [program] = model.programs
+    assert list(map(str, program.arguments + program.results)) == ["?x?xf32", "?xf32"]
+    assert evaluate(model.module, program.function, [VALUES])[0].tolist() == [2, 5]
 
 
-def test_one_of_several_functions_must_be_named(load):
+def test_inputs_need_one_of_several_functions_to_be_named(load):
     both = MAXIMUM + MAXIMUM.replace("@f", "@g").replace("maximumf", "minimumf")
-    assert load(both, "@g").reduction.op == "min"
+    assert [program.function for program in load(both).programs] == ["f", "g"]
+    assert load(both, "@g").only_program().function == "g"
     with pytest.raises(BadInput, match="pass --function: f, g"):
-        load(both)
+        load(both).only_program()
     with pytest.raises(BadInput, match="no public function 'h'; valid: f, g"):
         load(both, "h")
 
 
 @pytest.mark.parametrize(
     ("source", "words"),
-    [("", "no public function"), (b"ML\xefR\x0d", "not valid MLIR"), (b"\x93N\0\xff", "neither")],
+    [
+        ("", "no public function"),
+        (b"ML\xefR\x0d", "not valid MLIR"),
+        (b"\x93N\0\xff", "neither"),
+        *(
+            (f"module attributes {{a.b = {'[' * n}{']' * n}}} {{}}", "nested")
+            for n in (1200, 50_000)
+        ),
+    ],
+    ids=["empty", "bytecode", "binary", "nested", "nested past the parser's stack"],
 )
 def test_a_file_without_mlir_is_refused(load, source, words):
-    with pytest.raises(BadInput, match=f"model.mlir.*{words}"):
+    with pytest.raises(BadInput, match=words if words == "nested" else f"model.mlir.*{words}"):
         load(source)
 
 

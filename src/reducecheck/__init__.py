@@ -6,9 +6,18 @@ from typing import TYPE_CHECKING, Any
 from reducecheck.errors import BadInput, CannotCheck, ReducecheckError
 
 if TYPE_CHECKING:
-    from reducecheck.api import Finding, Report, check, sweep
+    from reducecheck.api import Finding, Report, check, evaluate, sweep
 
-__all__ = ["BadInput", "CannotCheck", "Finding", "ReducecheckError", "Report", "check", "sweep"]
+__all__ = [
+    "BadInput",
+    "CannotCheck",
+    "Finding",
+    "ReducecheckError",
+    "Report",
+    "check",
+    "evaluate",
+    "sweep",
+]
 
 
 def __getattr__(name: str) -> Any:

@@ -11,8 +11,10 @@ from typing import Any
 
 import numpy as np
 
+from reducecheck.core.dtypes import Array
 from reducecheck.core.program import Config
 from reducecheck.core.report import Finding, Report
+from reducecheck.engine.execute import Engine
 from reducecheck.engine.job import Settings
 from reducecheck.engine.pool import cores
 from reducecheck.errors import BadInput
@@ -24,12 +26,13 @@ from reducecheck.report.progress import Progress
 from reducecheck.report.write import no_stale_report
 from reducecheck.runs.check.request import CheckRequest
 from reducecheck.runs.check.run import run_check
+from reducecheck.runs.evaluate import best_values
 from reducecheck.runs.sweep import SweepRequest, run_sweep
 from reducecheck.toolchain.compiler import require_targets
 from reducecheck.toolchain.find import Toolchain, resolve
 from reducecheck.triage.known import load_known
 
-__all__ = ["Finding", "Report", "check", "sweep"]
+__all__ = ["Finding", "Report", "check", "evaluate", "sweep"]
 
 PathLike = str | os.PathLike[str]
 Tensors = Given | Sequence[Given] | None
@@ -107,6 +110,17 @@ def check(
     )  # fmt: skip
     with no_stale_report(request.out, "check"):
         return run_check(request, _toolchain(iree, [config.target]), Progress(quiet=not progress))
+
+
+def evaluate(
+    mlir: PathLike, inputs: Tensors, *, function: str | None = None, iree: PathLike | None = None
+) -> list[Array]:
+    """Give the oracle's best value of each result, without compiling or running the function.
+
+    `iree` matters only for a front end's dialect, which that toolchain lowers to linalg first.
+    """
+    engine = Engine(_toolchain(iree, ()), Settings.timeout)
+    return best_values(_source(mlir), function, _several(inputs), engine)
 
 
 def sweep(

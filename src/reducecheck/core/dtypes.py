@@ -2,7 +2,7 @@
 
 import math
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache, cached_property
 from typing import Any
 
@@ -195,6 +195,8 @@ class Tensor:
 
     shape: Shape
     dtype: DType
+    # Its integers are declared unsigned. That changes how they are shown, and not their bits.
+    unsigned: bool = field(default=False, compare=False)
 
     def __str__(self) -> str:
         return f"{shape_text(self.shape)}x{self.dtype}" if self.shape else str(self.dtype)

@@ -148,6 +148,11 @@ class Report:
     def new(self) -> list[Finding]:
         return [finding for finding in self.findings if not finding.known]
 
+    @property
+    def _unjudged_functions(self) -> int:
+        """A suite may hold kernels that a toolchain lacks, but a user means every function."""
+        return sum(r.status is Status.UNSUPPORTED and not r.parameters for r in self.results)
+
     def counts(self) -> str:
         tally = Counter("known" if r.known else str(r.status) for r in self.results)
         return ", ".join(f"{tally[name]:,} {name}" for name in (*Status, "known") if tally[name])
@@ -163,7 +168,7 @@ class Report:
             return Exit.CANNOT_CHECK if self.run.error else Exit.INTERRUPTED
         if self.new or self.lost or (strict_known and self.fixed):
             return Exit.FINDINGS
-        return Exit.CLEAN if self.checks else Exit.CANNOT_CHECK
+        return Exit.CLEAN if self.checks and not self._unjudged_functions else Exit.CANNOT_CHECK
 
     def headline(self, strict_known: bool = False) -> str:
         if self.run.error:
@@ -176,6 +181,8 @@ class Report:
             return f"{counted(len(self.lost), 'kernel')} that passed can no longer be checked."
         if strict_known and self.fixed:
             return f"{counted(len(self.fixed), 'known failure')} no longer failing."
+        if self.checks and (count := self._unjudged_functions):
+            return f"{counted(count, 'function')} could not be judged."
         if self.checks and not any(result.parameters for result in self.results):
             return "The function passes." if len(self.results) == 1 else "Every function passes."
         return "Nothing new." if self.checks else "Nothing was checked."

@@ -38,7 +38,7 @@ class Outcome:
     outputs: list[Array] = field(default_factory=list)  # of the last feed that was answered
 
 
-class _Tally:
+class _Seen:
     """What a job's feeds have shown so far."""
 
     def __init__(self, job: Job) -> None:
@@ -110,25 +110,25 @@ class Engine:
 
     def judge(self, job: Job, module: Path, until: Until = never) -> Outcome:
         """Run a compiled job on its feeds."""
-        tally, feeds = _Tally(job), iter(job.feeds())
+        seen, feeds = _Seen(job), iter(job.feeds())
         try:
             if first := next(feeds, None):  # without one, the program only had to compile
-                tally.current, feeds = first, itertools.chain([first], feeds)
+                seen.current, feeds = first, itertools.chain([first], feeds)
                 del first
                 with self.loaded(module, job.program) as call:
-                    _run_feeds(job, feeds, call, tally, until)
+                    _run_feeds(job, feeds, call, seen, until)
         except Fault as fault:
-            return tally.outcome(fault)
-        return tally.outcome()
+            return seen.outcome(fault)
+        return seen.outcome()
 
     @contextlib.contextmanager
     def judging(self, job: Job, module: Path) -> Iterator[Callable[[Feed], Outcome]]:
         """Keep a function loaded, for many feeds that are chosen one after another."""
 
         def judge(feed: Feed) -> Outcome:
-            tally = _Tally(job)
-            tally.check(call, feed)
-            return tally.outcome()
+            seen = _Seen(job)
+            seen.check(call, feed)
+            return seen.outcome()
 
         with self.loaded(module, job.program) as call:
             yield judge
@@ -146,15 +146,15 @@ class Engine:
         return replace(self, timeout=self.timeout + 0.5 * (len(programs) - 1))
 
 
-def _run_feeds(job: Job, feeds: Iterator[Feed], call: Call, tally: _Tally, until: Until) -> None:
+def _run_feeds(job: Job, feeds: Iterator[Feed], call: Call, seen: _Seen, until: Until) -> None:
     for first in feeds:
         feed: Feed | None = first
         for rounds in itertools.count(1):
             if feed is None:
                 break
-            found = tally.check(call, feed)
+            found = seen.check(call, feed)
             if found and until(found):
                 return
             if not job.fed_back or (found and "wrong-shape" in found.symptoms):
                 break
-            feed = job.fed_back(feed, tally.outputs, rounds)
+            feed = job.fed_back(feed, seen.outputs, rounds)

@@ -112,8 +112,8 @@ def shape_of(type_: Type) -> Shape:
 
 def tensor_of(type_: Type) -> Tensor | None:
     """The shape and element type, with a scalar as rank 0. None if it does not hold numbers."""
-    dtype = element_type(str(element_of(type_)))
-    return Tensor(shape_of(type_), dtype) if dtype else None
+    dtype = element_type(name := str(element_of(type_)))
+    return Tensor(shape_of(type_), dtype, name.startswith("ui")) if dtype else None
 
 
 def tensor_type(shape: Shape, dtype: DType) -> ShapedType:

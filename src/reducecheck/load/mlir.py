@@ -1,170 +1,137 @@
-"""A user's MLIR file: its text, the function to call, and that function's types."""
+"""A user's MLIR: the text that is compiled, the module that the oracle reads, and its programs."""
 
-import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
-from reducecheck.core.dtypes import Tensor
-from reducecheck.errors import BadInput, CannotCheck
+from reducecheck.core.program import Config, Program
+from reducecheck.engine.execute import Engine
+from reducecheck.errors import BadInput
 from reducecheck.files import decode, read_bytes
-from reducecheck.load.recognise import Reduction, Unrecognised, recognise
-from reducecheck.load.types import printed_type
-from reducecheck.report.markup import printable
+from reducecheck.ir import custom, scan
+from reducecheck.ir.model import Operation
+from reducecheck.ir.printer import printed
+from reducecheck.ir.reader import read
+from reducecheck.ir.types import element_of
+from reducecheck.load.signature import (
+    chosen_functions,
+    signature,
+    takes_scalars,
+    with_scalars_boxed,
+)
+from reducecheck.load.types import declared_type
 from reducecheck.toolchain import process
-from reducecheck.toolchain.find import Toolchain
+from reducecheck.toolchain.compiler import compile_file
+from reducecheck.toolchain.fault import Fault
 
+TEXT_NAME = "input.mlir"  # stands for MLIR that came as text and not as a file
 _BYTECODE = b"ML\xefR"
-_FUNCTIONS = ("func.func", "util.func")
+_FRONT_ENDS = {"torch", "torch_c", "tosa", "stablehlo", "chlo", "vhlo", "mhlo", "ml_program"}
+_GENERIC = ("--mlir-print-op-generic", "--mlir-print-debuginfo")
 
 
 @dataclass(frozen=True)
-class UserFunction:
-    path: Path
-    mlir: str
-    function: str
-    arguments: tuple[Tensor, ...]
-    results: tuple[Tensor, ...]
-    f64: bool  # some value is f64, which IREE demotes unless it is told not to
-    reduction: Reduction | None
-    unrecognised: str = ""  # why there is no `reduction`
+class Model:
+    """A user's file."""
 
-    def __str__(self) -> str:
-        return f"@{self.function} in {self.path.name}"
+    name: str
+    programs: tuple[Program, ...]  # one for each function to check; they share their MLIR
+    source: Operation  # as it was written, or else as the toolchain under test imported it
+    module: Operation | None  # what the oracle reads; None if the importer failed
+    imported: bool  # `module` is what the toolchain's importer made of a front end's dialect
+
+    def only_program(self) -> Program:
+        """Inputs can be given for one function only."""
+        if len(self.programs) > 1:
+            names = ", ".join(program.function for program in self.programs)
+            raise BadInput(f"{self.name} has several functions; pass --function: {names}")
+        return self.programs[0]
+
+    def name_of(self, program: Program) -> str:
+        return f"@{program.function} in {self.name}"
 
 
-def _text(data: bytes, path: Path) -> str:
+def source_of(given: str | Path) -> tuple[str, str | bytes]:
+    """Give a name for MLIR text or an MLIR file, and its text or its bytecode."""
+    if isinstance(given, str):
+        return TEXT_NAME, given.removeprefix("\N{BYTE ORDER MARK}")
+    data = read_bytes(given)
+    if data.startswith(_BYTECODE):
+        return given.name, data
     try:
-        return decode(data, path)
+        return given.name, decode(data, given)
     except BadInput:
         if b"\0" in data:
-            raise BadInput(f"{path} is neither MLIR text nor MLIR bytecode") from None
+            raise BadInput(f"{given} is neither MLIR text nor MLIR bytecode") from None
         # iree-compile takes any bytes in a comment, such as a name in a Windows code page.
-        return decode(data.decode("latin-1").encode(), path)
+        return given.name, decode(data.decode("latin-1").encode(), given)
 
 
-def _reprinted(
-    toolchain: Toolchain, source: bytes, timeout: float, phase: str, *flags: str
+def compiled_to(
+    engine: Engine, source: str | bytes, name: str, config: Config, phase: str, *flags: str
 ) -> str | None:
-    """The module as the toolchain under test prints it at `phase`, if it gets that far."""
+    """Give the module as the toolchain prints it at `phase`, if it gets that far."""
     with process.scratch() as folder:
-        (folder / "in.mlir").write_bytes(source)
-        command = ["in.mlir", "--iree-hal-target-backends=llvm-cpu", f"--compile-to={phase}"]
-        finished = process.run(
-            [toolchain.compiler, *command, *flags, "-o", "out.mlir"], timeout, cwd=folder
-        )
-        if finished.code != 0 or not (folder / "out.mlir").is_file():
-            return None
-        return (folder / "out.mlir").read_text("utf-8", "replace") or None
-
-
-def _declared(ir: Any, toolchain: Toolchain, source: bytes, timeout: float) -> dict[str, Any]:
-    """Function types by name, for a file whose syntax only the toolchain under test can read.
-
-    The generic form has been the same in every release, and has a function's header on one line.
-    """
-    generic = ("--mlir-print-op-generic", "--mlir-print-local-scope")
-    found = {}
-    for line in (_reprinted(toolchain, source, timeout, "input", *generic) or "").splitlines():
-        header = re.search(r'function_type = (\(.*?), (?:\w+ = .*)?sym_name = "([^"$]+)"', line)
-        if header and 'sym_visibility = "private"' not in line:
-            try:
-                found[header[2]] = ir.Type.parse(re.split(r", \w+ = ", header[1])[0])
-            except ir.MLIRError:
-                continue
-    return found
-
-
-def _syntax_error(path: Path, error: Any) -> BadInput:
-    first = next(iter(error.error_diagnostics), None)
-    place = re.fullmatch(r'loc\("-"(:[1-9]\d*:\d+)\)', str(first.location)) if first else None
-    cause = " ".join(printable(first.message if first else str(error)).split())[:300]
-    return BadInput(f"{path}{place[1] if place else ''}: not valid MLIR: {cause}")
-
-
-def _public(module: Any) -> dict[str, Any]:
-    found = {}
-    for operation in (view.operation for view in module.body.operations):
-        attributes = operation.attributes
-        if operation.name in _FUNCTIONS and len(operation.regions[0].blocks):
-            hidden = (
-                "sym_visibility" in attributes and attributes["sym_visibility"].value != "public"
-            )
-            if not hidden:
-                found[attributes["sym_name"].value] = operation
-    return found
-
-
-def _choose(path: Path, names: list[str], wanted: str | None) -> str:
-    if not names:
-        raise BadInput(f"{path} has no public function")
-    if wanted is None and len(names) > 1:
-        raise BadInput(f"{path} has several functions; pass --function: {', '.join(names)}")
-    name = names[0] if wanted is None else wanted.removeprefix("@")
-    if name not in names:
-        raise BadInput(f"{path} has no public function {name!r}; valid: {', '.join(names)}")
-    return name
-
-
-def _tensors(types: Any, what: str) -> tuple[Tensor, ...]:
-    tensors = []
-    for index, type_ in enumerate(types):
-        if (tensor := printed_type(str(type_))) is None:
-            raise CannotCheck(
-                f"{what} {index} is {type_}; check handles ranked tensors of f16, bf16, f32, f64 "
-                "and integers of 1, 8, 16, 32 or 64 bits"
-            )
-        tensors.append(tensor)
-    return tuple(tensors)
-
-
-def _has_f64(operation: Any) -> bool:
-    return any(re.search(r"f64\b", str(result.type)) for result in operation.results) or any(
-        _has_f64(view.operation)
-        for region in operation.regions
-        for block in region.blocks
-        for view in block.operations
-    )
-
-
-def load_program(
-    given: str | Path, function: str | None, toolchain: Toolchain, timeout: float
-) -> UserFunction:
-    path = given if isinstance(given, Path) else Path("input.mlir")
-    data = read_bytes(given) if isinstance(given, Path) else given.encode()
-    text = None if data.startswith(_BYTECODE) else _text(data, path)
-    source = data if text is None else text.encode()
-    try:
-        from iree.compiler import ir
-    except ImportError as error:
-        raise CannotCheck(f"check reads MLIR with iree-base-compiler: {error}") from None
-
-    with ir.Context():
-        module = refusal = None
+        file, out = folder / "source" / "model.mlir", folder / "out.mlir"
+        file.parent.mkdir()
+        file.write_bytes(source.encode() if isinstance(source, str) else source)
         try:
-            module = ir.Module.parse(source)
-        except ir.MLIRError as error:
-            refusal = _syntax_error(path, error)
-        functions = _public(module) if module else {}
-        types = {name: f.attributes["function_type"].value for name, f in functions.items()}
-        types = types or _declared(ir, toolchain, source, timeout)
-        if text is None and types:
-            # A bundle needs text, and each release reads its own printing best.
-            text = _reprinted(toolchain, source, timeout, "start") or (module and str(module))
-        if refusal and not (types and text):
-            raise refusal
-        name = _choose(path, list(types), function)
-        arguments = _tensors(types[name].inputs, f"{path}: @{name}: argument")
-        results = _tensors(types[name].results, f"{path}: @{name}: result")
-        if not results:
-            raise BadInput(f"{path}: @{name} returns nothing, so there is nothing to check")
-        reduction, why = None, "the installed MLIR bindings cannot look into it"
-        if name in functions:
-            try:
-                reduction, why = recognise(functions[name]), ""
-            except Unrecognised as error:
-                why = str(error)
-        f64 = any(tensor.dtype.name == "f64" for tensor in arguments + results) or (
-            _has_f64(module.operation) if module else "xf64>" in str(text)
-        )
-    return UserFunction(path, str(text), name, arguments, results, f64, reduction, why)
+            extra = [f"--compile-to={phase}", *flags]
+            compile_file(engine.toolchain, file, config, out, engine.timeout, extra, quick=True)
+        except Fault:
+            return None
+        return out.read_text("utf-8", "replace").replace(f'"{file}"', scan.quoted(name))
+
+
+def lowered(engine: Engine, source: str | bytes, name: str, config: Config) -> Operation | None:
+    """Have the toolchain's importers turn a module into linalg."""
+    text = compiled_to(engine, source, name, config, "input", *_GENERIC)
+    return None if text is None else read(text)
+
+
+def _has_f64(module: Operation) -> bool:
+    for op in module.walk():
+        arguments = (a for region in op.regions for block in region.blocks for a in block.arguments)
+        for value in (*op.results, *arguments):
+            tensor = declared_type(value.type)
+            if str(tensor.dtype if tensor else element_of(value.type)) == "f64":
+                return True
+    return False
+
+
+def in_front_end_dialect(module: Operation) -> bool:
+    return any(op.name.partition(".")[0] in _FRONT_ENDS for op in module.walk())
+
+
+def _as_written(engine: Engine, source: str | bytes, name: str, config: Config) -> Operation:
+    """Syntax that the installed IREE no longer reads, or not yet, is left to the toolchain."""
+    try:
+        return custom.parse(source, name)
+    except BadInput:
+        for phase in ("start", "input"):  # old releases cannot stop at the first
+            if text := compiled_to(engine, source, name, config, phase, *_GENERIC):
+                return read(text)
+        raise
+
+
+def load_model(given: str | Path, function: str | None, config: Config, engine: Engine) -> Model:
+    name, source = source_of(given)
+    written = _as_written(engine, source, name, replace(config, f64=True))
+    config = replace(config, f64=_has_f64(written))
+    if isinstance(source, bytes):  # a bundle needs text, and a release reads its own printing best
+        source = compiled_to(engine, source, name, config, "start") or custom.pretty(written)
+    functions = chosen_functions(written, function, name)
+    for index, own in enumerate(functions):
+        if takes_scalars(written.symbols()[own]):
+            written, functions[index] = with_scalars_boxed(written, own)
+            source = printed(written)
+    imported = in_front_end_dialect(written)
+    module: Operation | None = written
+    # Flags of the input pipeline, such as a demotion to f16, change what the program means.
+    if imported or any(flag.lstrip("-").startswith("iree-input-") for flag in config.flags):
+        module = lowered(engine, source, name, config)
+    reference = printed(module) if imported and module else ""
+    programs = (
+        Program(source, own, *signature(written, own, name), config, reference=reference)
+        for own in functions
+    )
+    return Model(name, tuple(programs), written, module, imported)

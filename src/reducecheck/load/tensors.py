@@ -3,6 +3,7 @@
 import math
 import re
 import tokenize
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import IO, Any
@@ -10,6 +11,7 @@ from typing import IO, Any
 import numpy as np
 
 from reducecheck.core.dtypes import Array, DType, Shape, Tensor, shape_text
+from reducecheck.core.report import counted
 from reducecheck.errors import BadInput
 from reducecheck.generate.parameters import MAX_BYTES
 from reducecheck.load.types import spelled_type
@@ -168,16 +170,36 @@ def load_tensor(text: str, wanted: Tensor, role: str, rounding: bool = False) ->
     return _inline(name, wanted, rest)
 
 
-Given = str | Path | Array  # a tensor as the command line or the Python API gives it
+Given = str | Path | Array | float  # a tensor as the command line or the Python API gives it
 
 
 def given_tensor(given: Given, wanted: Tensor, role: str, rounding: bool = False) -> Array:
     """Load or convert a tensor that `wanted` admits."""
     if isinstance(given, str | Path):
         return load_tensor(given if isinstance(given, str) else f"@{given}", wanted, role, rounding)
+    if isinstance(given, int | float) and not isinstance(given, np.generic):
+        _require_shape(given, (), wanted, role)
+        return _inline(repr(given), wanted, str(given))
     values = np.require(given, requirements="C")
     values = values.astype(values.dtype.newbyteorder("="), copy=False)
     _require_shape("the array", values.shape, wanted, role)
     if (converted := _converted(values, wanted.dtype, rounding)) is None:
         raise BadInput(f"the array holds {values.dtype}, but {role} is {wanted}")
     return converted
+
+
+def given_tensors(
+    name: str, given: Sequence[Given], types: Sequence[Tensor], noun: str
+) -> list[Array]:
+    """`noun` is `argument` or `result`. A result may have another width, and is rounded."""
+    option = "--expected" if noun == "result" else "--input"
+    if len(given) != len(types):
+        listed = f" ({', '.join(map(str, types))})" if types else ""
+        raise BadInput(
+            f"{name} has {counted(len(types), noun)}{listed}; "
+            f"pass one {option} for each, not {len(given)}"
+        )
+    return [
+        given_tensor(one, type_, f"{noun} {index} of {name}", rounding=noun == "result")
+        for index, (one, type_) in enumerate(zip(given, types, strict=True))
+    ]

@@ -1,27 +1,29 @@
-"""Tensor types as MLIR prints them and as iree-run-module spells them."""
+"""Tensor types as iree-run-module spells them, and as a function declares them."""
 
 import re
 
 from reducecheck.core.dtypes import DTYPES, Tensor
+from reducecheck.ir.types import OpaqueType, ShapedType, Type, parse_type, tensor_of
 
-_SHAPED = r"((?:(?:[0-9]{1,18}|\?)x)*)([a-z]+[0-9]+)"
-_TORCH = r"!torch\.vtensor<\[((?:(?:[0-9]{1,18}|\?),? ?)*)\], ?(\w+)>"
+_SPELLED = re.compile(r"((?:(?:[0-9]{1,18}|\?)x)*)([a-z]+[0-9]+)", re.IGNORECASE)
+# MLIR's bindings keep the types of the torch dialect as text.
+_TORCH = re.compile(r"!torch\.vtensor<\[([0-9?, ]*)\], ?(\w+)>")
 
 
-def _tensor(found: re.Match[str] | None) -> Tensor | None:
-    # The runtime holds signed and unsigned integers as the same bits.
-    dtype = DTYPES.get(re.sub("^[su]i", "i", found[2])) if found else None
-    if not found or not dtype:
-        return None
-    extents = re.findall(r"[0-9]+|\?", found[1])
-    return Tensor(tuple(-1 if extent == "?" else int(extent) for extent in extents), dtype)
+def _runnable(type_: Type) -> Tensor | None:
+    tensor = tensor_of(type_) if isinstance(type_, ShapedType) and type_.kind == "tensor" else None
+    return tensor if tensor and tensor.dtype in DTYPES.values() else None
 
 
 def spelled_type(text: str) -> Tensor | None:
-    """`4x8xf32`, or `f32` for rank 0."""
-    return _tensor(re.fullmatch(_SHAPED, text))
+    """Read `4x8xf32`, or `f32` for rank 0."""
+    found = _SPELLED.fullmatch(text)
+    return _runnable(parse_type(f"tensor<{found[0].lower()}>")) if found else None
 
 
-def printed_type(text: str) -> Tensor | None:
-    """None for anything but a ranked tensor of one of our element types."""
-    return _tensor(re.fullmatch(f"tensor<{_SHAPED}>", text) or re.fullmatch(_TORCH, text))
+def declared_type(type_: Type) -> Tensor | None:
+    """Give None for anything but a ranked tensor that the runtime can be handed."""
+    if isinstance(type_, OpaqueType) and (found := _TORCH.fullmatch(type_.text)):
+        extents = "".join(f"{extent}x" for extent in found[1].replace(",", " ").split())
+        type_ = parse_type(f"tensor<{extents}{found[2]}>")
+    return _runnable(type_)

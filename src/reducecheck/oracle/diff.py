@@ -115,7 +115,7 @@ def _describe(
         example = Example(
             _label(feed, call, row, per_call), feed.shape, view.result,
             view.index(type_.shape, row, int(columns[first])),
-            *pair(np.asarray(expected[first]), np.asarray(got[first]), dtype), interval, argument,
+            *pair(np.asarray(expected[first]), np.asarray(got[first]), type_), interval, argument,
         )  # fmt: skip
         wrong_rows, counts = np.unique(chunk.first_row + rows[at], return_counts=True)
         patterns = [_label(feed, *divmod(int(row), per_call), per_call) for row in wrong_rows[:1]]

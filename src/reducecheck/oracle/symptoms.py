@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from reducecheck.core.dtypes import Array, DType, as_f64
+from reducecheck.core.dtypes import Array, DType, Tensor, as_f64
 
 NEAR_ULPS = 64
 
@@ -64,8 +64,11 @@ def number(value: Array, dtype: DType) -> str:
     return repr(float(text))
 
 
-def pair(expected: Array, actual: Array, dtype: DType) -> tuple[str, str]:
+def pair(expected: Array, actual: Array, type_: Tensor) -> tuple[str, str]:
     """Both values as text, with their bits if little else tells them apart."""
+    dtype = type_.dtype
+    if type_.unsigned:
+        return str(int(expected) % 2**dtype.width), str(int(actual) % 2**dtype.width)
     texts = number(expected, dtype), number(actual, dtype)
     if not dtype.is_float or ulps_apart(expected[None], actual[None], dtype)[0] > 2:
         return texts

@@ -21,7 +21,7 @@ class _Condition:
     weight: int = 1  # how much it says about the cause; the heaviest goes into the title
 
 
-def _listed(names: Iterable[str], most: int = _FEW, last: str = "and") -> str:
+def listed(names: Iterable[str], most: int = _FEW, last: str = "and") -> str:
     *head, tail = unique = list(dict.fromkeys(names)) or ["none"]
     if len(unique) > most:
         return f"{', '.join(unique[: most - 1])} {last} {len(unique) - most + 1} more"
@@ -44,16 +44,21 @@ def _passed_points(result: Result) -> list[Point]:
 
 def _among(words: str, values: list[str]) -> _Condition:
     weight = int(words != IN_TYPE)  # the title names the type already
-    said = words.format(_listed(values, last="or"))
+    said = words.format(listed(values, last="or"))
     return _Condition(said, lambda point: point[0].get(words) in values, weight)
+
+
+def ragged_width(extents: set[int]) -> int:
+    """Find a vector width that divides none of the extents, if they are enough to tell. Else 0."""
+    width = next((w for w in (2, 4, 8, 16, 32, 64) if all(n % w for n in extents)), 0)
+    return width if len(extents) > width // 2 else 0
 
 
 def _conditions(failed: list[Point]) -> Iterator[_Condition]:
     """Statements that hold for every failure."""
     extents = {n for _, n in failed}
     least, most = min(extents), max(extents)
-    width = next((w for w in (2, 4, 8, 16, 32, 64) if all(n % w for n in extents)), 0)
-    if width and len(extents) > width // 2:
+    if width := ragged_width(extents):
         ragged = f"when the reduced extent is not a multiple of {width}"
         yield _Condition(ragged, lambda p: p[1] % width != 0, weight=2)
     for words in failed[0][0]:
@@ -117,11 +122,11 @@ def _subject(results: Sequence[Result]) -> str:
         sorted({result.parameter(name) for result in results})
         for name in ("op", "variant", "dtype", "frontend")
     )
-    subject = _listed(ops, 3) + (f" ({_listed(variants)})" if len(variants) < 3 else "")
+    subject = listed(ops, 3) + (f" ({listed(variants)})" if len(variants) < 3 else "")
     if len(ops) > 3:
         subject = f"reduction ({len(ops)} ops)"
     subject = f"{dtypes[0]} {subject}" if len(dtypes) == 1 else subject
-    return subject if "linalg" in frontends else f"{_listed(frontends)} {subject}"
+    return subject if "linalg" in frontends else f"{listed(frontends)} {subject}"
 
 
 def smallest(own: Group) -> Result:
@@ -149,15 +154,13 @@ def _finding(own: Group, results: Sequence[Result]) -> Finding:
         patterns = [name for r in own.results for name in r.verdict.failed_patterns]
         plain = "" if "normal" in patterns else ", but not on normal"
         evidence.insert(
-            0, f"{counted(checks, 'check')} failed, on patterns {_listed(patterns, 6)}{plain}"
+            0, f"{counted(checks, 'check')} failed, on patterns {listed(patterns, 6)}{plain}"
         )
     if symptoms:
-        evidence.append(
-            f"it also {_listed(predicate(first.verdict, s) for s in symptoms.values())}"
-        )
+        evidence.append(f"it also {listed(predicate(first.verdict, s) for s in symptoms.values())}")
     if siblings := [] if first.batch else _siblings(own.results, results):
         evidence.append(
-            f"{_listed(siblings)} {'passes' if len(siblings) == 1 else 'pass'} in its place"
+            f"{listed(siblings)} {'passes' if len(siblings) == 1 else 'pass'} in its place"
         )
     shown = next(s for s in first.verdict.symptoms if s.name == own.symptom)
     return Finding(

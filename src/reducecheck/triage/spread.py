@@ -56,7 +56,7 @@ def spread(accepted: Iterable[Accepted], outputs: Sequence[Array]) -> Iterator[s
             expected, got = pair(
                 np.asarray(chunk.expected[row, column]),
                 np.asarray(actual[row, column]),
-                type_.dtype,
+                type_,
             )
             tally.examples.append(f"at {list(index)}: expected {expected}, got {got}")
 

@@ -1,77 +1,145 @@
-"""A whole check: from a file and its options to its report."""
+"""A whole check: from a file and its options to its report, and to the files under --out."""
 
+import contextlib
 import time
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import partial
+from pathlib import Path
 
-from reducecheck.core.dtypes import Tensor, dtype_of
-from reducecheck.core.feed import Feed
-from reducecheck.core.program import Program
 from reducecheck.core.report import Finding, Report, Result, Run
-from reducecheck.core.verdict import Status
-from reducecheck.engine.execute import Engine
-from reducecheck.engine.expect import Expected
-from reducecheck.engine.job import Job, job_for
+from reducecheck.core.verdict import Stage, Status
+from reducecheck.engine.execute import Engine, Outcome
 from reducecheck.engine.run import describe
-from reducecheck.errors import BadInput, CannotCheck
-from reducecheck.load.mlir import load_program
-from reducecheck.load.tensors import given_tensor
-from reducecheck.oracle.tolerance import Reference
-from reducecheck.report.folder import out_folder
+from reducecheck.errors import CannotCheck
+from reducecheck.load.mlir import load_model
+from reducecheck.report.folder import OutFolder, out_folder
 from reducecheck.report.progress import Progress
 from reducecheck.report.write import FILES, write_report
+from reducecheck.runs.check.against import Rival, judged_by_rival, no_reference, other_toolchain
+from reducecheck.runs.check.examine import (
+    Examination,
+    Function,
+    judged_by_answer,
+    judged_by_oracle,
+)
+from reducecheck.runs.check.explain import explain
+from reducecheck.runs.check.oracle import NoOracle
 from reducecheck.runs.check.request import CheckRequest
 from reducecheck.toolchain import process
-from reducecheck.toolchain.find import Toolchain, resolve
-from reducecheck.triage.case import Case
-from reducecheck.triage.document import Failure, bundle_name, document
-from reducecheck.triage.evidence import predicate
+from reducecheck.toolchain.fault import Fault
+from reducecheck.toolchain.find import Toolchain
+from reducecheck.toolchain.machine import cpu_name
+from reducecheck.triage.document import bundle_name
+
+_IMPORTER = (
+    "the oracle read what this toolchain's importer made of the file, so the importer was not "
+    "checked; --expected covers it"
+)
+
+
+def _functions(request: CheckRequest, engine: Engine) -> list[Function]:
+    model = load_model(request.mlir, request.function, request.config, engine)
+    programs = [model.only_program()] if request.inputs or request.expected else model.programs
+    return [Function(model, program, request) for program in programs]
+
+
+def _not_compiled(function: Function, fault: Fault) -> Examination:
+    try:
+        job = function.job(function.oracle())
+    except NoOracle:
+        job = function.unjudged_job()
+    return Examination(job, Outcome(fault.verdict()))
+
+
+def _examined(
+    engine: Engine, other: Engine | None, functions: Sequence[Function]
+) -> Iterator[Examination]:
+    """The functions share one module, so it is compiled once."""
+    program, rival = functions[0].program, None
+    with contextlib.ExitStack() as stack:
+        try:
+            module = stack.enter_context(engine.compiled(program))
+        except Fault as fault:
+            yield from (_not_compiled(function, fault) for function in functions)
+            return
+        for function in functions:
+            found = judged_by_oracle(engine, module, function)
+            if other and not found.verdict.status.failed:
+                try:
+                    rival = rival or Rival(other, stack.enter_context(other.compiled(program)))
+                except Fault as fault:
+                    raise no_reference(other, fault) from None
+                found = judged_by_rival(engine, module, rival, function, found)
+            elif not found.verdict.status.failed:
+                found = judged_by_answer(engine, module, function, found)
+            yield found
+
+
+def _notes(examined: Sequence[tuple[Function, Examination]]) -> Iterator[str]:
+    first = examined[0][0]
+    for function, found in examined:
+        prefix = f"@{function.program.function}: " if len(examined) > 1 else ""
+        yield from (prefix + note for note in found.notes if found.verdict.status is Status.PASS)
+    judged = any(found.oracle for _, found in examined)
+    if first.model.imported and judged and not first.request.expected:
+        yield _IMPORTER
+    if first.request.has_tolerance and not first.request.has_reference:
+        yield "--rtol and --atol were not used: the oracle derives its bounds"
+
+
+def _findings(
+    engine: Engine, examined: Sequence[tuple[Function, Examination]], out: OutFolder | None,
+    progress: Progress,
+) -> Iterator[Finding]:  # fmt: skip
+    failed = [(function, found) for function, found in examined if found.verdict.status.failed]
+    shared = bool(failed) and failed[0][1].verdict.stage is Stage.COMPILE
+    for index, (function, found) in enumerate(failed[:1] if shared else failed):
+        progress.say(f"{function.name} fails: {found.verdict}. Making a reproducer.")
+        with process.scratch() as staging:
+            finding = explain(staging, engine, function, found, progress)
+            if shared:
+                finding = replace(finding, kernels=tuple(own.name for own, _ in failed))
+            brief = finding.title.replace(function.name, function.program.function)
+            name = bundle_name(index, replace(finding, title=brief))
+            yield replace(finding, bundle=out.adopt(staging, name)) if out else finding
+
+
+def _in_use(request: CheckRequest, out: Path) -> list[str]:
+    """List the folders under --out that hold this check's own files, as an earlier bundle does."""
+    out, folders = out.resolve(), {file.resolve().parent for file in request.files}
+    return [f"{folder.relative_to(out)}/" for folder in folders if out in folder.parents]
 
 
 def run_check(request: CheckRequest, toolchain: Toolchain, progress: Progress) -> Report:
     started, engine = time.monotonic(), Engine(toolchain, request.settings.timeout)
-    user = load_program(request.mlir, request.function, toolchain, engine.timeout)
-    config = replace(request.config, f64=user.f64)
-    program = Program(user.mlir, user.function, user.arguments, user.results, config)
-    if (request.inputs or request.has_reference) and len(request.inputs) != len(user.arguments):
-        raise BadInput(f"{user}: pass one --input for each argument")
-    pairs = zip(request.inputs, user.arguments, strict=False)
-    feed = Feed.single([given_tensor(g, t, "the argument") for g, t in pairs], "input")
-    if request.has_reference:
-        bare = Job(program, lambda: [feed], lambda _: Expected(user.results, None))
-        if request.against:
-            outputs = Engine(resolve(request.against), engine.timeout).run(bare).outputs
-            if not outputs:
-                raise CannotCheck(f"--against {request.against} gives no reference for {user}")
-            values = [stack[0, ...] for stack in outputs]
-        else:
-            given = zip(request.expected, user.results, strict=True)
-            values = [given_tensor(g, t, "the result", True) for g, t in given]
-        reference = Reference.of("", values, request.rtol, request.atol)
-        types = tuple(Tensor(v.shape, dtype_of(v)) for v in values)
-        job = replace(bare, expect=partial(lambda _: Expected(types, reference.accepted)))
-    elif user.reduction:
-        kernel = user.reduction.kernel(config, feed.shape if request.inputs else None)
-        job = job_for(kernel, request.settings, program)
-        job = job.on(feed) if request.inputs else job
-    else:
-        raise BadInput(f"{user}: pass --input for each argument, and --expected")
-    outcome = engine.run(job)
-    verdict, findings = outcome.verdict, []
-    if verdict.status is Status.UNSUPPORTED:
-        raise CannotCheck(f"cannot check {user}: {verdict.symptom}")
-    with process.scratch() as staging:
-        if verdict.status.failed:
-            title = f"{user} {predicate(verdict, verdict.symptoms[0])}"
-            failure = Failure(Case.of(job, outcome.witnesses.get(verdict.symptom)), verdict)
-            finding = Finding(title, verdict.status, verdict.symptom, (str(user),))
-            findings.append(document(staging, engine, finding, failure, request.shrink))
-        run = Run(f"check of {user}", seconds=round(time.monotonic() - started, 1))
-        report = Report(describe(toolchain), run, (Result(str(user), verdict),), tuple(findings))
+    other = None
+    if request.against is not None:
+        other = replace(engine, toolchain=other_toolchain(request.against, toolchain))
+    functions = _functions(request, engine)
+    examined = list(zip(functions, _examined(engine, other, functions), strict=True))
+    if all(found.verdict.status is Status.UNSUPPORTED for _, found in examined):
+        function, found = examined[0]
+        raise CannotCheck(f"could not judge {function.name}: {found.verdict.symptom}")
+    share = round((time.monotonic() - started) / len(examined), 3)
+    results = tuple(
+        Result(
+            function.name, found.verdict, {}, found.extents, found.patterns,
+            found.outcome.failed_extents, seconds=share,
+        )
+        for function, found in examined
+    )  # fmt: skip
+    with contextlib.ExitStack() as stack:
+        out = None
         if request.out:
-            with out_folder(request.out, FILES, "check") as out:
-                out.clear()
-                named = (replace(f, bundle=out.adopt(staging, bundle_name(0, f))) for f in findings)
-                report = replace(report, findings=tuple(named))
-                write_report(report, out)
+            out = stack.enter_context(out_folder(request.out, FILES, "check"))
+            out.clear(keep=_in_use(request, request.out))
+        findings = tuple(_findings(engine, examined, out, progress))
+        seconds = round(time.monotonic() - started, 1)
+        run = Run(
+            f"check of {functions[0].model.name}", seed=request.settings.seed, seconds=seconds
+        )
+        notes = tuple(_notes(examined))
+        report = Report(describe(toolchain), run, results, findings, cpu=cpu_name(), notes=notes)
+        if out:
+            write_report(report, out)
     return report

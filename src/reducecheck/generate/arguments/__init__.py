@@ -1,0 +1,1 @@
+"""Adversarial inputs for any function, made from its IR alone."""

@@ -1,0 +1,148 @@
+"""Follows each axis of a function's arguments to the ops that reduce it or use it as an index."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+from reducecheck.core.dtypes import Shape
+from reducecheck.generate.ops import Family
+from reducecheck.ir.affine import dims_in
+from reducecheck.ir.model import Block, Operation, Value
+from reducecheck.ir.types import shape_of
+from reducecheck.oracle.interpreter.ops.linalg import indexing_maps, init_count
+
+Axis = tuple[int, int]  # the position of an argument, and one of its axes
+_ALONG_A_DIMENSION = ("linalg.softmax", "iree_linalg_ext.", "tm_tensor.")
+_CALLS = ("func.call", "util.call")
+_EXPONENTIAL = ("math.exp", "math.exp2", "linalg.softmax", "iree_linalg_ext.attention")
+_INDEXING = ("arith.index_cast", "arith.index_castui")
+_SCATTERING = ("iree_linalg_ext.scatter", "iree_linalg_ext.gather", "tm_tensor.scatter")
+
+
+@dataclass(frozen=True)
+class _Origin:
+    """Where a value comes from."""
+
+    arguments: frozenset[int] = frozenset()
+    axes: tuple[frozenset[Axis], ...] = ()  # for each of its axes, those that run along it
+
+    def along(self, axes: Iterable[int]) -> frozenset[Axis]:
+        return frozenset().union(*(self.axes[axis] for axis in axes if axis < len(self.axes)))
+
+
+@dataclass
+class Trace:
+    """What a function does with its arguments. It aims the inputs, so it need not be exact."""
+
+    # For each argument, each set of its axes that some op reduces, the first op's first.
+    reduced: dict[int, dict[Shape, None]] = field(default_factory=dict)
+    indices: set[int] = field(default_factory=set)  # the arguments that become indices
+    indexed_extents: set[int] = field(default_factory=set)  # of tensors that are gathered from
+    family: Family = Family.ORDER
+
+    def note_reduced(self, axes: frozenset[Axis]) -> None:
+        for argument in sorted({argument for argument, _ in axes}):
+            own = tuple(sorted(axis for position, axis in axes if position == argument))
+            self.reduced.setdefault(argument, {})[own] = None
+
+
+class _Tracer:
+    def __init__(self, module: Operation) -> None:
+        self._functions, self._active = module.symbols(), set[str]()
+        self.trace = Trace()
+
+    def call(self, name: str, given: Sequence[_Origin]) -> list[_Origin]:
+        callee = self._functions.get(name)
+        if callee is None or name in self._active or not callee.regions[0].blocks:
+            return []
+        self._active.add(name)
+        origins = {v.name: o for v, o in zip(callee.body.arguments, given, strict=False)}
+        for block in callee.regions[0].blocks:
+            returned = self._block(block, origins)
+        self._active.remove(name)
+        return returned
+
+    def _block(self, block: Block, origins: dict[str, _Origin]) -> list[_Origin]:
+        operands: list[_Origin] = []
+        for op in block.operations:
+            operands = [origins.get(value.name, _Origin()) for value in op.operands]
+            results = self._results(op, operands, origins)
+            origins.update((v.name, o) for v, o in zip(op.results, results, strict=False))
+        return operands
+
+    def _results(
+        self, op: Operation, operands: list[_Origin], origins: dict[str, _Origin]
+    ) -> list[_Origin]:
+        if op.name in _CALLS:
+            return self.call(op.get("callee").path[-1], operands)
+        self._note(op, operands)
+        captured = self._bodies(op, operands, origins)
+        arguments = frozenset().union(*(o.arguments for o in (*operands, *captured)))
+        if op.name in ("tensor.dim", "hal.buffer_view.dim"):
+            arguments = frozenset()
+        return [_Origin(arguments, axes) for axes in self._axes(op, operands, captured)]
+
+    def _note(self, op: Operation, operands: list[_Origin]) -> None:
+        if op.name in _EXPONENTIAL:
+            self.trace.family = Family.EXP
+        if op.name in _INDEXING:
+            self.trace.indices |= operands[0].arguments
+        if op.name in _SCATTERING:
+            self.trace.indices |= operands[1].arguments
+        if op.name in ("tensor.extract", *_SCATTERING):
+            self.trace.indexed_extents.update(n for v in op.operands for n in shape_of(v.type))
+        if op.name.startswith(_ALONG_A_DIMENSION) and operands:
+            last = len(operands[0].axes) - 1
+            self.trace.note_reduced(operands[0].along([op.get("dimension", max(last, 0))]))
+
+    def _bodies(
+        self, op: Operation, operands: list[_Origin], origins: dict[str, _Origin]
+    ) -> list[_Origin]:
+        """Trace an op's regions, and give the origins of the values that they use from outside."""
+        inner = (v.name for child in op.children() for o in child.walk() for v in o.operands)
+        captured = [origins[name] for name in dict.fromkeys(inner) if name in origins]
+        for block in (block for region in op.regions for block in region.blocks):
+            # A body's last arguments stand for the op's last operands, in linalg and scf alike.
+            pairs = zip(reversed(block.arguments), reversed(operands), strict=False)
+            self._block(block, origins | {value.name: origin for value, origin in pairs})
+        return captured
+
+    def _axes(
+        self, op: Operation, operands: list[_Origin], captured: list[_Origin]
+    ) -> list[tuple[frozenset[Axis], ...]]:
+        if op.name.startswith("linalg.") and op.regions and op.results:
+            maps = indexing_maps(op, [len(shape_of(value.type)) for value in op.operands])
+            outs = maps[len(maps) - init_count(op) :]
+            along: list[frozenset[Axis]] = [frozenset()] * outs[0].dims
+            for origin, indexing in zip(operands, maps, strict=False):
+                for axis, expression in enumerate(indexing.results):
+                    for loop in dims_in(expression):
+                        along[loop] |= origin.along([axis])
+            for origin in (o for o in captured if len(o.axes) == len(along)):  # a gather
+                along = [own | more for own, more in zip(along, origin.axes, strict=True)]
+            every = _Origin(axes=tuple(along))
+            self.trace.note_reduced(every.along(set(range(len(along))) - outs[0].used))
+            return [tuple(every.along(dims_in(e)) for e in out.results) for out in outs]
+        if op.name == "tensor.collapse_shape":
+            return [tuple(operands[0].along(group) for group in op.get("reassociation"))]
+        if op.name == "tensor.expand_shape":
+            groups = enumerate(op.get("reassociation"))
+            return [tuple(operands[0].along([axis]) for axis, group in groups for _ in group)]
+        return [_by_position(result, operands) for result in op.results]
+
+
+def _by_position(result: Value, operands: Sequence[_Origin]) -> tuple[frozenset[Axis], ...]:
+    """Any other op is taken to keep its operands' axes in order, counted from the last."""
+    return tuple(
+        frozenset().union(*(o.axes[-back] for o in operands if back <= len(o.axes)))
+        for back in range(len(shape_of(result.type)), 0, -1)
+    )
+
+
+def trace(module: Operation, function: str, ranks: Sequence[int]) -> Trace:
+    tracer = _Tracer(module)
+    given = [
+        _Origin(frozenset([position]), tuple(frozenset([(position, axis)]) for axis in range(rank)))
+        for position, rank in enumerate(ranks)
+    ]
+    tracer.call(function, given)
+    return tracer.trace
