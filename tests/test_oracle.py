@@ -13,12 +13,18 @@ from reducecheck.core.dtypes import DTYPES, as_f64
 from reducecheck.core.feed import Feed
 from reducecheck.generate.kernel import Kernel
 from reducecheck.generate.parameters import canonical
+from reducecheck.ir.custom import parse
 from reducecheck.oracle.diff import diff
-from reducecheck.oracle.golden import expectations
+from reducecheck.oracle.interpreter import judge
 
 FLOATS = ["f16", "bf16", "f32", "f64"]
 NAN, INF = math.nan, math.inf
 quick = settings(max_examples=60)
+
+
+@functools.cache
+def module_of(kernel):
+    return parse(kernel.program().mlir, locations=False)
 
 
 def judged(op, variant, dtype, row, *results, **more):
@@ -26,9 +32,10 @@ def judged(op, variant, dtype, row, *results, **more):
     row = DTYPES[dtype].cast(row)
     kernel = canonical(Kernel(op, variant, dtype, row.shape, (0,), **more))
     feed = Feed(row.shape, [row[None]], np.array([["test"]], object))
-    types = kernel.results()
+    judgement = judge(module_of(kernel), "f", feed, kernel.config.flags)
+    types = judgement.types
     outputs = [t.dtype.cast(r).reshape(1, *t.shape) for t, r in zip(types, results, strict=True)]
-    return diff(feed, types, expectations(kernel, feed), outputs)
+    return diff(feed, types, judgement.accepted(), outputs)
 
 
 def accepts(*args, **more):

@@ -2,17 +2,15 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache
 
 from reducecheck.core.dtypes import Tensor, dtype_of
 from reducecheck.core.feed import Feed
 from reducecheck.core.program import Program
-from reducecheck.generate.kernel import Kernel
-from reducecheck.generate.source import Source
 from reducecheck.ir.custom import parse
 from reducecheck.ir.model import Operation
 from reducecheck.oracle.accepted import Accepted, View, exactly
-from reducecheck.oracle.golden import expectations, in_chunks
+from reducecheck.oracle.chunks import in_chunks
 from reducecheck.oracle.interpreter import judge
 from reducecheck.oracle.interpreter.machine import Parameters
 
@@ -51,16 +49,12 @@ def interpreted(
     return expect
 
 
-def expectation_for(source: Source, program: Program) -> Callable[[Feed], Expected]:
+def expectation_for(program: Program) -> Callable[[Feed], Expected]:
+    """Expect what the oracle reads in the program, or in its reference if it has one."""
+
     @cache
     def read() -> Callable[[Feed], Expected]:
         """Read the program at its first feed, as one that does not compile has none."""
         return interpreted(parse(program.reference or program.mlir, locations=False), program)
 
-    def expect(feed: Feed) -> Expected:
-        if not isinstance(source, Kernel):
-            return read()(feed)
-        expected = Expected(tuple(source.results(feed.shape)), partial(expectations, source, feed))
-        return expected.with_arguments(feed) if program.echo else expected
-
-    return expect
+    return lambda feed: read()(feed)

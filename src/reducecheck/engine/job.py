@@ -46,4 +46,4 @@ def job_for(source: Source, settings: Settings, program: Program | None = None) 
     """`program` is the source's own under another function name, as in a shared module."""
     program = program or source.program()
     feeds = partial(source.feeds, settings.seed, settings.patterns)
-    return Job(program, feeds, expectation_for(source, program), source.extent_of, source.fed_back)
+    return Job(program, feeds, expectation_for(program), source.extent_of, source.fed_back)

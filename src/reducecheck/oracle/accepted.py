@@ -68,7 +68,7 @@ class Accepted:
     choices: Any = None
     # Within a row, actual / expected must be one factor, give or take `spread` (NaN: left out).
     spread: Any = None
-    telling: Any = True  # per row: False if the set is so wide that meeting it proves nothing
+    constrained: Any = True  # per row: False if the set is so wide that meeting it proves nothing
     view: View = View()
     first_row: int = 0
 
@@ -76,12 +76,13 @@ class Accepted:
         """This chunk's share of all the rows of its view."""
         return rows[self.first_row : self.first_row + len(self.expected)]
 
-    def constrained(self) -> int:
+    def constrained_elements(self) -> int:
         """How many elements lie in rows that prove something, and could be wrong."""
-        held = np.broadcast_to(np.reshape(self.telling, (-1, 1)), self.expected.shape)
-        if self.expected.shape[1] > 1 and self.expected.dtype.kind == "f":
-            held = held & ~((self.lo == -np.inf) & (self.hi == np.inf))
-        return int(np.count_nonzero(held))
+        rows, width = self.expected.shape
+        held = np.reshape(self.constrained, -1)
+        if width > 1 and np.any(endless := self.lo == -np.inf):
+            return int(np.count_nonzero(held[:, None] & ~(endless & (self.hi == np.inf))))
+        return int(np.count_nonzero(held) * width * (rows if held.size == 1 else 1))
 
     def wrong(self, actual: Any) -> Any:
         """True for each element that is not accepted."""
@@ -134,6 +135,7 @@ def load(path: Any) -> list[Accepted]:
     with np.load(path) as arrays:
         for key in arrays.files:
             number, _, name = key.partition(".")
+            name = "constrained" if name == "telling" else name  # its name in format 1
             found.setdefault(number, {})[name] = arrays[key]
     for plain in found.values():
         view = json.loads(str(plain["view"]))

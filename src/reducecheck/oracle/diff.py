@@ -37,7 +37,7 @@ def diff(
     got = [Tensor(output.shape[1:], dtype_of(output)) for output in outputs]
     if got != list(types):
         wanted, actual = (", ".join(map(str, side)) for side in (types, got))
-        example = Example(_label(feed, 0, 0, 0), feed.shape, 0, (), wanted, actual)
+        example = Example(_labels(feed, np.zeros(1, int), 1)[0], feed.shape, 0, (), wanted, actual)
         found.add(Symptom("wrong-shape", 1, (example.pattern,), example), 0)
         found.checked[:] = found.failed[:] = True
         return found
@@ -50,7 +50,7 @@ def diff(
         actual_rows, per_call = chunk.select(cut[chunk.view]), len(cut[chunk.view]) // feed.calls
         calls = (chunk.first_row + np.arange(len(actual_rows))) // per_call
         if not chunk.view.is_input:
-            found.checked[calls[np.broadcast_to(chunk.telling, calls.shape)]] = True
+            found.checked[calls[np.broadcast_to(chunk.constrained, calls.shape)]] = True
         wrong = chunk.wrong(actual_rows)
         if wrong.any():
             found.failed[calls[wrong.any(axis=1)]] = True
@@ -79,9 +79,12 @@ def verdict_of(diffs: Sequence[Diff]) -> Verdict:
     return Verdict(Status.MISMATCH, checks, failed, tuple(ranked), Stage.RUN)
 
 
-def _label(feed: Feed, call: int, row: int, per_call: int) -> str:
-    own = per_call == feed.labels.shape[1]
-    return str(feed.labels[call, row if own else 0]) if feed.labels.size else "empty"
+def _labels(feed: Feed, rows: Array, per_call: int) -> list[str]:
+    """The pattern behind each row. Results that are concatenated repeat their rows' patterns."""
+    if not feed.labels.size:
+        return ["empty"] * len(rows)
+    count = feed.labels.shape[1]
+    return list(map(str, feed.labels[rows // per_call, 0 if per_call % count else rows % count]))
 
 
 def _describe(
@@ -112,17 +115,13 @@ def _describe(
             interval += ", but out of proportion to its row"
         elif chunk.choice_rows is not None and rows[first] in chunk.choice_rows:
             interval = ""
+        wrong_rows, counts = np.unique(chunk.first_row + rows[at], return_counts=True)
+        patterns = _labels(feed, wrong_rows, per_call)
         example = Example(
-            _label(feed, call, row, per_call), feed.shape, view.result,
+            patterns[0], feed.shape, view.result,
             view.index(type_.shape, row, int(columns[first])),
             *pair(np.asarray(expected[first]), np.asarray(got[first]), type_), interval, argument,
         )  # fmt: skip
-        wrong_rows, counts = np.unique(chunk.first_row + rows[at], return_counts=True)
-        patterns = [_label(feed, *divmod(int(row), per_call), per_call) for row in wrong_rows[:1]]
-        if per_call == feed.labels.shape[1]:
-            patterns = list(feed.labels.reshape(-1)[wrong_rows])
-        elif feed.labels.size:
-            patterns = list(feed.labels[wrong_rows // per_call, 0])
         for pattern, count in zip(patterns, counts.tolist(), strict=False):
             found.tally[pattern, NAMES[kind]] += count
         near = NAMES[kind] == "off-by-ulps"

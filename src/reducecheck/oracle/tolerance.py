@@ -8,7 +8,7 @@ import numpy as np
 
 from reducecheck.core.dtypes import DTYPES, Array, as_f64, dtype_of
 from reducecheck.oracle.accepted import Accepted, View, exactly
-from reducecheck.oracle.golden import CHUNK_ELEMENTS, in_chunks
+from reducecheck.oracle.chunks import CHUNK_ELEMENTS, in_chunks
 
 # rtol, and atol for results of size 1. Each leaves room for a sum taken in another order, and f64's
 # is too tight for a detour through f32.

@@ -7,55 +7,25 @@ from reducecheck.oracle.accepted import Accepted, exactly
 from reducecheck.oracle.interpreter.values import NO, Bounded, bounded, either
 
 
-def choices_in(count: int, rows: Array, table: Array) -> Array | None:
-    """A column for `Bounded.choices`, in which each of `rows` has its line of `table`."""
-    if not len(rows):
-        return None
-    column = np.empty((count, 1), object)
-    column[rows, 0] = np.fromiter(table, object, len(rows))
-    return column
-
-
-def bounded_of(accepted: Accepted, dtype: DType) -> Bounded:
-    """The value of the rows that a rule gave. The ratios within a row are lost."""
-    a, best = accepted, dtype.cast(accepted.expected)
-    vague = np.logical_not(a.telling).reshape(-1, 1)
-    if not dtype.is_float:
-        return bounded(dtype, best, a.lo, a.hi, vague=vague).tidied()
-    unsigned = np.logical_not(a.signed)
-    found = bounded(
-        dtype, best, a.lo, a.hi, nan=a.nan_ok, zero=a.zero_ok, unsigned=unsigned, vague=vague
-    )
-    if a.choice_rows is None:
-        return found
-    choices = choices_in(len(best), a.choice_rows, a.choices)
-    return Bounded(
-        dtype,
-        best,
-        found.lo,
-        found.hi,
-        found.nan,
-        found.zero,
-        found.unsigned,
-        NO,
-        found.vague,
-        choices,
-    )
+def bounded_of(a: Accepted, dtype: DType) -> Bounded:
+    """The value of the rows that a rule of softmax gave. The ratios within a row are lost."""
+    flags = {"nan": a.nan_ok, "zero": a.zero_ok, "unsigned": np.logical_not(a.signed)}
+    vague = np.logical_not(a.constrained).reshape(-1, 1)
+    return bounded(dtype, dtype.cast(a.expected), a.lo, a.hi, vague=vague, **flags)
 
 
 def _choices(value: Bounded) -> tuple[Array | None, Array | None]:
     """`Accepted` holds choices only for rows of one element; elsewhere the interval must do."""
     if value.choices is None or value.shape[1] != 1:
         return None, None
-    listed = value.choices[:, 0].tolist()
-    rows = np.flatnonzero(
-        np.array([c is not None for c in listed], bool) & ~np.reshape(value.free, -1)
-    )
-    if not len(rows):
+    listed = np.where(value.free, np.array(None), value.choices)[:, 0].tolist()
+    rows = [row for row, line in enumerate(listed) if line is not None]
+    if not rows:
         return None, None
-    lines = [listed[row] for row in rows]
-    width = max(map(len, lines))
-    return rows, np.array([c if len(c) == width else np.resize(c, width) for c in lines])
+    # A short line is filled up with its last choice.
+    lengths = np.array([len(listed[row]) for row in rows])[:, None]
+    places = np.minimum(np.arange(lengths.max()), lengths - 1) + lengths.cumsum(axis=0) - lengths
+    return np.array(rows), np.concatenate([listed[row] for row in rows])[places]
 
 
 def accepted_of(value: Bounded) -> Accepted:
@@ -71,15 +41,20 @@ def accepted_of(value: Bounded) -> Accepted:
         )
     rows, choices = _choices(value)
     if not dtype.is_float:
-        telling = ~either(value.vague, (lo == least) & (hi == most))
+        constrained = ~either(value.vague, (lo == least) & (hi == most))
         return Accepted(
-            value.best, lo, hi, choice_rows=rows, choices=choices, telling=telling.any(axis=1)
+            value.best,
+            lo,
+            hi,
+            choice_rows=rows,
+            choices=choices,
+            constrained=constrained.any(axis=1),
         )
     endless = ((lo == -np.inf) & (hi > -dtype.largest)) | ((hi == np.inf) & (lo < dtype.largest))
     if rows is not None:
         endless[rows] = False
-    telling = ~either(value.vague, endless)
+    constrained = ~either(value.vague, endless)
     return Accepted(
         as_f64(value.best), lo, hi, either(value.nan, free), value.zero,
-        ~either(value.unsigned, free), rows, choices, telling=telling.any(axis=1),
+        ~either(value.unsigned, free), rows, choices, constrained=constrained.any(axis=1),
     )  # fmt: skip

@@ -1,17 +1,21 @@
 """Minimum and maximum of floats, as an elementwise op and as a fold."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 from typing import Any
 
 import numpy as np
 
-from reducecheck.core.combiners import Combiner, Rule, Side
 from reducecheck.core.dtypes import Array, DType, as_f64
-from reducecheck.oracle import extreme
-from reducecheck.oracle.interpreter.accept import bounded_of
 from reducecheck.oracle.interpreter.rounding import signalling, span_of, subnormal
-from reducecheck.oracle.interpreter.values import NO, Bounded, bounded, concatenated, either
+from reducecheck.oracle.interpreter.values import (
+    NO,
+    Bounded,
+    bounded,
+    choices_in,
+    concatenated,
+    either,
+)
 
 
 class NaNs(Enum):
@@ -99,20 +103,62 @@ def of_pair(one: Bounded, other: Bounded, kind: Extreme, bounds: bool) -> Bounde
     return _bounds(both, kind, 0)[0].tidied()
 
 
+def scan(rows: Array, dtype: DType, side: int) -> tuple[Array, Array]:
+    """The extreme of the numbers in each row (NaN if there are none), and which rows have a NaN.
+
+    It compares bits, since numpy's max returns either zero, and its fmax can lose the maximum
+    beside a signalling NaN. Among numbers of one sign, the bits order as the magnitudes do.
+    """
+    bits, infinity = rows.view(dtype.signed), dtype.infinity_bits
+    most, least, lowest = bits.max(axis=1), bits.min(axis=1), rows.view(dtype.unsigned).max(axis=1)
+    has_nan = (most > infinity) | (lowest > dtype.sign_bit + infinity)
+    if side > 0:
+        best = np.where(most < 0, least, most)
+    else:
+        best = np.where(least < 0, lowest.view(dtype.signed), least)
+    if len(at := np.flatnonzero(has_nan)):
+        keys, limits = dtype.order_key(rows[at]), np.iinfo(dtype.signed)
+        keys[dtype.magnitude_bits(rows[at]) > infinity] = limits.min if side > 0 else limits.max
+        best[at] = dtype.order_key(keys.max(axis=1) if side > 0 else keys.min(axis=1))
+    return best.view(dtype.numpy), has_nan
+
+
+def _of_exact_rows(rows: Array, dtype: DType, kind: Extreme) -> Bounded:
+    number, has_nan = scan(rows, dtype, kind.side)
+    wins = kind.nans is NaNs.WIN
+    best = np.where(has_nan, dtype.cast(np.nan), number) if wins else number
+    value = as_f64(number if kind.relaxed else best)
+    # The rest are the rows that may have more than one answer.
+    open_ = np.abs(value) < dtype.smallest_normal
+    if kind.signals or kind.nans is NaNs.DECIDE_BY_ORDER:
+        open_ |= has_nan
+    if not len(at := np.flatnonzero(open_)):
+        return Bounded(dtype, best[:, None])
+
+    some, size = rows[at], dtype.magnitude_bits(rows[at])
+    is_nan, small = size > dtype.infinity_bits, (size < dtype.normal_bits) & (size != 0)
+    nan, (zero, unsigned, any_one) = np.isnan(best), np.zeros((3, len(rows)), bool)
+    if kind.nans is NaNs.DECIDE_BY_ORDER:
+        any_one = has_nan
+    elif kind.signals:
+        any_one[at] = (is_nan & (size & dtype.quiet_bit == 0)).any(axis=1)
+    zero[at] = small.any(axis=1) & (any_one[at] | (np.abs(value[at]) < dtype.smallest_normal))
+    if not kind.orders_zeros:
+        bits = some.view(dtype.unsigned)
+        unsigned[at] = (bits == 0).any(axis=1) & (bits == dtype.sign_bit).any(axis=1)
+    several = (zero | any_one)[at]
+    at, lo, hi = at[several], value.copy(), value.copy()
+    allowed = (small[several] | any_one[at, None]) & ~is_nan[several]
+    table = np.where(allowed, as_f64(some[several]), np.nan)
+    lo[at], hi[at] = np.fmin.reduce(table, axis=1), np.fmax.reduce(table, axis=1)
+    found = bounded(dtype, best, lo, hi, nan=nan | any_one, zero=zero, unsigned=unsigned | any_one)
+    return replace(found, choices=choices_in(len(rows), at, table))[:, None]
+
+
 def of_rows(rows: Bounded, kind: Extreme, bounds: bool) -> Bounded:
     """`rows` includes the init."""
     if not bounds:
         return Bounded(rows.dtype, best_of(rows.best, rows.dtype, kind, 1))
     if not rows.exact or rows.dtype.width == 8:
         return _bounds(rows, kind, 1)
-    rule = {
-        NaNs.WIN: Rule.PROPAGATE_NAN,
-        NaNs.LOSE: Rule.SKIP_NAN if kind.orders_zeros else Rule.SKIP_QUIET_NAN,
-        NaNs.DECIDE_BY_ORDER: Rule.SELECT,
-    }[kind.nans]
-    combiner = Combiner.extreme(rule, Side(kind.side))
-    accepted = extreme.float_extreme(rows.best, rows.dtype, combiner, kind.relaxed)
-    found = bounded_of(accepted, rows.dtype)
-    if kind.nans is NaNs.WIN and not kind.orders_zeros and not kind.relaxed:
-        return found.flagged(unsigned=_bounds(rows, kind, 1).unsigned)
-    return found
+    return _of_exact_rows(rows.best, rows.dtype, kind)

@@ -177,7 +177,7 @@ class Judgement:
             chosen = isinstance(value, Bounded) and value.choices is not None
             axes = () if chosen else self.runs[0].reduced.get(value.shape[1:], ())
             for chunk in chunks_of(value, position, self.calls, axes):
-                count += chunk.constrained()
+                count += chunk.constrained_elements()
                 yield chunk
         self._constrained = count
 

@@ -2,7 +2,7 @@
 
 Intervals forget that one sum divides a whole row, and that sum's bound is by far the widest. So
 such a quotient is also held to the ratios within its row. Where the row is exp(x - max x) of an
-exact x, the rules of `oracle/softmax.py` do all the work in one pass, and the steps between x and
+exact x, the rules of `softmax.py` do all the work in one pass, and the steps between x and
 the result are never computed.
 """
 
@@ -14,13 +14,21 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from reducecheck.core.dtypes import Array, DType, Shape, as_f64
-from reducecheck.oracle import softmax
 from reducecheck.oracle.accepted import Accepted
-from reducecheck.oracle.interpreter import terms
+from reducecheck.oracle.interpreter import softmax, terms
 from reducecheck.oracle.interpreter.accept import accepted_of, bounded_of
+from reducecheck.oracle.interpreter.extremes import scan
 from reducecheck.oracle.interpreter.rounding import F64, fastmath, span_of
-from reducecheck.oracle.interpreter.terms import Arranged, Index, Lazy, Mapped, Term, forced
-from reducecheck.oracle.interpreter.values import Bounded, concatenated, identical
+from reducecheck.oracle.interpreter.terms import (
+    Arranged,
+    Index,
+    Lazy,
+    Mapped,
+    Term,
+    distinct,
+    forced,
+)
+from reducecheck.oracle.interpreter.values import Bounded, concatenated
 
 _CASTS = ("arith.extf", "arith.truncf")
 
@@ -55,35 +63,34 @@ class Rowwise(Term):
     space: Shape  # of x
     axes: Shape
     numerator: Lazy | None = None  # if the result is this times one factor for each row
-    rule: Callable[[Array, DType], Accepted] | None = None
+    rule: Callable[[Array, Array, DType], Accepted] | None = None
     steps: tuple[_Shifted, ...] = ()  # the rule holds if these agree, and shift by the maximum
 
-    def _exact_rows(self, index: Index) -> Array | None:
-        shape = terms.extents(self.space, index)
-        xs = [x.tidied() for x in terms.computed([step.x for step in self.steps], index)]
-        if not all(x.exact and x.dtype == self.dtype for x in xs):
+    def _exact_rows(self, index: Index) -> tuple[Array, Array] | None:
+        """The rows of x and their maxima, if the rule holds for this piece."""
+        shape, dtype = terms.extents(self.space, index), self.dtype
+        x, *others = (v.tidied() for v in terms.computed(distinct(s.x for s in self.steps), index))
+        if not all(v.exact and v.dtype == dtype for v in (x, *others)) or dtype.width == 8:
             return None
-        bits = [x.best.view(self.dtype.unsigned) for x in xs]
-        if not all(
-            identical(x, xs[0]) or np.array_equal(b, bits[0]) for x, b in zip(xs, bits, strict=True)
-        ):
+        if not all(np.array_equal(x.best, other.best, equal_nan=True) for other in others):
             return None
-        rows = terms.rows_of(xs[0], shape, self.axes).best
-        top = as_f64((rows if self.dtype.width > 16 else rows.astype(np.float32)).max(axis=1))
-        for shift in terms.computed([step.shift for step in self.steps], index):
+        rows = terms.rows_of(x, shape, self.axes).best
+        number, has_nan = scan(rows, dtype, 1)
+        top = np.where(has_nan, np.nan, as_f64(number))
+        for shift in terms.computed(distinct(step.shift for step in self.steps), index):
             m = terms.rows_of(shift, terms.without(shape, self.axes), self.axes)[:, 0].full()
-            tiny = 2 * self.dtype.smallest_normal
+            tiny = 2 * dtype.smallest_normal
             fits = (m.lo == top) & (m.hi == top)
             fits |= (np.abs(top) < tiny) & (m.lo > -tiny) & (m.hi < tiny)
             # A row of -inf gives NaN whatever is subtracted, but its logsumexp does not.
             empty = (top == -np.inf) & ((self.rule is not softmax.logsumexp) | np.isnan(m.lo))
-            if not (((fits & ~m.nan) | empty | np.isnan(top)) & ~m.free).all():
+            if not (((fits & ~m.nan) | empty | has_nan) & ~m.free).all():
                 return None
-        return rows
+        return rows, top[:, None]
 
     def rows(self, index: Index) -> Accepted:
-        if self.rule and (rows := self._exact_rows(index)) is not None:
-            return self.rule(rows, self.dtype)
+        if self.rule and (exact := self._exact_rows(index)):
+            return self.rule(*exact, self.dtype)
         shape = terms.extents(self.shape, index)
         parts = terms.computed([self.plain, self.numerator or self.plain], index)
         result, numerator = (terms.rows_of(part, shape, self.axes) for part in parts)
@@ -109,7 +116,7 @@ def _with_ratios(result: Bounded, numerator: Bounded) -> Accepted:
     expected = np.where(held, centre * factor[:, None], accepted.expected)
     return replace(
         accepted, expected=expected, spread=np.where(held, spread, np.nan),
-        telling=accepted.telling | (held.sum(axis=1) > 1),
+        constrained=accepted.constrained | (held.sum(axis=1) > 1),
     )  # fmt: skip
 
 
@@ -125,7 +132,7 @@ def _operands(value: Lazy, *names: str) -> tuple[Lazy, ...]:
 
 def _shifted(value: Lazy) -> _Shifted | None:
     pair = _operands(value, "arith.subf")
-    return _Shifted(*pair) if pair and pair[1].shape[1:] != value.shape[1:] else None
+    return _Shifted(*pair) if pair else None
 
 
 def exponentials(value: Lazy) -> _Shifted | None:
@@ -175,13 +182,14 @@ def _along(row: Shape, space: Shape) -> Shape:
 
 
 def _quotient(term: Mapped, numerator: Lazy, divisor: Lazy) -> Lazy:
-    if not _total(divisor) or not (axes := _along(divisor.shape, term.shape)):
+    if not _total(divisor):
         return term
+    axes = _along(divisor.shape, term.shape)
     ratios = Rowwise(term.dtype, term.shape, term, term.shape, axes, numerator)
     top, bottom = exponentials(numerator), _summed(divisor, term.shape)
     if top and bottom and all(top.shift.shape[axis] == 1 for axis in axes):
         return replace(ratios, rule=softmax.softmax, steps=(top, bottom[0]))
-    return ratios
+    return ratios if axes else term
 
 
 def _log_softmax(term: Mapped, left: Lazy, right: Lazy) -> Lazy:

@@ -9,18 +9,21 @@ import numpy as np
 
 from reducecheck.core.dtypes import Shape, as_f64
 from reducecheck.errors import CannotCheck
-from reducecheck.oracle.interpreter import extremes, selection, sums, terms
+from reducecheck.oracle.interpreter import extremes, sums, terms
 from reducecheck.oracle.interpreter.chain import chain_of
 from reducecheck.oracle.interpreter.contraction import contract
 from reducecheck.oracle.interpreter.extremes import EXTREMES, Extreme, NaNs
 from reducecheck.oracle.interpreter.integers import integer_fold, signed
 from reducecheck.oracle.interpreter.machine import Run
 from reducecheck.oracle.interpreter.normalise import Total, exponentials
+from reducecheck.oracle.interpreter.picking import picked_from
 from reducecheck.oracle.interpreter.rounding import assumed_away, fastmath
+from reducecheck.oracle.interpreter.selection import recognise
 from reducecheck.oracle.interpreter.terms import Accumulator, Index, Lazy, Mapped, forced
-from reducecheck.oracle.interpreter.values import NO, Bounded, concatenated, hull
+from reducecheck.oracle.interpreter.values import Bounded, concatenated, hull
 
 MAX_SEQUENTIAL = 2**17  # steps of a reduction that no rule suits
+_PIECE = 2**17  # elements; a fold makes few temporaries
 _PRODUCTS = {"arith.addf": "arith.mulf", "arith.addi": "arith.muli"}
 
 
@@ -42,7 +45,7 @@ class Reduction:
 
     def by_rows(self, rule: Callable[[Index], Bounded]) -> Bounded:
         result = terms.without(self.space, self.axes)
-        return terms.assembled(self.space, self.axes, rule, result).tidied()
+        return terms.assembled(self.space, self.axes, rule, result, _PIECE).tidied()
 
     def fold(
         self,
@@ -116,50 +119,31 @@ class Reduction:
             return steps[own]
         if chain := chain_of(self.run, steps[own], own, stateful.__contains__):
             return self.fold(chain.combiner, chain.parts, inits[own], chain.flags)
-        found = selection.recognise(steps[own], own)
-        if not found:
+        mode = self.run.mode, self.run.relaxed
+        if not (found := recognise(steps[own], own, mode)):
             return None
-        (how, nans_tie), flags = (
-            found,
-            frozenset[str]().union(*(fastmath(v.op) for v in stateful if isinstance(v, Mapped))),
-        )
-        if how.payload is None:
-            name = f"arith.{'max' if how.side > 0 else 'min'}{'si' if how.read is signed else 'ui'}"
-            kind = Extreme(how.side, how.nans, False) if own.dtype.is_float else name
-            return self.fold(kind, [how.key], inits[own], flags)
-        return self._selected(
-            how, nans_tie, steps[how.key_at], inits[how.key_at], inits[own], flags
-        )
-
-    def _selected(
-        self,
-        how: selection.Selection,
-        nans_tie: bool,
-        key_step: Lazy,
-        key_init: Lazy,
-        init: Lazy,
-        flags: frozenset[str],
-    ) -> Lazy | None:
-        """An index is right only if the other accumulator really holds the extreme so far."""
-        kept, payload = selection.recognise(key_step, how.key_at), how.payload
-        if not kept or payload is None or not selection.same(kept[0].key, how.key):
+        order, key_step = found.order, steps[found.key_at]
+        ops = (v.op for v in stateful | terms.stateful_in(key_step) if isinstance(v, Mapped))
+        flags = frozenset[str]().union(*map(fastmath, ops))
+        if found.payload is None:
+            side, sign = "max" if order.side > 0 else "min", "si" if order.read is signed else "ui"
+            name = f"arith.{side}{sign}"
+            kind = Extreme(order.side, order.nans, False) if own.dtype.is_float else name
+            return self.fold(kind, [found.key], inits[own], flags)
+        # An index is right only if the other accumulator really holds the extreme so far.
+        kept = recognise(key_step, found.key_at, mode)
+        if not kept or kept.payload or not terms.same(kept.key, found.key):
             return None
-        if (kept[0].side, kept[0].read, kept[0].payload) != (how.side, how.read, None):
+        if (kept.order.side, kept.order.read) != (order.side, order.read):
             return None
-        if kept[0].nans is not how.nans:
-            how = replace(how, nans=NaNs.DECIDE_BY_ORDER)
-        if isinstance(key_step, Mapped):
-            flags |= fastmath(key_step.op)
+        if kept.order.nans is not order.nans:
+            order = replace(order, nans=NaNs.DECIDE_BY_ORDER)
+        key, payload = ([found.key], inits[found.key_at]), ([found.payload], inits[own])
 
         def rule(index: Index) -> Bounded:
-            keys, payloads = (
-                self.rows([how.key], key_init, index),
-                self.rows([payload], init, index),
-            )
-            found = selection.selected(keys, payloads, how, nans_tie, self.run.bounds)
-            return found.flagged(
-                free=sums.somewhere(assumed_away(flags, keys)) if self.run.bounds else NO
-            )
+            keys = self.rows(*key, index)
+            picked = picked_from(keys, self.rows(*payload, index), order, self.run.bounds)
+            return picked.flagged(free=sums.somewhere(assumed_away(flags, keys)))
 
         return self.by_rows(rule)
 

@@ -5,20 +5,18 @@ comparisons and selects depends only on how its operands are ordered, and trying
 shows exactly what it picks.
 """
 
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from itertools import permutations, product
-from typing import Any
 
 import numpy as np
+from cachetools import LRUCache, cached
 
 from reducecheck.core.dtypes import Array, as_f64
 from reducecheck.oracle.interpreter import integers, terms
-from reducecheck.oracle.interpreter.accept import choices_in
 from reducecheck.oracle.interpreter.extremes import EXTREMES, NaNs
-from reducecheck.oracle.interpreter.rounding import span_of
-from reducecheck.oracle.interpreter.sums import across, somewhere
-from reducecheck.oracle.interpreter.terms import Accumulator, Lazy, Mapped
-from reducecheck.oracle.interpreter.values import NO, Bounded, bounded, either, identical
+from reducecheck.oracle.interpreter.terms import Accumulator, Lazy, Mapped, forced, same
+from reducecheck.oracle.interpreter.values import Bounded
 
 _LOGIC = frozenset(f"arith.{name}" for name in ("andi", "ori", "xori"))
 _COMPARING = frozenset(EXTREMES) | {
@@ -27,17 +25,25 @@ _COMPARING = frozenset(EXTREMES) | {
 
 
 @dataclass(frozen=True)
-class Selection:
-    """A step that keeps the extreme of `key`, or the `payload` that goes with it."""
+class Order:
+    """Which of two elements a step keeps."""
 
-    key: Lazy
-    key_at: Accumulator
     side: int
     nans: NaNs
     read: integers.Reading  # how integer keys compare
-    payload: Lazy | None = None
     ties: int = 0  # a tie goes to the lowest payload (-1) or the highest (+1), or depends on order
+    nans_tie: bool = False  # the same rule decides between NaNs
     later: bool = False  # in order, the later element wins a tie
+
+
+@dataclass(frozen=True)
+class Selection:
+    """A step that keeps the extreme of `key`, or the `payload` that goes with it."""
+
+    order: Order
+    key: Lazy
+    key_at: Accumulator
+    payload: Lazy | None
 
 
 def _leaves(result: Lazy) -> tuple[list[Accumulator], list[list[Lazy]]]:
@@ -65,140 +71,76 @@ def _leaves(result: Lazy) -> tuple[list[Accumulator], list[list[Lazy]]]:
     return states, groups
 
 
-def same(one: Lazy, other: Lazy) -> bool:
-    if isinstance(one, Bounded) and isinstance(other, Bounded):
-        return identical(one, other)
-    if isinstance(one, terms.Arranged) and isinstance(other, terms.Arranged):
-        return one.source is other.source and one.axes == other.axes
-    return one is other
-
-
-def _behaviour(
-    takes: Array, new: Array, old: Array, lower: Array, found: Selection
-) -> Selection | None:
+def _order(takes: Array, new: Array, old: Array, lower: Array, is_float: bool) -> Order | None:
     """Describe a step from the cases in which it `takes` the new element."""
-    if found.key.dtype.is_float:
-        readings = [(integers.signed, new, old)]
-    else:
-        readings = [(integers.signed, new, old), (integers.unsigned, new % 256, old % 256)]
-    for (read, a, b), side in product(readings, (1, -1)):
-        if takes[a * side > b * side].all() and not takes[a * side < b * side].any():
-            found = replace(found, read=read, side=side)
-            break
-    else:
+    readings = [(integers.signed, new, old), (integers.unsigned, new % 256, old % 256)]
+    fitting = (
+        (read, side)
+        for (read, a, b), side in product(readings[: 1 if is_float else 2], (1, -1))
+        if takes[a * side > b * side].all() and not takes[a * side < b * side].any()
+    )
+    if not (found := next(fitting, None)):
         return None
     arrives, stays = takes[np.isnan(new) & ~np.isnan(old)], takes[~np.isnan(new) & np.isnan(old)]
-    tied = new == old
     nans = NaNs.DECIDE_BY_ORDER
     if arrives.all() and not stays.any():
         nans = NaNs.WIN
     elif stays.all() and not arrives.any():
         nans = NaNs.LOSE
-    by_payload = {-1: lower, 1: ~lower}
-    ties = next((t for t, wins in by_payload.items() if (takes == wins)[tied].all()), 0)
-    return replace(found, nans=nans, ties=ties, later=bool(takes[tied].all()))
+    tied, both = new == old, np.isnan(new) & np.isnan(old)
+    ties = next((t for t, wins in ((-1, lower), (1, ~lower)) if (takes == wins)[tied].all()), 0)
+    nans_tie = bool(ties and (takes == (lower if ties < 0 else ~lower))[both].all())
+    return Order(found[1], nans, found[0], ties, nans_tie, bool(takes[tied].all()))
 
 
-def recognise(result: Lazy, own: Accumulator) -> tuple[Selection, bool] | None:
-    """What the step for the accumulator `own` selects, and whether NaNs tie as numbers do."""
-    states, groups = _leaves(result)
+def _structure(step: Lazy, roles: dict[Lazy, int], is_key: bool) -> Hashable:
+    """All that decides what `_tried` gives, since a sweep meets the same few steps every time."""
+    nodes = {node: at for at, node in enumerate(terms.below([step], roles.__contains__))}
+
+    def described(node: Lazy) -> Hashable:
+        if node in roles or not isinstance(node, Mapped):
+            return roles.get(node), node.dtype.name, node in roles or bool(forced(node).best.all())
+        attributes = *node.op.properties.items(), *node.op.attributes.items()
+        return node.op.name, attributes, tuple(nodes[operand] for operand in node.operands)
+
+    return is_key, *map(described, nodes)
+
+
+@cached(
+    LRUCache(256), key=lambda step, roles, is_key, mode: (mode, _structure(step, roles, is_key))
+)
+def _tried(step: Lazy, roles: dict[Lazy, int], is_key: bool, mode: Hashable) -> Order | None:
+    """Run a step on every order of its operands.
+
+    A role is 0 for the new key, 1 for the kept key, 2 for the new payload and 3 for the kept one.
+    """
+    is_float = next(iter(roles)).dtype.is_float
+    keys = [-1.0, 4.0, 6.0, *([np.nan] if is_float else [])]
+    new, old, payload = np.array(list(product(keys, keys, (3.0, 5.0)))).T
+    cases, shape = (new, old, payload, 8 - payload), (-1, *[1] * (len(step.shape) - 1))
+    given = {
+        v: Bounded(v.dtype, v.dtype.cast(cases[role]).reshape(shape)) for v, role in roles.items()
+    }
+    got = terms.computed([step], (slice(None),) * len(shape), given)[0]
+    out = as_f64(got.best).reshape(-1)
+    takes, keeps = (
+        (out == c) | (np.isnan(out) & np.isnan(c)) for c in (cases[:2] if is_key else cases[2:])
+    )
+    found = _order(takes, new, old, payload < 4, is_float) if (takes | keeps).all() else None
+    # The result is in doubt if a maximum in the step may be one that lets NaNs lose.
+    return replace(found, nans=NaNs.DECIDE_BY_ORDER) if found and not got.known().all() else found
+
+
+def recognise(step: Lazy, own: Accumulator, mode: Hashable) -> Selection | None:
+    """What the step for the accumulator `own` selects. `mode` is all that affects its ops."""
+    states, groups = _leaves(step)
     if own not in states or len(states) != len(groups) or len(states) > 2:
         return None
     for at, values in product(permutations(states), permutations(groups)):
-        if [a.dtype for a in at] != [v[0].dtype for v in values] or at[0].dtype.bits < 4:
+        if any(a.dtype != v[0].dtype or a.dtype.bits < 8 for a, v in zip(at, values, strict=True)):
             continue
-        keys = [-1.0, 4.0, 6.0, *([np.nan] if at[0].dtype.is_float else [])]
-        new, old, payload = np.array(list(product(keys, keys, (3.0, 5.0)))).T
-        given: dict[Lazy, Bounded] = {}
-        shape = (-1, *[1] * (len(result.shape) - 1))
-        for state, twins, pair in zip(
-            at, values, ((new, old), (payload, 8 - payload)), strict=False
-        ):
-            for value, numbers in ((state, pair[1]), *((twin, pair[0]) for twin in twins)):
-                given[value] = Bounded(value.dtype, value.dtype.cast(numbers).reshape(shape))
-        got = terms.computed([result], (slice(None),) * len(shape), given)[0]
-        out, is_key = as_f64(got.best).reshape(-1), own is at[0]
-        mine, theirs = (new, old) if is_key else (payload, 8 - payload)
-        takes = (out == mine) | (np.isnan(out) & np.isnan(mine))
-        if not (takes | (out == theirs) | (np.isnan(out) & np.isnan(theirs))).all():
-            continue
-        blank = Selection(values[0][0], at[0], 0, NaNs.WIN, integers.signed)
-        found = _behaviour(
-            takes, new, old, payload < 4, replace(blank, payload=None if is_key else values[1][0])
-        )
-        if found:
-            if not got.known().all():  # as when a fast maximum is compared with its operand
-                found = replace(found, nans=NaNs.DECIDE_BY_ORDER)
-            both = np.isnan(new) & np.isnan(old)
-            return found, bool((takes == (payload * found.ties > 4 * found.ties))[both].all())
+        roles = {twin: 2 * i for i, twins in enumerate(values) for twin in twins}
+        roles.update({state: 2 * i + 1 for i, state in enumerate(at)})
+        if order := _tried(step, roles, own is at[0], mode):
+            return Selection(order, values[0][0], at[0], None if own is at[0] else values[1][0])
     return None
-
-
-def _keys(keys: Bounded, how: Selection) -> tuple[Array, Array, Array, Any]:
-    """Each key's best, least and greatest, turned so that the highest wins, and its NaN flag."""
-    if keys.dtype.is_float:
-        span = span_of(keys)
-        best, lo, hi, nan = (
-            span.lo if span.lo is span.hi else as_f64(keys.best),
-            span.lo,
-            span.hi,
-            span.nan,
-        )
-        return (best, lo, hi, nan) if how.side > 0 else (-best, -hi, -lo, nan)
-    best, (lo, hi) = how.read(keys.best, keys.dtype), integers.ends(keys, how.read)
-    return (best, lo, hi, NO) if how.side > 0 else (~best, ~hi, ~lo, NO)
-
-
-def selected(
-    keys: Bounded, payloads: Bounded, how: Selection, nans_tie: bool, bounds: bool
-) -> Bounded:
-    """The payloads that may be picked from each row. Column 0 is the init."""
-    best, lo, hi, nan = _keys(keys, how)
-    top, dtype = across(np.fmax, best), payloads.dtype
-    leads = best == top
-    if keys.exact and nan is NO and (lo is hi or (how.side < 0 and np.array_equal(lo, hi))):
-        may = sure = leads
-    else:
-        least = across(np.fmax, lo if nan is NO else np.where(nan, np.nan, lo))
-        may, sure = ~(hi < least), (lo == hi) & (hi == across(np.fmax, hi))
-    vague = somewhere(keys.vague & may) if keys.vague is not NO else NO
-    if nan is not NO:
-        is_nan, doubt = np.isnan(lo), somewhere(nan)
-        if how.nans is NaNs.LOSE:
-            leads = leads | np.isnan(top)
-            may, sure = may & (~is_nan | np.isnan(least)), sure & ~nan
-        else:
-            leads = np.where(somewhere(np.isnan(best)), np.isnan(best), leads)
-            may = np.where(somewhere(is_nan), nan, may | nan)
-            sure = np.where(doubt, is_nan & nans_tie, sure)
-        if how.nans is NaNs.DECIDE_BY_ORDER:
-            may, sure, vague = may | doubt, sure & ~doubt, vague | doubt
-
-    values = payloads.best
-    if how.ties and payloads.exact:
-        order = as_f64(values) * -how.ties
-        leads = leads & (order == across(np.minimum, np.where(leads, order, np.inf)))
-        may = may & (order <= across(np.minimum, np.where(sure, order, np.inf)))
-    column = leads.shape[1] - 1 - leads[:, ::-1].argmax(1) if how.later else leads.argmax(1)
-    picked = payloads[np.arange(len(values)), column][:, None]
-    if not bounds:
-        return Bounded(dtype, picked.best)
-    at = np.flatnonzero(np.count_nonzero(may, axis=1) > 1)
-    found = picked.full()
-    if len(at):
-        rest, may = payloads[at].full(), may[at]
-        lo, hi = found.lo.copy(), found.hi.copy()
-        lo[at] = across(np.fmin, np.where(may, rest.lo, lo[at]))
-        hi[at] = across(np.fmax, np.where(may, rest.hi, hi[at]))
-        flags = {"unsigned": np.zeros(lo.shape, bool)}
-        for name in ("nan", "zero", "unsigned", "free", "vague"):
-            flags[name] = np.zeros(lo.shape, bool) | getattr(found, name)
-            flags[name][at] |= somewhere(may & getattr(rest, name))
-        flags["unsigned"][at] = dtype.is_float
-        table = np.where(may, rest.best, picked.best[at])
-        choices = choices_in(len(lo), at, as_f64(table) if dtype.is_float else table)
-        found = replace(
-            bounded(dtype, picked.best, lo, hi, **flags),
-            choices=choices if payloads.exact else None,
-        )
-    return found.flagged(free=somewhere(keys.free), vague=either(vague))

@@ -7,7 +7,15 @@ from typing import Any
 import numpy as np
 
 from reducecheck.core.dtypes import Array, as_f64
-from reducecheck.oracle.interpreter.values import FLAGS, NO, Bounded, bounded, chosen, either
+from reducecheck.oracle.interpreter.values import (
+    FLAGS,
+    NO,
+    Bounded,
+    bounded,
+    choices_in,
+    chosen,
+    either,
+)
 
 # Whether each element of the left operands goes before that of the right ones.
 Comparator = Callable[[Sequence[Bounded], Sequence[Bounded]], Bounded]
@@ -103,9 +111,8 @@ def sorted_rows(
         found = chosen(open_, _hulls(value, fold), value).tidied()
         if value.exact and not found.exact:
             flat = (as_f64(value.best) if value.dtype.is_float else value.best).reshape(-1)
-            table = np.empty(len(firsts), object)
             runs = (flat[firsts[at] : firsts[at] + sizes[at]] for at in listed)
-            table[listed] = np.fromiter(runs, object, len(listed))
-            found = replace(found, choices=table[group])
+            table = choices_in(len(firsts), listed, runs)
+            found = replace(found, choices=None if table is None else table[group])
         results.append(found)
     return results

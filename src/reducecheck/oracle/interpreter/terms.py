@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -17,9 +17,8 @@ import numpy as np
 from reducecheck.core.dtypes import Array, DType, Shape
 from reducecheck.errors import CannotCheck
 from reducecheck.ir.model import Operation
-from reducecheck.oracle.interpreter.values import Bounded, compacted, concatenated
-
-PIECE = 2**16  # elements
+from reducecheck.oracle.chunks import CHUNK_ELEMENTS
+from reducecheck.oracle.interpreter.values import Bounded, compacted, concatenated, identical
 
 Index = tuple[slice, ...]
 Axes = tuple[int | None, ...]  # for each axis, the axis of the source that it is, if any
@@ -137,6 +136,22 @@ def joint_shape(values: Sequence[Lazy]) -> Shape:
     return shapes.pop() if len(shapes) == 1 else np.broadcast_shapes(*shapes)
 
 
+def same(one: Lazy, other: Lazy) -> bool:
+    """Whether both are surely one value. Equal bounds would not show that."""
+    if isinstance(one, Bounded) and isinstance(other, Bounded):
+        return identical(one, other)
+    if isinstance(one, Arranged) and isinstance(other, Arranged):
+        return one.source is other.source and one.axes == other.axes
+    return one is other
+
+
+def distinct(values: Iterable[Lazy]) -> list[Lazy]:
+    found: list[Lazy] = []
+    for value in values:
+        found += [] if any(same(value, other) for other in found) else [value]
+    return found
+
+
 def below(roots: Sequence[Lazy], stop: Callable[[Lazy], bool] = lambda _: False) -> list[Lazy]:
     """Everything that `roots` are made from, each value after its operands."""
     done: dict[Lazy, None] = {}
@@ -181,7 +196,7 @@ def computed(
     return [known[root] for root in roots]
 
 
-def pieces(shape: Shape, whole: Sequence[int], size: int = PIECE) -> Iterator[Index]:
+def pieces(shape: Shape, whole: Sequence[int], size: int = CHUNK_ELEMENTS) -> Iterator[Index]:
     """Cut `shape` into pieces of about `size` elements, in order, never across the `whole` axes."""
     cuts = [[slice(None)] for _ in shape]
     if math.prod(shape) > size:
@@ -210,11 +225,15 @@ def without(shape: Shape, axes: Sequence[int]) -> Shape:
 
 
 def assembled(
-    shape: Shape, whole: Sequence[int], rule: Callable[[Index], Bounded], result: Shape
+    shape: Shape,
+    whole: Sequence[int],
+    rule: Callable[[Index], Bounded],
+    result: Shape,
+    size: int = CHUNK_ELEMENTS,
 ) -> Bounded:
     """Apply `rule` to each piece of `shape`, and join what it gives, in order, as `result`."""
     parts = []
-    for index in pieces(shape, whole):
+    for index in pieces(shape, whole, size):
         part = rule(index)
         if not whole:
             part = part.broadcast(extents(shape, index))

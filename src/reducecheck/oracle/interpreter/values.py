@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
 from typing import Any
@@ -115,6 +115,15 @@ def bounded(dtype: DType, best: Array, lo: Any, hi: Any, **flags: Any) -> Bounde
     shape = best.shape
     lo, hi = (end if np.shape(end) == shape else np.broadcast_to(end, shape) for end in (lo, hi))
     return Bounded(dtype, best, lo, hi, **{name: _flag(m, shape) for name, m in flags.items()})
+
+
+def choices_in(count: int, at: Array, lines: Iterable[Array]) -> Array | None:
+    """An array for `Bounded.choices`, in which the elements `at` have these lines."""
+    if not len(at):
+        return None
+    choices = np.empty(count, object)
+    choices[at] = np.fromiter(lines, object, len(at))
+    return choices
 
 
 def uninitialised(dtype: DType, shape: Shape) -> Bounded:

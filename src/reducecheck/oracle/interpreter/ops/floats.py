@@ -45,11 +45,15 @@ def _always(*_: Array) -> bool:
     return True
 
 
-def _sum(op: Operation, dtype: DType, a: Span, b: Span) -> Span:
+def _sum(op: Operation, dtype: DType, a: Span, b: Span, fused: bool = False) -> Span:
     found = corners(np.add, a, b)
-    if dtype != F64 and (a.lo is not a.hi or b.lo is not b.hi):
+    if dtype != F64 and (fused or a.lo is not a.hi or b.lo is not b.hi):
         # A fused multiply-add rounds once, where f64 might round to a tie first.
-        found = found.widened(((a.lo < a.hi) | (b.lo < b.hi)) * _F64_STEP)
+        lo, hi = (
+            np.where(((s - x != y) | (s - y != x)) & np.isfinite(s), np.abs(s) * _F64_STEP, 0)
+            for s, x, y in ((found.lo, a.lo, b.lo), (found.hi, a.hi, b.hi))
+        )
+        found = Span(found.lo - lo, found.hi + hi, found.nan)
     if "reassoc" in fastmath(op):
         found = found.widened(0, 2 * dtype.roundoff * np.nan_to_num(a.size + b.size, posinf=0))
     return found
@@ -116,11 +120,7 @@ def mulf(run: Run, op: Operation, a: Bounded, b: Bounded) -> Bounded:
 @elementwise("math.fma")
 def fma(run: Run, op: Operation, a: Bounded, b: Bounded, c: Bounded) -> Bounded:
     def span(x: Span, y: Span, z: Span) -> Span:
-        product = _product(op, a.dtype, x, y)
-        found = _sum(op, a.dtype, product, z)
-        return (
-            found if a.dtype == F64 else found.widened((found.lo - z.lo != product.lo) * _F64_STEP)
-        )
+        return _sum(op, a.dtype, _product(op, a.dtype, x, y), z, fused=True)
 
     return arithmetic(op, a.dtype, run.bounds, (a, b, c), lambda x, y, z: x * y + z, span)
 

@@ -5,14 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from goldens import arithmetic, consumers, extreme, softmax
+from goldens.freedom import under_fastmath
 from reducecheck.core.combiners import Combiner
 from reducecheck.core.dtypes import Array, DType
 from reducecheck.core.feed import Feed
 from reducecheck.generate.inputs import operand_of
 from reducecheck.generate.parameters import Parameters
-from reducecheck.oracle import arithmetic, consumers, extreme, softmax
 from reducecheck.oracle.accepted import Accepted, View
-from reducecheck.oracle.freedom import under_fastmath
 
 CHUNK_ELEMENTS = 2**16  # bounds the oracle's memory, and keeps its temporaries in the CPU's cache
 
@@ -106,10 +106,3 @@ def expectations(kernel: Parameters, feed: Feed) -> Iterator[Accepted]:
             results = golden(kernel, rows[chunk], [init[chunk] for init in inits])
             results = _consumed(kernel, rows[chunk], results)
         yield from (replace(result, first_row=chunk.start) for result in results)
-
-
-def in_chunks(view: View, stack: Array, rule: Callable[[Array], Accepted]) -> Iterator[Accepted]:
-    """What `rule` accepts, given the reference values of one result."""
-    rows = view.rows(stack)
-    for chunk in _chunks(rows):
-        yield replace(rule(rows[chunk]), view=view, first_row=chunk.start)

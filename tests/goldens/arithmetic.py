@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from goldens.freedom import anything_in
 from reducecheck.core.dtypes import DTYPES, Array, DType, as_f64
 from reducecheck.oracle.accepted import Accepted, exactly
-from reducecheck.oracle.freedom import anything_in
 
 _F64 = DTYPES["f64"]
 _WRAPPING = {
@@ -20,11 +20,11 @@ def integer_fold(rows: Array, dtype: DType, combiner: str) -> Accepted:
     return exactly(_WRAPPING[combiner].reduce(rows, axis=1, keepdims=True, dtype=dtype.numpy))
 
 
-def _around(centre: Array, error: Array, signed: Array, telling: Array) -> Accepted:
+def _around(centre: Array, error: Array, signed: Array, constrained: Array) -> Accepted:
     centre, error = centre[:, None], np.where(np.isfinite(centre), error, 0)[:, None]
     return Accepted(
         centre, centre - error, centre + error, np.isnan(centre), signed=signed[:, None],
-        telling=telling | ~np.isfinite(centre[:, 0]),
+        constrained=constrained | ~np.isfinite(centre[:, 0]),
     )  # fmt: skip
 
 

@@ -76,8 +76,10 @@ def softmax(rows: Array, dtype: DType) -> Accepted:
     lo, hi, expected = np.maximum(lo - slack, 0), hi + slack, s.exp / s.total
     np.putmask(spread, tiny, np.nan)
     _nan_where(s.invalid, expected, lo, hi)
-    telling = s.invalid[:, 0] | ~tiny.all(axis=1)
-    return Accepted(expected, lo, hi, s.invalid, tiny & ~s.invalid, spread=spread, telling=telling)
+    constrained = s.invalid[:, 0] | ~tiny.all(axis=1)
+    return Accepted(
+        expected, lo, hi, s.invalid, tiny & ~s.invalid, spread=spread, constrained=constrained
+    )
 
 
 def _logs(s: _Shifted, dtype: DType) -> tuple[Array, Array]:
@@ -92,8 +94,8 @@ def _rounded(s: _Shifted, expected: Array, lo: Array, hi: Array, dtype: DType) -
     hi = np.fmax(hi, as_f64(dtype.cast(hi + np.abs(hi) * _GOLDEN)))
     zero_ok = (lo < dtype.smallest_normal) & (hi > -dtype.smallest_normal) & ~s.invalid
     _nan_where(s.invalid, expected, lo, hi)
-    telling = s.invalid | (s.total_hi < 2 * s.total_lo)
-    return Accepted(expected, lo, hi, s.invalid, zero_ok, telling=telling[:, 0])
+    constrained = s.invalid | (s.total_hi < 2 * s.total_lo)
+    return Accepted(expected, lo, hi, s.invalid, zero_ok, constrained=constrained[:, 0])
 
 
 def logsumexp(rows: Array, dtype: DType) -> Accepted:
