@@ -32,4 +32,4 @@ def rejected(accepted: Iterable[Accepted], stacks: Sequence[Array]) -> list[Arra
 
 def constrained(accepted: Iterable[Accepted], stacks: Sequence[Array]) -> list[Array]:
     """Mark the elements whose accepted set is narrow enough to prove something."""
-    return _by_element(accepted, stacks, lambda chunk, _: np.reshape(chunk.telling, (-1, 1)))
+    return _by_element(accepted, stacks, lambda chunk, _: np.reshape(chunk.constrained, (-1, 1)))
