@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import ClassVar
 
 from reducecheck.core.dtypes import DTYPES, Tensor
-from reducecheck.generate.ssa import Value
+from reducecheck.generate.ssa import SsaTensor
 
 _CAST_TO = {"f32": "f16", "f16": "f32", "bf16": "f32", "f64": "f32", "i64": "i32"}
 
@@ -21,7 +21,9 @@ class Consumer:
         """Give the types that the function returns, or None if this cannot follow `reduced`."""
         return reduced
 
-    def returned(self, operand: Value, reduced: list[Value], types: list[Tensor]) -> list[Value]:
+    def returned(
+        self, operand: SsaTensor, reduced: list[SsaTensor], types: list[Tensor]
+    ) -> list[SsaTensor]:
         """Name the values that the template must define. `types` come from `results`."""
         return reduced
 
@@ -37,7 +39,9 @@ class Subtract(Consumer):
         per_row = len(first.shape) < len(operand.shape) and first.dtype == operand.dtype
         return [operand, *reduced[1:]] if per_row and first.dtype.kind != "b" else None
 
-    def returned(self, operand: Value, reduced: list[Value], types: list[Tensor]) -> list[Value]:
+    def returned(
+        self, operand: SsaTensor, reduced: list[SsaTensor], types: list[Tensor]
+    ) -> list[SsaTensor]:
         return [operand.called("%out"), *reduced[1:]]
 
 
@@ -48,8 +52,10 @@ class CastResults(Consumer):
         casts = [replace(r, dtype=DTYPES[_CAST_TO.get(r.dtype.name, "i64")]) for r in reduced]
         return None if reduced[0].dtype.kind == "b" else casts
 
-    def returned(self, operand: Value, reduced: list[Value], types: list[Tensor]) -> list[Value]:
-        return [Value(f"%out{i}", r.sizes, types[i].dtype) for i, r in enumerate(reduced)]
+    def returned(
+        self, operand: SsaTensor, reduced: list[SsaTensor], types: list[Tensor]
+    ) -> list[SsaTensor]:
+        return [SsaTensor(f"%out{i}", r.sizes, types[i].dtype) for i, r in enumerate(reduced)]
 
 
 @dataclass(frozen=True)
@@ -65,9 +71,11 @@ class Concat(Consumer):
         outer, *inner = reduced[0].shape or (1,)
         return [replace(reduced[0], shape=(outer * len(reduced), *inner))]
 
-    def returned(self, operand: Value, reduced: list[Value], types: list[Tensor]) -> list[Value]:
+    def returned(
+        self, operand: SsaTensor, reduced: list[SsaTensor], types: list[Tensor]
+    ) -> list[SsaTensor]:
         outer = "%out_n0" if reduced[0].dynamic_sizes else types[0].shape[0]
-        return [Value("%out", (outer, *reduced[0].sizes[1:]), types[0].dtype)]
+        return [SsaTensor("%out", (outer, *reduced[0].sizes[1:]), types[0].dtype)]
 
 
 CONSUMERS: dict[str, Consumer] = {

@@ -72,10 +72,10 @@ class Parameters:
             parts.append("dyn-many" if self.many_extents else "dyn")
         for tag, field in TAGS.items():
             if getattr(self, field) != getattr(Parameters, field):
-                parts.append(f"{tag}-{_escape(getattr(self, field))}")
+                parts.append(f"{tag}-{escaped(getattr(self, field))}")
         for flag in self.flags:
             short = flag.startswith(IREE_PREFIX)
-            parts.append(("iree-" if short else "flag-") + _escape(flag.removeprefix(IREE_PREFIX)))
+            parts.append(("iree-" if short else "flag-") + escaped(flag.removeprefix(IREE_PREFIX)))
         return ".".join(parts)
 
     @property
@@ -163,7 +163,7 @@ class Parameters:
 P = TypeVar("P", bound=Parameters)
 
 
-def _escape(text: str) -> str:
+def escaped(text: str) -> str:
     return quote(text, safe="+=,").replace(".", "%2E").replace("~", "%7E")
 
 

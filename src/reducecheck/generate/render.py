@@ -8,7 +8,7 @@ from reducecheck.core.combiners import Rule
 from reducecheck.core.dtypes import Array, Tensor, dtype_of
 from reducecheck.generate.consumers import CONSUMERS
 from reducecheck.generate.parameters import Parameters, Step
-from reducecheck.generate.ssa import Operand, Value
+from reducecheck.generate.ssa import Operand, SsaTensor
 from reducecheck.resources import MLIR_CASES
 
 
@@ -29,7 +29,7 @@ def _affine_map(rank: int, used: Sequence[int]) -> str:
     return f"affine_map<({loops}) -> ({', '.join(f'd{axis}' for axis in used)})>"
 
 
-def _plain(value: Value) -> Operand:
+def _plain(value: SsaTensor) -> Operand:
     return Operand(value, value, list(range(value.rank)))
 
 
@@ -47,7 +47,7 @@ def _template(name: str, /, **context: object) -> str:
 
 
 def _produce(
-    kernel: Parameters, step: Step, sources: list[Value], name: str
+    kernel: Parameters, step: Step, sources: list[SsaTensor], name: str
 ) -> tuple[str, Operand]:
     """The text of one producer as an op of its own, and its result as an inlined operand."""
     producer, source, wanted = step.producer, sources[0], step.site.result
@@ -57,7 +57,7 @@ def _produce(
         for axis, loop in enumerate(order):
             same = step.sources[0].shape[axis] == wanted.shape[loop]
             sizes[loop] = source.sizes[axis] if same else f"{name}_n{loop}"
-    result = Value(name, tuple(sizes), wanted.dtype)
+    result = SsaTensor(name, tuple(sizes), wanted.dtype)
     text = _template(
         f"producers/{producer.template}",
         p=producer, site=step.site, x=source, sources=sources, y=result, t=result.dtype,
@@ -66,10 +66,10 @@ def _produce(
 
 
 def render_function(kernel: Parameters, name: str) -> str:
-    def value(label: str, tensor: Tensor) -> Value:
+    def value(label: str, tensor: Tensor) -> SsaTensor:
         rank = range(len(tensor.shape))
         sizes = tuple(f"{label}_n{axis}" for axis in rank) if kernel.dynamic else tensor.shape
-        return Value(label, sizes, tensor.dtype)
+        return SsaTensor(label, sizes, tensor.dtype)
 
     steps, types = kernel.steps(), kernel.arguments()
     count = len(steps[0].sources) if steps else 1
@@ -91,7 +91,7 @@ def render_function(kernel: Parameters, name: str) -> str:
     full = operand.value
     reduced = full if kernel.spec.keeps_shape else full.without(kernel.axes)
     results = [
-        Value(f"%r{index or ''}", reduced.sizes, tensor.dtype)
+        SsaTensor(f"%r{index or ''}", reduced.sizes, tensor.dtype)
         for index, tensor in enumerate(
             kernel.spec.results(kernel.form, kernel.operand, kernel.axes)
         )
@@ -106,7 +106,7 @@ def render_function(kernel: Parameters, name: str) -> str:
     if consumer.template:
         template = f"consumers/{consumer.template}"
         parts.append(_template(template, c=consumer, returned=returned, **context))
-    return _indent(
+    return indented(
         _template(
             "function", k=kernel, name=name, inputs=inputs, carried=carried, parts=parts,
             returned=returned,
@@ -114,7 +114,7 @@ def render_function(kernel: Parameters, name: str) -> str:
     )  # fmt: skip
 
 
-def _indent(text: str) -> str:
+def indented(text: str) -> str:
     lines, depth = [], 0
     for line in filter(None, map(str.strip, text.splitlines())):
         outdent = line.startswith(("}", "^"))

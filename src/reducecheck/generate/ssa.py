@@ -7,7 +7,7 @@ from reducecheck.core.dtypes import DType
 
 
 @dataclass(frozen=True)
-class Value:
+class SsaTensor:
     """An SSA tensor. Each size is a number, or the SSA name of a dynamic extent."""
 
     name: str
@@ -30,10 +30,10 @@ class Value:
     def dynamic_sizes(self) -> str:
         return ", ".join(size for size in self.sizes if isinstance(size, str))
 
-    def called(self, name: str) -> "Value":
+    def called(self, name: str) -> "SsaTensor":
         return replace(self, name=name)
 
-    def without(self, axes: Sequence[int]) -> "Value":
+    def without(self, axes: Sequence[int]) -> "SsaTensor":
         return replace(self, sizes=tuple(s for i, s in enumerate(self.sizes) if i not in axes))
 
 
@@ -41,8 +41,8 @@ class Value:
 class Operand:
     """How a generic gets at the elements of `value`: it reads `source` and runs `body` on `%a`."""
 
-    value: Value
-    source: Value
+    value: SsaTensor
+    source: SsaTensor
     order: list[int]
     body: str = ""
 

@@ -17,7 +17,7 @@ from reducecheck.generate.operators.forms import Form
 from reducecheck.generate.operators.spell import spell
 from reducecheck.generate.operators.tensors import Blueprint
 from reducecheck.generate.operators.validity import validated
-from reducecheck.generate.parameters import IREE_PREFIX, _escape
+from reducecheck.generate.parameters import IREE_PREFIX, escaped
 from reducecheck.generate.profiles import PROFILES
 from reducecheck.generate.source import Source, Trait
 
@@ -57,12 +57,12 @@ class Operator(Source):
 
     def _compile_parts(self) -> Iterator[str]:
         if self.target != "host":
-            yield f"cpu-{_escape(self.target)}"
+            yield f"cpu-{escaped(self.target)}"
         if self.profile != "default":
             yield f"with-{self.profile}"
         for flag in self.flags:
             tag = "iree" if flag.startswith(IREE_PREFIX) else "flag"
-            yield f"{tag}-{_escape(flag.removeprefix(IREE_PREFIX))}"
+            yield f"{tag}-{escaped(flag.removeprefix(IREE_PREFIX))}"
 
     @cached_property
     def config(self) -> Config:

@@ -11,7 +11,7 @@ from reducecheck.generate.operators.data import constant_values
 from reducecheck.generate.operators.forms import Form
 from reducecheck.generate.operators.geometry import Slide
 from reducecheck.generate.operators.tensors import Blueprint, Dynamic, Indexed, loops_of
-from reducecheck.generate.render import TEMPLATES, _indent, literal
+from reducecheck.generate.render import TEMPLATES, indented, literal
 
 
 def _scalar(value: float, dtype: DType, unsigned: bool = False) -> str:
@@ -99,4 +99,4 @@ def spell(
         "arguments": arguments, "dynamic": _dynamic(blueprint, arguments),
         "values_of": partial(constant_values, a=a), "zero_points": partial(zero_points, a),
     }  # fmt: skip
-    return _indent(_TEMPLATES.get_template(f"{frontend}/function.mlir.j2").render(variables))
+    return indented(_TEMPLATES.get_template(f"{frontend}/function.mlir.j2").render(variables))
