@@ -2,13 +2,11 @@
 
 import contextlib
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
-from reducecheck.core.dtypes import Array
-from reducecheck.core.feed import Feed, Witness
+from reducecheck.core.feed import Witness
 from reducecheck.core.program import Program
 from reducecheck.core.report import Result
 from reducecheck.core.verdict import Stage, Status, Verdict
@@ -19,7 +17,7 @@ from reducecheck.generate.source import Source, programs_of
 from reducecheck.toolchain.fault import Fault
 from reducecheck.triage.case import Case
 from reducecheck.triage.shrink import fewer, one_by_one, shrink
-from reducecheck.triage.values import shrink_values
+from reducecheck.triage.values import round_values
 
 _SHRINK_SECONDS = 60  # matters only for huge tensors and for hangs
 
@@ -46,30 +44,6 @@ def witness_of(engine: Engine, job: Job, failure: Verdict) -> Witness | None:
             return witness_in(engine, job, module, failure)
     except Fault as fault:
         return first_call(job) if fault.verdict().shows(failure.status, failure.symptom) else None
-
-
-def round_values(
-    engine: Engine, job: Job, found: Witness, symptom: str,
-    admissible: Callable[[Feed], Feed] = lambda feed: feed,
-) -> Witness:  # fmt: skip
-    """Simplify the inputs of a mismatch. If a round value crashes it, the best so far stands."""
-
-    def fails(index: int, values: Array) -> bool:
-        nonlocal found
-        arguments = [*found.feed.arguments]
-        arguments[index] = values
-        outcome = judge(admissible(replace(found.feed, arguments=arguments)))
-        found = outcome.witnesses.get(symptom, found)
-        return symptom in outcome.witnesses
-
-    with (
-        contextlib.suppress(Fault),
-        engine.compiled(job.program) as module,
-        engine.judging(job, module) as judge,
-    ):
-        for index in range(len(found.feed.arguments)):
-            shrink_values(found.feed.arguments[index], partial(fails, index))
-    return found
 
 
 class _Search:

@@ -1,13 +1,20 @@
 """The shrinker's passes over the values of a tensor, which make them round."""
 
+import contextlib
 import itertools
 import math
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
 from reducecheck.core.dtypes import Array, DType, as_f64, dtype_of
+from reducecheck.core.feed import Feed, Witness
+from reducecheck.engine.execute import Engine
+from reducecheck.engine.job import Job
+from reducecheck.errors import CannotCheck
+from reducecheck.toolchain.fault import Fault
 from reducecheck.triage.shrink import Pass, shrink
 
 _ROUND = (0, 1, -1, 2, -2, 10, -10, 100, -100, 200, -200, 1000, -1000, math.inf, -math.inf)
@@ -84,3 +91,27 @@ def shrink_values(values: Array, fails: Callable[[Array], bool]) -> Array:
         *(partial(passes.blocks, w) for w in widths),
     ]
     return shaped(shrink(values.tobytes(), proposals, passes.order, first_failing))
+
+
+def round_values(
+    engine: Engine, job: Job, found: Witness, symptom: str,
+    admissible: Callable[[Feed], Feed] = lambda feed: feed,
+) -> Witness:  # fmt: skip
+    """Simplify the inputs of a mismatch. The best so far stands if a value crashes it."""
+
+    def fails(index: int, values: Array) -> bool:
+        nonlocal found
+        arguments = [*found.feed.arguments]
+        arguments[index] = values
+        outcome = judge(admissible(replace(found.feed, arguments=arguments)))
+        found = outcome.witnesses.get(symptom, found)
+        return symptom in outcome.witnesses
+
+    with (
+        contextlib.suppress(Fault, CannotCheck),
+        engine.compiled(job.program) as module,
+        engine.judging(job, module) as judge,
+    ):
+        for index in range(len(found.feed.arguments)):
+            shrink_values(found.feed.arguments[index], partial(fails, index))
+    return found

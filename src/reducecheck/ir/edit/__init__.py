@@ -1,0 +1,1 @@
+"""Edits that make a function smaller. They only propose: a candidate may not even be valid."""
