@@ -22,6 +22,8 @@ settings.load_profile("seeded")
 signal.signal(signal.SIGINT, signal.default_int_handler)
 # Or each of the hundreds of commands under test compiles the package again.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+# No test may depend on what an earlier run compiled.
+os.environ["REDUCECHECK_MODULE_CACHE_MB"] = "0"
 
 
 @pytest.fixture(scope="session")

@@ -6,6 +6,7 @@ A wrong argument or file raises `BadInput`, and a question that cannot be answer
 
 import os
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -61,10 +62,10 @@ def _toolchain(iree: PathLike | None, targets: Iterable[str]) -> Toolchain:
     return toolchain
 
 
-def _settings(seed: int, timeout: float, patterns: tuple[str, ...] = ()) -> Settings:
+def _settings(seed: int, timeout: float) -> Settings:
     if not timeout > 0:
         raise BadInput(f"bad timeout {timeout!r}; valid: a number of seconds above 0")
-    return Settings(seed, patterns, timeout)
+    return Settings(seed, timeout=timeout)
 
 
 def _axis_values(name: str, given: Any) -> tuple[Any, ...]:
@@ -133,6 +134,7 @@ def sweep(
     known: PathLike | None = None,
     strict_known: bool = False,
     resume: bool = False,
+    cache: bool = True,
     shard: tuple[int, int] | None = None,
     budget: float = 0,
     seed: int = 0,
@@ -157,8 +159,9 @@ def sweep(
     given["dynamic"] = (False,) * static + given.get("dynamic", ())
     selection = Selection(os.fspath(suite), Grid.of(given), _several(pattern))
     planned = plan(selection)
+    settings = replace(_settings(seed, timeout), patterns=planned.patterns, cache=cache)
     request = SweepRequest(
-        selection, planned, _settings(seed, timeout, planned.patterns), _path(out), jobs or cores(),
+        selection, planned, settings, _path(out), jobs or cores(),
         load_known(_path(known)), shrink, resume, shard, budget, strict_known,
     )  # fmt: skip
     with no_stale_report(request.out, "sweep"):

@@ -36,6 +36,9 @@ def _shard(_: click.Context, __: click.Parameter, text: str | None) -> tuple[int
 @click.option(
     "--resume", is_flag=True, help="Keep the results that --out has of the same toolchain."
 )
+@click.option(
+    "--cache/--no-cache", default=True, help="Reuse the modules that earlier sweeps compiled."
+)
 @options.known_option
 @options.strict_known_option
 @click.option(

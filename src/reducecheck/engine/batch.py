@@ -20,6 +20,7 @@ from reducecheck.core.verdict import Stage, Status
 from reducecheck.engine.execute import SOURCE_NAME, Engine, Outcome
 from reducecheck.engine.job import Settings, job_for
 from reducecheck.generate.source import Source, programs_of
+from reducecheck.toolchain.cache import ModuleCache
 from reducecheck.toolchain.fault import Fault
 from reducecheck.toolchain.find import Toolchain
 
@@ -57,11 +58,12 @@ class Batcher:
 
     toolchain: Toolchain
     settings: Settings
+    cache: ModuleCache | None = None
     record: CompileRecord = field(default_factory=CompileRecord)
 
     @property
     def _engine(self) -> Engine:
-        return Engine(self.toolchain, self.settings.timeout)
+        return Engine(self.toolchain, self.settings.timeout, self.cache)
 
     def _result(self, source: Source, outcome: Outcome, seconds: float) -> Result:
         return Result(

@@ -13,7 +13,8 @@ from reducecheck.core.verdict import Status, Verdict
 from reducecheck.engine.job import Job
 from reducecheck.oracle.diff import Diff, diff, verdict_of
 from reducecheck.toolchain import process
-from reducecheck.toolchain.compiler import compile_file
+from reducecheck.toolchain.cache import ModuleCache
+from reducecheck.toolchain.compiler import compile_file, flags_for
 from reducecheck.toolchain.fault import Fault
 from reducecheck.toolchain.find import Toolchain
 from reducecheck.toolchain.runner import Call, loaded
@@ -89,18 +90,26 @@ class _Seen:
 class Engine:
     toolchain: Toolchain
     timeout: float  # seconds, for one compile or for the calls of one feed
+    cache: ModuleCache | None = None
 
     @contextlib.contextmanager
-    def compiled(self, *programs: Program, quick: bool = True) -> Iterator[Path]:
+    def compiled(
+        self, *programs: Program, quick: bool = True, extra: Sequence[str] = ()
+    ) -> Iterator[Path]:
         """Compile programs of one config into one module, or raise a Fault.
 
         With `quick`, the stack of a crash is left without names, which take seconds to look up.
         """
         with process.scratch() as folder:
             source, module = folder / SOURCE_NAME, folder / "case.vmfb"
-            source.write_text("".join(program.mlir for program in programs), encoding="utf-8")
-            config = programs[0].config
-            compile_file(self.toolchain, source, config, module, self.timeout, quick=quick)
+            mlir, config = "".join(program.mlir for program in programs), programs[0].config
+            cache = self.cache
+            entry = cache and cache.entry(mlir, [*flags_for(self.toolchain, config), *extra])
+            if not (cache and entry and cache.fetch(entry, module)):
+                source.write_text(mlir, encoding="utf-8")
+                compile_file(self.toolchain, source, config, module, self.timeout, extra, quick)
+                if cache and entry:
+                    cache.store(entry, module)
             yield module
 
     def loaded(self, module: Path, program: Program) -> contextlib.AbstractContextManager[Call]:

@@ -18,6 +18,7 @@ class Settings:
     seed: int = 0
     patterns: tuple[str, ...] = ()
     timeout: float = 120
+    cache: bool = True  # a sweep may take compiled modules from earlier ones
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from reducecheck.engine.job import Settings
 from reducecheck.engine.pool import Pool
 from reducecheck.generate.cost import batches
 from reducecheck.generate.source import Source
+from reducecheck.toolchain.cache import ModuleCache
 from reducecheck.toolchain.find import Toolchain
 
 
@@ -24,7 +25,12 @@ def sweep(
     toolchain: Toolchain, sources: Sequence[Source], settings: Settings, pool: Pool
 ) -> Iterator[Result]:
     """Yield the results in the order in which they finish."""
-    return pool.run(Batcher(toolchain, settings), batches(sources, pool.jobs))
+    cache = ModuleCache.of(toolchain) if settings.cache else None
+    try:
+        yield from pool.run(Batcher(toolchain, settings, cache), batches(sources, pool.jobs))
+    finally:
+        if cache:
+            cache.trim()
 
 
 def _until(deadline: float, batcher: Batcher, batch: list[Source]) -> Iterator[Result]:

@@ -8,6 +8,7 @@ import re
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from reducecheck.errors import BadInput, CannotCheck
@@ -56,6 +57,10 @@ class Toolchain:
 
         iree-compile is a stub whose bytes and version survive an LLVM cherry-pick unchanged.
         """
+        return self._identity
+
+    @cached_property
+    def _identity(self) -> str | None:
         if _is_script(self.compiler) or _is_script(self.runner):
             return None
         libraries = _libraries(self.compiler)
