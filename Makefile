@@ -32,7 +32,11 @@ $(READY): pyproject.toml constraints.txt
 test: $(READY)
 	$(BIN)/pytest -q -n auto --dist worksteal
 
-test-slow: $(READY)
+$(VENV)/.frameworks: $(READY)
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[frameworks]'
+	touch $@
+
+test-slow: $(VENV)/.frameworks
 	$(BIN)/pytest -q -m slow
 
 # actionlint is no Python package. If it is not on PATH, it is taken from conda-forge.
