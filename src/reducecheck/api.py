@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from reducecheck.core.dtypes import Array
-from reducecheck.core.program import Config
+from reducecheck.core.program import Archive, Config
 from reducecheck.core.report import Finding, Report
 from reducecheck.engine.execute import Engine
 from reducecheck.engine.job import Settings
@@ -22,6 +22,8 @@ from reducecheck.errors import BadInput
 from reducecheck.generate.selection import Selection, plan
 from reducecheck.generate.spelling import usual_spelling
 from reducecheck.generate.suite import Grid
+from reducecheck.load.flagfile import read_flagfile
+from reducecheck.load.parameters import parse_archive
 from reducecheck.load.tensors import Given
 from reducecheck.report.progress import Progress
 from reducecheck.report.write import no_stale_report
@@ -54,6 +56,10 @@ def _source(mlir: PathLike) -> str | Path:
         raise BadInput(f"bad mlir of type {type(mlir).__name__}; valid: MLIR text, or a path")
     is_text = isinstance(mlir, str) and (not Path(mlir).suffix or bool({"\n", "{"} & set(mlir)))
     return str(mlir) if is_text else Path(mlir)
+
+
+def _archives(parameters: PathLike | Sequence[PathLike]) -> tuple[Archive, ...]:
+    return tuple(parse_archive(p if isinstance(p, str) else Path(p)) for p in _several(parameters))
 
 
 def _toolchain(iree: PathLike | None, targets: Iterable[str]) -> Toolchain:
@@ -97,31 +103,40 @@ def check(
     seed: int = 0,
     timeout: float = Settings.timeout,
     progress: bool = False,
+    parameters: PathLike | Sequence[PathLike] = (),
+    flagfile: PathLike | Sequence[PathLike] = (),
 ) -> Report:
     """Compile and run your own MLIR, and judge what it returns.
 
     `mlir` is text or a path. `inputs` and `expected` hold a numpy array, or a file, for each
-    argument and each result. Nothing is written unless `out` names a folder.
+    argument and each result. Nothing is written unless `out` names a folder. `parameters` holds
+    the model's weights, each as `[SCOPE=]FILE`, and `flagfile` has a compiler flag on each line.
     """
-    config = Config(usual_spelling("target", target), _several(flags))
+    filed = (flag for file in _several(flagfile) for flag in read_flagfile(Path(file)))
+    config = Config(usual_spelling("target", target), (*filed, *_several(flags)))
     request = CheckRequest(
         _source(mlir), function, _several(inputs), _several(expected),
         None if against is None else os.fspath(against), rtol, atol, config,
-        _settings(seed, timeout), _path(out), shrink,
+        _settings(seed, timeout), _path(out), shrink, _archives(parameters),
     )  # fmt: skip
     with no_stale_report(request.out, "check"):
         return run_check(request, _toolchain(iree, [config.target]), Progress(quiet=not progress))
 
 
 def evaluate(
-    mlir: PathLike, inputs: Tensors, *, function: str | None = None, iree: PathLike | None = None
+    mlir: PathLike,
+    inputs: Tensors,
+    *,
+    function: str | None = None,
+    iree: PathLike | None = None,
+    parameters: PathLike | Sequence[PathLike] = (),
 ) -> list[Array]:
     """Give the oracle's best value of each result, without compiling or running the function.
 
     `iree` matters only for a front end's dialect, which that toolchain lowers to linalg first.
     """
     engine = Engine(_toolchain(iree, ()), Settings.timeout)
-    return best_values(_source(mlir), function, _several(inputs), engine)
+    return best_values(_source(mlir), function, _several(inputs), engine, _archives(parameters))
 
 
 def sweep(

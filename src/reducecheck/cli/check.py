@@ -11,7 +11,7 @@ from reducecheck.report.terminal import print_check
 
 
 @click.command()
-@click.argument("file", type=options.PATH, metavar="FILE.mlir")
+@click.argument("file", type=options.PATH, metavar="FILE")
 @click.option("--function", metavar="NAME", help="Default: every public function.")
 @click.option(
     "--input", "inputs", multiple=True, metavar="X.npy",
@@ -24,6 +24,14 @@ from reducecheck.report.terminal import print_check
 @options.iree_option
 @click.option("--target", default="host", metavar="T", help="host, or an LLVM CPU name.")
 @click.option("--flag", "flags", multiple=True, help="A compiler flag, as --flag=--iree-...")
+@click.option(
+    "--flagfile", multiple=True, type=options.PATH, metavar="FILE",
+    help="A file with a compiler flag on each line.",
+)  # fmt: skip
+@click.option(
+    "--parameters", multiple=True, metavar="[SCOPE=]FILE",
+    help="The model's weights, as for iree-run-module: .irpa or .safetensors.",
+)  # fmt: skip
 @options.out_option
 @options.seed_option
 @options.timeout_option
@@ -31,6 +39,7 @@ from reducecheck.report.terminal import print_check
 def check(file: Path, out: Path, no_shrink: bool, **rest: Any) -> int:
     """Check your own MLIR, and make a small reproducer if the compiler gets it wrong.
 
+    FILE is MLIR in any dialect, --compile-to=flow output, a dumped dispatch, or an .onnx model.
     The oracle works out from the IR what each function may return. Without --input, adversarial
     inputs are generated.
     """

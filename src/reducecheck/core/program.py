@@ -1,6 +1,7 @@
 """A program: the one thing that is compiled, run, judged and shrunk."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 from reducecheck.core.dtypes import Tensor
 
@@ -13,6 +14,17 @@ class Config:
     flags: tuple[str, ...] = ()
     driver: str = "local-sync"
     f64: bool = False  # the program has f64 values, which IREE demotes unless told not to
+
+
+@dataclass(frozen=True)
+class Archive:
+    """A file of weights that a module loads when it starts. `str` is its `--parameters` value."""
+
+    path: Path
+    scope: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.scope}={self.path}" if self.scope else str(self.path)
 
 
 @dataclass(frozen=True)
@@ -29,3 +41,4 @@ class Program:
     # The same function in linalg, for the oracle to read in place of `mlir`. With it, the golden
     # of a program in a front end's dialect does not pass through the importer under test.
     reference: str = ""
+    archives: tuple[Archive, ...] = ()

@@ -8,6 +8,7 @@ from typing import Any
 
 from pydantic import InstanceOf
 
+from reducecheck.core.dispatch import Dispatch
 from reducecheck.core.feed import Witness
 from reducecheck.core.verdict import Example, Stage, Status, Verdict
 
@@ -67,6 +68,7 @@ class Finding:
     reproduced: int = 0  # in how many of the reruns
     workarounds: tuple[str, ...] = ()
     workarounds_tried: int = 0
+    dispatch: str = ""  # IREE's name for the first wrong dispatch of a user's file
 
     @property
     def steadiness(self) -> str:
@@ -124,6 +126,7 @@ class Report:
     cpu: str = ""  # of the machine, which decides what the target `host` means
     lost: tuple[str, ...] = ()  # kernels that passed the night before and are now unsupported
     notes: tuple[str, ...] = ()  # how the verdict was reached, and what it leaves out
+    dispatches: tuple[Dispatch, ...] = ()  # of a user's model, in order
 
     @property
     def ok(self) -> bool:

@@ -114,8 +114,7 @@ class Engine:
 
     def loaded(self, module: Path, program: Program) -> contextlib.AbstractContextManager[Call]:
         """Load the program's function in a process of its own. Calling it can raise a Fault."""
-        function, config = program.function, program.config
-        return loaded(self.toolchain, module, function, config, self.timeout, program.echo)
+        return loaded(self.toolchain, module, program, self.timeout)
 
     def judge(self, job: Job, module: Path, until: Until = never) -> Outcome:
         """Run a compiled job on its feeds."""

@@ -23,7 +23,7 @@ def type_of(attribute: Attribute) -> Type:
     return parse_type(typed[1]) if typed else ScalarType("f64" if "." in text else "i64")
 
 
-def _from_bytes(data: bytes, shape: Shape, dtype: DType) -> Array:
+def from_bytes(data: bytes, shape: Shape, dtype: DType) -> Array:
     raw, size = np.frombuffer(data, np.uint8), math.prod(shape)
     if len(raw) == dtype.numpy.itemsize * size:
         return dtype.from_storage(raw).reshape(shape)
@@ -56,11 +56,11 @@ def array_of(attribute: Attribute) -> Array:
     if text.startswith("dense_resource<"):
         if not attribute.resources:
             raise CannotCheck(f"the file does not hold the data of {text[:80]}")
-        return _from_bytes(
+        return from_bytes(
             bytes.fromhex(attribute.resources[0][1][_ALIGNMENT_DIGITS:]), shape, dtype
         )
     if text.startswith('dense<"0x'):
-        return _from_bytes(bytes.fromhex(text[9 : text.index('"', 9)]), shape, dtype)
+        return from_bytes(bytes.fromhex(text[9 : text.index('"', 9)]), shape, dtype)
     body = text[6 : text.index(">")] if text.startswith("dense<") else text.partition(":")[0]
     values = _from_literals(re.findall(r"[^][,\s]+", body), dtype)
     return np.broadcast_to(values.reshape(()), shape) if values.size == 1 else values.reshape(shape)

@@ -13,6 +13,7 @@ from reducecheck.ir.printer import printed
 from reducecheck.ir.reader import read
 
 _SMALL = 20_000  # characters
+_LARGE = 2**22
 _NOT_BRACKETS = re.compile(rb'"(?:[^"\\\n]++|\\.)*+"|//.*|->|[<>]=|[^][(){}<>"/-]++')
 BYTECODE = b"ML\xefR"
 
@@ -65,8 +66,14 @@ def parse(source: str | bytes, name: str = "<mlir>", locations: bool = True) -> 
 
     `name` stands for the source in errors, and in the locations that the source does not give.
     """
+    blobs = ""
+    if isinstance(source, str) and len(source) > _LARGE and source[-99:].rstrip().endswith("#-}"):
+        # A model is nearly all weights. The reader takes their blobs as they are written.
+        end = source.rfind("\n{-#")
+        source, blobs = (source[:end], source[end:]) if end > 0 else (source, "")
     text = _reprinted(source, name, print_generic_op_form=True, enable_debug_info=locations)
-    return read(text.replace('loc("-":', f"loc({scan.quoted(name)}:") if locations else text)
+    text = text.replace('loc("-":', f"loc({scan.quoted(name)}:") if locations else text
+    return read(text + blobs)
 
 
 def pretty(module: Operation) -> str:

@@ -1,17 +1,22 @@
 """A user's MLIR: the text that is compiled, the module that the oracle reads, and its programs."""
 
+import contextlib
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from reducecheck.core.program import Config, Program
+from reducecheck.core.program import Archive, Config, Program
 from reducecheck.engine.execute import Engine
-from reducecheck.errors import BadInput
+from reducecheck.errors import BadInput, CannotCheck
 from reducecheck.files import decode, read_bytes
 from reducecheck.ir import custom, scan
-from reducecheck.ir.model import Operation
+from reducecheck.ir.model import Operation, public_functions
 from reducecheck.ir.printer import printed
 from reducecheck.ir.reader import read
 from reducecheck.ir.types import element_of
+from reducecheck.load import dumped
+from reducecheck.load.onnx import import_onnx
+from reducecheck.load.parameters import Weights
+from reducecheck.load.places import Places
 from reducecheck.load.signature import (
     chosen_functions,
     signature,
@@ -22,11 +27,13 @@ from reducecheck.load.types import declared_type
 from reducecheck.toolchain import process
 from reducecheck.toolchain.compiler import compile_file
 from reducecheck.toolchain.fault import Fault
+from reducecheck.toolchain.find import resolve
 
 TEXT_NAME = "input.mlir"  # stands for MLIR that came as text and not as a file
 _BYTECODE = b"ML\xefR"
 _FRONT_ENDS = {"torch", "torch_c", "tosa", "stablehlo", "chlo", "vhlo", "mhlo", "ml_program"}
-_GENERIC = ("--mlir-print-op-generic", "--mlir-print-debuginfo")
+FROM_FLOW = "--compile-from=flow"
+GENERIC = ("--mlir-print-op-generic", "--mlir-print-debuginfo")
 
 
 @dataclass(frozen=True)
@@ -38,6 +45,9 @@ class Model:
     source: Operation  # as it was written, or else as the toolchain under test imported it
     module: Operation | None  # what the oracle reads; None if the importer failed
     imported: bool  # `module` is what the toolchain's importer made of a front end's dialect
+    places: Places
+    weights: Weights
+    notes: tuple[str, ...] = ()  # how the file was taken, if not as it is
 
     def only_program(self) -> Program:
         """Inputs can be given for one function only."""
@@ -84,7 +94,7 @@ def compiled_to(
 
 def lowered(engine: Engine, source: str | bytes, name: str, config: Config) -> Operation | None:
     """Have the toolchain's importers turn a module into linalg."""
-    text = compiled_to(engine, source, name, config, "input", *_GENERIC)
+    text = compiled_to(engine, source, name, config, "input", *GENERIC)
     return None if text is None else read(text)
 
 
@@ -108,17 +118,53 @@ def _as_written(engine: Engine, source: str | bytes, name: str, config: Config) 
         return custom.parse(source, name)
     except BadInput:
         for phase in ("start", "input"):  # old releases cannot stop at the first
-            if text := compiled_to(engine, source, name, config, phase, *_GENERIC):
+            if text := compiled_to(engine, source, name, config, phase, *GENERIC):
                 return read(text)
         raise
 
 
-def load_model(given: str | Path, function: str | None, config: Config, engine: Engine) -> Model:
-    name, source = source_of(given)
-    written = _as_written(engine, source, name, replace(config, f64=True))
+def without_flag(config: Config, flag: str) -> Config:
+    return replace(config, flags=tuple(own for own in config.flags if own != flag))
+
+
+def _is_flow_output(module: Operation) -> bool:
+    entries = public_functions(module).values()
+    executables = any(op.name == "flow.executable" for op in module.children())
+    return executables and all(entry.attribute("iree.abi.stub") for entry in entries)
+
+
+def _importer(engine: Engine) -> Engine:
+    """A folder that claims to be the installed release is held to that release's importers."""
+    tested = engine.toolchain
+    if tested.release and tested.spec not in ("", tested.release):
+        with contextlib.suppress(CannotCheck):
+            if (installed := resolve(None)).banner == tested.banner:
+                return replace(engine, toolchain=installed)
+    return engine
+
+
+def load_model(
+    given: str | Path, function: str | None, config: Config, engine: Engine,
+    archives: tuple[Archive, ...] = (),
+) -> Model:  # fmt: skip
+    weights, notes = Weights(archives), []
+    if isinstance(given, Path) and given.suffix.lower() == ".onnx":
+        name = given.name
+        source: str | bytes = import_onnx(given, engine.timeout)
+    else:
+        name, source = source_of(given)
+    plain = without_flag(config, FROM_FLOW)
+    written = _as_written(engine, source, name, replace(plain, f64=True))
+    weights.require(written)
+    places = Places(written, name)
+    if dumped.is_dumped(written):
+        written = dumped.as_functions(written)
+        source, notes = dumped.text_of(written), [dumped.NOTE]
     config = replace(config, f64=_has_f64(written))
     if isinstance(source, bytes):  # a bundle needs text, and a release reads its own printing best
-        source = compiled_to(engine, source, name, config, "start") or custom.pretty(written)
+        source = compiled_to(engine, source, name, plain, "start") or custom.pretty(written)
+    if _is_flow_output(written):  # or its dispatches would be formed and named a second time
+        config = replace(config, flags=(*plain.flags, FROM_FLOW))
     functions = chosen_functions(written, function, name)
     for index, own in enumerate(functions):
         if takes_scalars(written.symbols()[own]):
@@ -127,11 +173,12 @@ def load_model(given: str | Path, function: str | None, config: Config, engine: 
     imported = in_front_end_dialect(written)
     module: Operation | None = written
     # Flags of the input pipeline, such as a demotion to f16, change what the program means.
-    if imported or any(flag.lstrip("-").startswith("iree-input-") for flag in config.flags):
-        module = lowered(engine, source, name, config)
+    changed = any(flag.lstrip("-").startswith("iree-input-") for flag in config.flags)
+    if imported or (changed and FROM_FLOW not in config.flags):
+        module = lowered(_importer(engine), source, name, config)
     reference = printed(module) if imported and module else ""
     programs = (
-        Program(source, own, *signature(written, own, name), config, reference=reference)
+        Program(source, own, *signature(written, own, name), config, False, reference, archives)
         for own in functions
     )
-    return Model(name, tuple(programs), written, module, imported)
+    return Model(name, tuple(programs), written, module, imported, places, weights, tuple(notes))

@@ -79,6 +79,7 @@ def to_json(report: Report) -> str:
         "fixed": report.fixed,
         "lost": report.lost,
         "notes": report.notes,
+        "dispatches": [plain(dispatch) for dispatch in report.dispatches],
     }
     lines = ",\n".join("  " + json.dumps(result_to_json(result)) for result in report.results)
     opening = json.dumps(head, indent=1, allow_nan=False).removesuffix("\n}")

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from reducecheck.core.dtypes import Array
-from reducecheck.core.program import Config
+from reducecheck.core.program import Archive, Config
 from reducecheck.engine.execute import Engine
 from reducecheck.errors import CannotCheck
 from reducecheck.load.mlir import load_model
@@ -13,14 +13,18 @@ from reducecheck.oracle.interpreter import evaluate
 
 
 def best_values(
-    mlir: str | Path, function: str | None, inputs: Sequence[Given], engine: Engine
+    mlir: str | Path,
+    function: str | None,
+    inputs: Sequence[Given],
+    engine: Engine,
+    archives: tuple[Archive, ...] = (),
 ) -> list[Array]:
-    model = load_model(mlir, function, Config(), engine)
+    model = load_model(mlir, function, Config(), engine, archives)
     program = model.only_program()
     if model.module is None:
         raise CannotCheck(f"IREE {engine.toolchain.version} cannot lower {model.name} to linalg")
     arguments = given_tensors(model.name_of(program), inputs, program.arguments, "argument")
-    results = evaluate(model.module, program.function, arguments)
+    results = evaluate(model.module, program.function, arguments, parameters=model.weights)
     return [
         values.view(type_.dtype.unsigned) if type_.unsigned else values
         for values, type_ in zip(results, program.results, strict=True)

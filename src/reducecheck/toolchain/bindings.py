@@ -14,6 +14,7 @@ import numpy as np
 from cachetools import LRUCache
 
 from reducecheck.core.dtypes import DTYPES, Array, dtype_of
+from reducecheck.core.program import Program
 from reducecheck.core.verdict import Stage
 from reducecheck.errors import BrokenToolchain
 from reducecheck.toolchain import process
@@ -69,10 +70,14 @@ class Worker:
             self._child.stdin.write(json.dumps(request).encode() + b"\n")
         return self._reply(timeout)
 
-    def open(self, module: Path, function: str, driver: str, timeout: float) -> None:
+    def open(self, module: Path, program: Program, timeout: float) -> None:
         self._stderr.truncate(0)
         self.serving = True
-        self.ask({"module": str(module), "function": function, "driver": driver}, timeout)
+        request = {
+            "module": str(module), "function": program.function, "driver": program.config.driver,
+            "archives": [(own.scope, str(own.path.absolute())) for own in program.archives],
+        }  # fmt: skip
+        self.ask(request, timeout)
 
     def end(self) -> None:
         if self.serving:
@@ -123,7 +128,7 @@ _workers = _Workers(1)
 
 @contextlib.contextmanager
 def serving(
-    toolchain: Toolchain, module: Path, function: str, driver: str, timeout: float
+    toolchain: Toolchain, module: Path, program: Program, timeout: float
 ) -> Iterator[Worker | None]:
     """A worker that has the function loaded, or None if the bindings cannot load it."""
     worker = _workers.get(toolchain)
@@ -135,7 +140,7 @@ def serving(
         _workers[toolchain] = worker
     try:
         if worker:
-            worker.open(module, function, driver, timeout)
+            worker.open(module, program, timeout)
     except (Fault, BrokenToolchain):
         worker = None  # a build tree's bindings can be stale; iree-run-module has the last word
     try:

@@ -5,7 +5,7 @@ the driver, cures both: it imports the function, calls it many times, and return
 """
 
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 
 from reducecheck.core.dtypes import Array, Tensor, dtype_of
-from reducecheck.core.program import Config
+from reducecheck.core.program import Archive, Config
 from reducecheck.core.verdict import Stage, Status
 from reducecheck.generate.render import TEMPLATES
 from reducecheck.toolchain import process
@@ -69,6 +69,7 @@ class RunModule:
     function: str
     device: str
     timeout: float
+    archives: Sequence[Archive] = ()
     _runs: int = 0
     _driver_works: bool = True
 
@@ -115,21 +116,37 @@ class RunModule:
         self._run([self.module], self.function, inputs, results[:-count])
         raise unsupported("this iree-run-module cannot show an argument after the call", Stage.RUN)
 
+    def _command(
+        self, folder: Path, modules: list[Path], function: str, inputs: Sequence[Array]
+    ) -> list[str]:
+        """Write the inputs into `folder`, and make the command that reads them."""
+        command = [*self.command, f"--device={self.device}", f"--function={function}"]
+        command += [f"--module={module}" for module in modules]
+        for index, archive in enumerate(self.archives):
+            # The tool would take a path with `=` in it for a scope.
+            link = folder / f"weights{index}{archive.path.suffix}"
+            link.symlink_to(archive.path.absolute())
+            command.append(f"--parameters={Archive(link, archive.scope)}")
+        for index, array in enumerate(inputs):
+            dtype = dtype_of(array)
+            array.view(dtype.unsigned).tofile(path := folder / f"in{index}.bin")
+            command.append(f"--input={Tensor(array.shape, dtype)}=@{path}")
+        return command
+
+    def printed(self, inputs: Sequence[Array]) -> Iterator[bytes]:
+        """Make one call, and yield the lines that the module prints, however the call ends."""
+        with process.scratch() as folder, (folder / "log").open("w+b") as log:
+            command = self._command(folder, [self.module], self.function, inputs)
+            process.run([*command, "--output="], self.timeout, log=log)
+            log.seek(0)
+            yield from log
+
     def _run(
         self, modules: list[Path], function: str, inputs: list[Array], results: Sequence[Tensor]
     ) -> list[Array]:
         self._runs += 1
         with process.scratch() as folder:
-            command = [
-                *self.command,
-                f"--device={self.device}",
-                *(f"--module={m}" for m in modules),
-            ]
-            command.append(f"--function={function}")
-            for index, array in enumerate(inputs):
-                dtype = dtype_of(array)
-                array.view(dtype.unsigned).tofile(path := folder / f"in{index}.bin")
-                command.append(f"--input={Tensor(array.shape, dtype)}=@{path}")
+            command = self._command(folder, modules, function, inputs)
             paths = [folder / output_name(f"out{i}", result) for i, result in enumerate(results)]
             finished = process.run(
                 [*command, *(f"--output=@{path}" for path in paths)], self.timeout

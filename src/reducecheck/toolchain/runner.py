@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 
 from reducecheck.core.dtypes import Array, Tensor
-from reducecheck.core.program import Config
+from reducecheck.core.program import Config, Program
 from reducecheck.core.verdict import Stage
 from reducecheck.errors import BadInput, CannotCheck
 from reducecheck.toolchain import bindings, process
@@ -64,22 +64,21 @@ def emulator_for(toolchain: Toolchain, config: Config) -> tuple[str, ...]:
     return command
 
 
+def run_module(toolchain: Toolchain, module: Path, program: Program, timeout: float) -> RunModule:
+    emulator, driver = emulator_for(toolchain, program.config), program.config.driver
+    command, cost = (emulator, 0.1) if emulator else ((str(toolchain.runner),), 0.005)
+    function, archives = program.function, program.archives
+    return RunModule(toolchain, command, cost, module, function, driver, timeout, archives)
+
+
 @contextlib.contextmanager
-def loaded(
-    toolchain: Toolchain,
-    module: Path,
-    function: str,
-    config: Config,
-    timeout: float,
-    echo: bool = False,
-) -> Iterator[Call]:
-    """With `echo`, the outputs end with the arguments as they are after the call."""
-    emulator = emulator_for(toolchain, config)
+def loaded(toolchain: Toolchain, module: Path, program: Program, timeout: float) -> Iterator[Call]:
+    """With `program.echo`, the outputs end with the arguments as they are after the call."""
+    emulator, echo = emulator_for(toolchain, program.config), program.echo
     with contextlib.ExitStack() as stack:
-        serving = bindings.serving(toolchain, module, function, config.driver, timeout)
+        serving = bindings.serving(toolchain, module, program, timeout)
         if worker := None if emulator else stack.enter_context(serving):
             yield lambda arguments, calls, _: worker.call(arguments, calls, echo, timeout)
             return
-    command, cost = (emulator, 0.1) if emulator else ((str(toolchain.runner),), 0.005)
-    tool = RunModule(toolchain, command, cost, module, function, config.driver, timeout)
+    tool = run_module(toolchain, module, program, timeout)
     yield lambda arguments, calls, results: tool.call(arguments, calls, results, echo)

@@ -35,12 +35,22 @@ def type_name(code: int) -> str:
     return "i1" if code >> 24 == 0x13 else f"{KINDS.get(code >> 24, '?')}{code & 0xFF}"
 
 
+def providers(rt: Any, instance: Any, archives: Any) -> list[Any]:
+    """The module that serves weights from files, if there are any."""
+    scopes: dict[str, Any] = {}
+    for scope, path in archives:
+        scopes.setdefault(scope, rt.ParameterIndex()).load(path)
+    served = [index.create_provider(scope=scope) for scope, index in scopes.items()]
+    return [rt.create_io_parameters_module(instance, *served)] if served else []
+
+
 def serve(rt: Any, np: Any, opened: Any, reply: Any) -> None:
     config = rt.Config(opened["driver"])
     with open(opened["module"], "rb") as file:  # noqa: PTH123
         module = rt.VmModule.copy_buffer(config.vm_instance, file.read())
     hal = rt.create_hal_module(config.vm_instance, config.device)
-    context = rt.VmContext(config.vm_instance, [hal, module])
+    weights = providers(rt, config.vm_instance, opened["archives"])
+    context = rt.VmContext(config.vm_instance, [*weights, hal, module])
     function = module.lookup_function(opened["function"])
     if function is None:
         raise LookupError(f"the module has no function {opened['function']}")

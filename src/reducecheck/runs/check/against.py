@@ -122,7 +122,7 @@ def _own_oracle(rival: Rival, function: Function) -> FunctionOracle | None:
     module = (
         lowered(rival.engine, program.mlir, model.name, program.config) if model.imported else None
     )
-    return FunctionOracle(module, program) if module else None
+    return FunctionOracle(module, program, model.weights) if module else None
 
 
 def judged_by_rival(

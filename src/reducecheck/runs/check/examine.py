@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from reducecheck.core.dispatch import Dispatch
 from reducecheck.core.dtypes import Array
 from reducecheck.core.feed import Feed, Witness
 from reducecheck.core.program import Program
@@ -16,12 +17,16 @@ from reducecheck.errors import BadInput
 from reducecheck.generate.arguments.inputs import GeneratedInputs
 from reducecheck.load.mlir import Model
 from reducecheck.load.tensors import Given, file_of, given_tensors
+from reducecheck.oracle.interpreter import UnknownOp
 from reducecheck.oracle.tolerance import Reference
 from reducecheck.runs.check.oracle import FunctionOracle, NoOracle, asking_oracle
 from reducecheck.runs.check.reference import Comparison, Doubt, compare, expected_by
 from reducecheck.runs.check.request import CheckRequest
+from reducecheck.triage.dispatches.accuse import Accusation
 
 OWN_INPUT = "input"  # stands where a pattern's name would
+_SAMPLES = 40
+_SAMPLED_BYTES = 2**26
 
 
 @dataclass(frozen=True)
@@ -36,6 +41,12 @@ class Examination:
     oracle: FunctionOracle | None = None  # if it could read the function
     extents: tuple[int, ...] = ()  # the reduced extents and the patterns that were tried
     patterns: tuple[str, ...] = ()
+    samples: tuple[Feed, ...] = ()  # some of the generated calls, each with other patterns
+    unknown_op: bool = False  # the oracle does not know one of the function's ops
+    dispatches: tuple[Dispatch, ...] = ()
+    dispatch_notes: tuple[str, ...] = ()
+    accusation: Accusation | None = None  # where, among its dispatches, it first goes wrong
+    vouched: bool = False  # every element that a dispatch gave was constrained, and is right
 
     @property
     def verdict(self) -> Verdict:
@@ -91,7 +102,7 @@ class Function:
     def oracle(self) -> FunctionOracle:
         if self.model.module is None:
             raise NoOracle("the toolchain cannot lower it to linalg")
-        return FunctionOracle(self.model.module, self.program)
+        return FunctionOracle(self.model.module, self.program, self.model.weights)
 
     def own_job(self, oracle: FunctionOracle, feed: Feed) -> Job:
         """Refuse an input on which the compiled code may do anything, before it is run."""
@@ -124,15 +135,29 @@ class Function:
         return Job(self.program, lambda: [self.feed] if self.feed else [], lambda _: wanted)
 
 
+def _sample(feed: Feed, samples: dict[object, Feed]) -> None:
+    """Keep the first call with each mix of patterns, and the first with each new shape."""
+    first = next(iter(samples.values()), feed)
+    for call in range(feed.calls if feed.shape == first.shape else 1):
+        key = frozenset(feed.labels[call]) if feed.shape == first.shape else feed.shape
+        if key not in samples and len(samples) < _SAMPLES:
+            held = sum(stack.nbytes for own in samples.values() for stack in own.arguments)
+            if held < _SAMPLED_BYTES:
+                samples[key] = feed.call(call)
+
+
 def _by_oracle(
     engine: Engine, module: Path, job: Job, oracle: FunctionOracle, on: str
 ) -> Examination:
     extents, patterns = set[int](), dict[str, None]()
+    samples: dict[object, Feed] = {}
 
     def noted() -> Iterator[Feed]:
         for feed in job.feeds():
             extents.add(job.extent_of(feed) if job.extent_of else 0)
             patterns.update(dict.fromkeys(map(str, feed.labels.flat)))
+            if job.extent_of:
+                _sample(feed, samples)
             yield feed
 
     outcome = engine.judge(replace(job, feeds=noted), module)
@@ -142,7 +167,13 @@ def _by_oracle(
     note = f"compared with the oracle, on {on}: it constrained {share}"
     tried = tuple(sorted(extents - {0}))
     return Examination(
-        job, outcome, (note,), oracle=oracle, extents=tried, patterns=tuple(patterns)
+        job,
+        outcome,
+        (note,),
+        oracle=oracle,
+        extents=tried,
+        patterns=tuple(patterns),
+        samples=tuple(samples.values()),
     )
 
 
@@ -156,7 +187,9 @@ def judged_by_oracle(engine: Engine, module: Path, function: Function) -> Examin
         outcome = engine.judge(job := function.unjudged_job(), module)
         if outcome.verdict.status is Status.PASS:
             outcome = replace(outcome, verdict=Verdict.unjudged(str(refusal)))
-        return Examination(job, outcome, (f"the oracle cannot judge it: {refusal}",))
+        unknown = isinstance(refusal.__cause__, UnknownOp)
+        note = f"the oracle cannot judge it: {refusal}"
+        return Examination(job, outcome, (note,), unknown_op=unknown)
 
 
 def with_comparison(
@@ -181,7 +214,9 @@ def judged_by_answer(
     feed, outputs, answer = function.feed, found.outcome.outputs, function.answer
     if feed is None or answer is None or not outputs:
         return found
-    comparison = compare(answer, feed, outputs, found.oracle, function.request.has_tolerance)
+    comparison = compare(
+        answer, feed, outputs, found.oracle, function.request.has_tolerance, found.vouched
+    )
     if comparison.doubt is Doubt.NOTHING:
         return with_comparison(engine, module, function, found, comparison)
     refuted = found.refuted(comparison, feed, outputs)

@@ -1,24 +1,31 @@
 """From a function that failed to a finding with its bundle."""
 
 import contextlib
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from reducecheck.core.feed import Witness
+from reducecheck.core.program import Config
 from reducecheck.core.report import Finding, counted
 from reducecheck.core.verdict import Stage, Status
 from reducecheck.engine.execute import Engine
+from reducecheck.load.mlir import FROM_FLOW, without_flag
 from reducecheck.report.progress import Progress
 from reducecheck.runs.check.examine import OWN_INPUT, Examination, Function
 from reducecheck.runs.check.oracle import NoOracle
 from reducecheck.runs.check.reference import Doubt
 from reducecheck.triage.case import Case
+from reducecheck.triage.cutting import SHRINK_SECONDS, Ending, Shrunk, shrink_case
 from reducecheck.triage.document import Failure, document
 from reducecheck.triage.evidence import listed, predicate, ragged_width
 from reducecheck.triage.minimal import first_call, witness_of
 from reducecheck.triage.spread import spread
 
 _LARGE = 2**20  # elements, past which the user's function is not run again for each workaround
+_SHOWN_SECONDS = 2  # between two lines of progress
+_OF_SMALL = "; the example is from that case"
 _DOUBTS = {
     Doubt.RESULT: "the oracle's f64 value agrees with the reference",
     Doubt.ANSWER: "the oracle accepts this result, so doubt the reference",
@@ -70,14 +77,75 @@ def _case(engine: Engine, function: Function, found: Examination) -> tuple[Case,
     return Case.of(job, witness := first_call(job)), witness
 
 
-def explain(
-    folder: Path, engine: Engine, function: Function, found: Examination, progress: Progress
-) -> Finding:
-    """Write the bundle into `folder`."""
-    verdict, shrinking = found.verdict, function.request.shrink
+def _of_function(engine: Engine, function: Function, found: Examination) -> tuple[Finding, Failure]:
+    verdict = found.verdict
     case, witness = _case(engine, function, found)
     title = found.title or f"{function.name} {predicate(verdict, verdict.symptoms[0])}"
     evidence = tuple(_evidence(found, witness))
     finding = Finding(title, verdict.status, verdict.symptom, (function.name,), evidence=evidence)
-    failure = Failure(case, verdict, witness.outputs if witness else ())
-    return document(folder, engine, finding, failure, shrinking and not found.title)
+    return finding, Failure(case, verdict, witness.outputs if witness else ())
+
+
+def _located(engine: Engine, function: Function, found: Examination) -> tuple[Finding, Failure]:
+    """Join what the whole function showed with what its dispatches did."""
+    accused, as_it_is = found.accusation, not function.request.shrink
+    if not accused:
+        return _of_function(engine, function, found)
+    evidence = accused.evidence if function.feed else ("on generated inputs", *accused.evidence)
+    if found.outcome.witnesses:
+        finding, failure = _of_function(engine, function, found)
+        only = accused.inside and len(found.dispatches) == 1
+        evidence = (*finding.evidence, *accused.evidence * (not only))
+        if only or as_it_is or not accused.inside:
+            named = (f"the first wrong dispatch is {accused.dispatch}",) * accused.inside
+            evidence = (*finding.evidence, *named, *accused.evidence * (not only))
+            return replace(finding, evidence=evidence, dispatch=accused.dispatch), failure
+    failure = accused.visible if as_it_is and accused.visible else accused.failure
+    subject = f"{function.name}: {accused.dispatch}" if accused.inside else function.name
+    finding = Finding(
+        f"{subject} {accused.predicate}", failure.verdict.status, failure.verdict.symptom,
+        (function.name,), evidence=evidence, dispatch=accused.dispatch,
+    )  # fmt: skip
+    return finding, failure
+
+
+def _shrunk(engine: Engine, function: Function, failure: Failure, progress: Progress) -> Shrunk:
+    progress.say(f"Shrinking, for at most {SHRINK_SECONDS:g} s. Ctrl-C keeps the best case so far.")
+    case = failure.case.with_config(without_flag(failure.case.config, FROM_FLOW))
+    shown, size = time.monotonic(), ""
+
+    def show(better: Shrunk) -> None:
+        nonlocal shown, size
+        if better.size != size and time.monotonic() - shown > _SHOWN_SECONDS:
+            shown, size = time.monotonic(), better.size
+            progress.say(f"  {size}")
+
+    weights = function.model.weights
+    return shrink_case(engine, case, failure.verdict, parameters=weights, progress=show)
+
+
+def _curing(engine: Engine, original: Case) -> Callable[[Config], bool]:
+    """A flag can cure a tiny case and leave the one that it was shrunk from as wrong as it was."""
+    large = sum(values.size for values in original.arguments) > _LARGE
+    if large or len(original.program.mlir) > _LARGE or FROM_FLOW in original.config.flags:
+        return lambda _: True
+    return lambda config: original.with_config(config).run(engine).verdict.status is Status.PASS
+
+
+def explain(
+    folder: Path, engine: Engine, function: Function, found: Examination, progress: Progress
+) -> tuple[Finding, bool]:
+    """Write the bundle into `folder`. Also tell whether the user interrupted the shrinking."""
+    finding, failure = _located(engine, function, found)
+    thorough, interrupted = function.request.shrink and not found.title, False
+    # What only a given answer shows cannot be shrunk, since there is no answer for a part.
+    if thorough and (not found.comparison or found.comparison.doubt is Doubt.RESULT):
+        small = _shrunk(engine, function, failure, progress)
+        interrupted = small.ending is Ending.INTERRUPTED
+        summary = small.summary + _OF_SMALL * bool(small.ops and small.verdict.example)
+        finding = replace(finding, evidence=(*finding.evidence, summary))
+        if small.ops:
+            finding = replace(finding, symptom=small.verdict.symptom, shrunk=True)
+            cures = _curing(engine, failure.case)
+            failure = Failure(small.case, small.verdict, small.outputs, cures_original=cures)
+    return document(folder, engine, finding, failure, thorough and not interrupted), interrupted

@@ -19,6 +19,8 @@ from reducecheck.oracle.explanation import Explanation, explain
 from reducecheck.oracle.tolerance import Reference
 from reducecheck.runs.check.oracle import FunctionOracle
 
+_ALIKE = 64  # two errors within this factor of each other can both be rounding
+
 
 class Doubt(Enum):
     """What a difference from the answer points at."""
@@ -55,9 +57,12 @@ def expected_by(reference: Reference, program: Program) -> Expected:
 
 def compare(
     reference: Reference, feed: Feed, outputs: Sequence[Array], oracle: FunctionOracle | None,
-    binding: bool,
+    binding: bool, vouched: bool = False,
 ) -> Comparison:  # fmt: skip
-    """`feed` is one call. With `binding`, the user has set the tolerance, and it is the law."""
+    """`feed` is one call. With `binding`, the user has set the tolerance, and it is the law.
+
+    With `vouched`, each dispatch is known to be right, so all of the result's error is rounding.
+    """
     types = [Tensor(values.shape, dtype_of(values)) for values in reference.values]
     verdict = verdict_of([diff(feed, types, reference.accepted(), outputs)])
     if verdict.status is not Status.MISMATCH:
@@ -69,6 +74,9 @@ def compare(
     differing = rejected(reference.accepted(), outputs)
     answers = [values[None] for values in reference.values]
     found = explain(oracle.evaluation(feed), differing, outputs, answers)
+    if vouched and found.result_strays:
+        far = found.answer_strays and not 0 < found.answer_error <= _ALIKE * found.result_error
+        found = replace(found, result_strays=0, answer_strays=found.answer_strays * bool(far))
     if found.result_strays:
         doubt = Doubt.EITHER if found.answer_strays else Doubt.RESULT
     elif found.answer_strays:

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 from pathlib import Path
 
-from reducecheck.core.program import Config
+from reducecheck.core.program import Archive, Config
 from reducecheck.engine.job import Settings
 from reducecheck.errors import BadInput
 from reducecheck.generate.parameters import check_name
@@ -24,6 +24,7 @@ class CheckRequest:
     settings: Settings
     out: Path | None
     shrink: bool
+    archives: tuple[Archive, ...] = ()
 
     def __post_init__(self) -> None:
         if self.expected and self.against is not None:
@@ -47,4 +48,5 @@ class CheckRequest:
     def files(self) -> list[Path]:
         """The files that it reads."""
         named = (file_of(t) if isinstance(t, str) else t for t in self.inputs + self.expected)
-        return [path for path in (self.mlir, *named) if isinstance(path, Path)]
+        weights = (archive.path for archive in self.archives)
+        return [path for path in (self.mlir, *named, *weights) if isinstance(path, Path)]

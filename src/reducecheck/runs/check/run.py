@@ -16,6 +16,7 @@ from reducecheck.report.folder import OutFolder, out_folder
 from reducecheck.report.progress import Progress
 from reducecheck.report.write import FILES, write_report
 from reducecheck.runs.check.against import Rival, judged_by_rival, no_reference, other_toolchain
+from reducecheck.runs.check.dispatches import judged_by_dispatches, with_own_nans
 from reducecheck.runs.check.examine import (
     Examination,
     Function,
@@ -23,6 +24,7 @@ from reducecheck.runs.check.examine import (
     judged_by_oracle,
 )
 from reducecheck.runs.check.explain import explain
+from reducecheck.runs.check.observer import Observer
 from reducecheck.runs.check.oracle import NoOracle
 from reducecheck.runs.check.request import CheckRequest
 from reducecheck.toolchain import process
@@ -38,7 +40,7 @@ _IMPORTER = (
 
 
 def _functions(request: CheckRequest, engine: Engine) -> list[Function]:
-    model = load_model(request.mlir, request.function, request.config, engine)
+    model = load_model(request.mlir, request.function, request.config, engine, request.archives)
     programs = [model.only_program()] if request.inputs or request.expected else model.programs
     return [Function(model, program, request) for program in programs]
 
@@ -57,13 +59,16 @@ def _examined(
     """The functions share one module, so it is compiled once."""
     program, rival = functions[0].program, None
     with contextlib.ExitStack() as stack:
+        observer = Observer(engine, functions, stack)
         try:
             module = stack.enter_context(engine.compiled(program))
         except Fault as fault:
             yield from (_not_compiled(function, fault) for function in functions)
+            observer.wait()
             return
         for function in functions:
             found = judged_by_oracle(engine, module, function)
+            found = with_own_nans(function, judged_by_dispatches(observer, module, function, found))
             if other and not found.verdict.status.failed:
                 try:
                     rival = rival or Rival(other, stack.enter_context(other.compiled(program)))
@@ -73,13 +78,16 @@ def _examined(
             elif not found.verdict.status.failed:
                 found = judged_by_answer(engine, module, function, found)
             yield found
+        observer.wait()
 
 
 def _notes(examined: Sequence[tuple[Function, Examination]]) -> Iterator[str]:
     first = examined[0][0]
     for function, found in examined:
         prefix = f"@{function.program.function}: " if len(examined) > 1 else ""
-        yield from (prefix + note for note in found.notes if found.verdict.status is Status.PASS)
+        passed = found.verdict.status is Status.PASS
+        yield from (prefix + note for note in (*found.dispatch_notes, *found.notes * passed))
+    yield from first.model.notes
     judged = any(found.oracle for _, found in examined)
     if first.model.imported and judged and not first.request.expected:
         yield _IMPORTER
@@ -96,12 +104,14 @@ def _findings(
     for index, (function, found) in enumerate(failed[:1] if shared else failed):
         progress.say(f"{function.name} fails: {found.verdict}. Making a reproducer.")
         with process.scratch() as staging:
-            finding = explain(staging, engine, function, found, progress)
+            finding, interrupted = explain(staging, engine, function, found, progress)
             if shared:
                 finding = replace(finding, kernels=tuple(own.name for own, _ in failed))
             brief = finding.title.replace(function.name, function.program.function)
             name = bundle_name(index, replace(finding, title=brief))
             yield replace(finding, bundle=out.adopt(staging, name)) if out else finding
+        if interrupted:
+            raise KeyboardInterrupt
 
 
 def _in_use(request: CheckRequest, out: Path) -> list[str]:
@@ -119,7 +129,8 @@ def run_check(request: CheckRequest, toolchain: Toolchain, progress: Progress) -
     examined = list(zip(functions, _examined(engine, other, functions), strict=True))
     if all(found.verdict.status is Status.UNSUPPORTED for _, found in examined):
         function, found = examined[0]
-        raise CannotCheck(f"could not judge {function.name}: {found.verdict.symptom}")
+        reason = "; ".join([found.verdict.symptom, *found.dispatch_notes[:2]])
+        raise CannotCheck(f"could not judge {function.name}: {reason}")
     share = round((time.monotonic() - started) / len(examined), 3)
     results = tuple(
         Result(
@@ -133,13 +144,31 @@ def run_check(request: CheckRequest, toolchain: Toolchain, progress: Progress) -
         if request.out:
             out = stack.enter_context(out_folder(request.out, FILES, "check"))
             out.clear(keep=_in_use(request, request.out))
-        findings = tuple(_findings(engine, examined, out, progress))
+        findings, complete = list[Finding](), True
+        try:
+            findings.extend(_findings(engine, examined, out, progress))
+        except KeyboardInterrupt:
+            if not findings or not out:
+                raise
+            complete = False  # the smallest case so far is in its bundle
         seconds = round(time.monotonic() - started, 1)
         run = Run(
-            f"check of {functions[0].model.name}", seed=request.settings.seed, seconds=seconds
+            f"check of {functions[0].model.name}",
+            seed=request.settings.seed,
+            complete=complete,
+            seconds=seconds,
         )
         notes = tuple(_notes(examined))
-        report = Report(describe(toolchain), run, results, findings, cpu=cpu_name(), notes=notes)
+        dispatches = tuple(own for _, found in examined for own in found.dispatches)
+        report = Report(
+            describe(toolchain),
+            run,
+            results,
+            tuple(findings),
+            cpu=cpu_name(),
+            notes=notes,
+            dispatches=dispatches,
+        )
         if out:
             write_report(report, out)
     return report

@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 
 from reducecheck.core.dtypes import DTYPES, Tensor
-from reducecheck.core.program import Config
+from reducecheck.core.program import Config, Program
 from reducecheck.core.verdict import Stage
 from reducecheck.ir.attributes import Attribute
 from reducecheck.ir.model import Operation, Region, Value
@@ -164,5 +164,5 @@ class InIree:
             source.write_text(printed(carrier), encoding="utf-8")
             flags = [f"--compile-from={_STAGE}"]
             compile_file(self.toolchain, source, config, out, self.timeout, flags)
-            with loaded(self.toolchain, out, "f", config, self.timeout) as call:
+            with loaded(self.toolchain, out, Program("", "f", config=config), self.timeout) as call:
                 return int(call([np.zeros(1, np.int32)], 1, [Tensor((), DTYPES["i32"])])[0][0])

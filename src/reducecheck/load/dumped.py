@@ -1,0 +1,47 @@
+"""The dispatch sources and benchmarks that `--iree-hal-dump-executable-files-to` writes."""
+
+from reducecheck.errors import BadInput, CannotCheck
+from reducecheck.ir.edit.spell import generic, readable
+from reducecheck.ir.model import Block, Operation, Region, Value, public_functions
+from reducecheck.ir.types import ShapedType
+from reducecheck.ir.unbind import unbound
+
+NOTE = (
+    "the file is a dumped dispatch, and was compiled as a function of the tensors that it reads: "
+    "without its buffer offsets and lowering config, and for --target and not for its own CPU"
+)
+
+
+def is_dumped(module: Operation) -> bool:
+    """Tell whether a module holds executables, and no function but those that benchmark them."""
+    others = (
+        function
+        for function in public_functions(module).values()
+        if "iree.benchmark" not in function.get("iree.reflection", {})
+    )
+    return any(op.name == "hal.executable" for op in module.children()) and not any(others)
+
+
+def _as_argument(scalar: Value) -> tuple[list[Operation], list[Value]]:
+    holder = Value(f"%in.{scalar.name[1:]}", ShapedType((), scalar.type))
+    return [Operation("tensor.extract", (holder,), (scalar,))], [holder]
+
+
+def as_functions(module: Operation) -> Operation:
+    """Make a module with one plain function for each dispatch, under the name of the dispatch."""
+    variants = (op for op in module.walk() if op.name == "hal.executable.variant")
+    inner = (op for variant in variants for op in variant.children() if op.name == "builtin.module")
+    found = {name: op for own in inner for name, op in public_functions(own).items()}
+    if not found:
+        raise CannotCheck(
+            "the dispatch has been compiled already: pass its source or its benchmark"
+        )
+    functions = tuple(unbound(op, name, _as_argument).function for name, op in found.items())
+    return Operation("builtin.module", regions=(Region((Block((), functions),)),))
+
+
+def text_of(module: Operation) -> str:
+    try:
+        return readable(module)
+    except BadInput:  # the installed IREE need not know the ops of the release that dumped it
+        return generic(module)
