@@ -1,0 +1,23 @@
+"""Runs a program as it is in the middle of a compile: with streams, buffers, vectors or LLVM's ops.
+
+These ops give one concrete run and no bounds. They have a table of their own, so that `judge` never
+takes one run of them for the only right answer.
+"""
+
+from reducecheck.oracle.interpreter.lowered import (
+    launch,
+    llvm,
+    llvm_memory,
+    memref,
+    reductions,
+    stream,
+    transfers,
+    ukernels,
+    vector,
+)
+from reducecheck.oracle.interpreter.lowered.machine import Execution, TooSlow, World, execute
+
+__all__ = [
+    "Execution", "TooSlow", "World", "execute", "launch", "llvm", "llvm_memory", "memref",
+    "reductions", "stream", "transfers", "ukernels", "vector",
+]  # fmt: skip

@@ -1,0 +1,82 @@
+"""The arithmetic and the branches of MLIR's LLVM dialect, in terms of the ops that they mirror."""
+
+from dataclasses import replace
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from reducecheck.core.dtypes import Array
+from reducecheck.ir.attributes import Attribute
+from reducecheck.ir.model import Operation
+from reducecheck.oracle.interpreter.lowered.machine import ConcreteRun, lowered
+from reducecheck.oracle.interpreter.lowered.reductions import fold
+
+_ARITH = {
+    "add": "addi", "sub": "subi", "mul": "muli", "sdiv": "divsi", "udiv": "divui", "srem": "remsi",
+    "urem": "remui", "and": "andi", "or": "ori", "xor": "xori", "shl": "shli", "lshr": "shrui",
+    "ashr": "shrsi", "fadd": "addf", "fsub": "subf", "fmul": "mulf", "fdiv": "divf", "frem": "remf",
+    "fneg": "negf", "icmp": "cmpi", "fcmp": "cmpf", "sext": "extsi", "zext": "extui",
+    "trunc": "trunci", "fpext": "extf", "fptrunc": "truncf", "sitofp": "sitofp", "uitofp": "uitofp",
+    "fptosi": "fptosi", "fptoui": "fptoui", "select": "select", "intr.smax": "maxsi",
+    "intr.smin": "minsi", "intr.umax": "maxui", "intr.umin": "minui", "intr.maximum": "maximumf",
+    "intr.minimum": "minimumf", "intr.maxnum": "maxnumf", "intr.minnum": "minnumf",
+    "intr.maximumnum": "maximumnumf", "intr.minimumnum": "minimumnumf",
+}  # fmt: skip
+_MATH = {
+    "fabs": "absf", "abs": "absi", "pow": "powf", "powi": "fpowi",
+    **{name: name for name in (
+        "ceil", "copysign", "cos", "ctlz", "ctpop", "cttz", "exp", "exp2", "floor", "fma", "log",
+        "log10", "log2", "round", "roundeven", "sin", "sqrt", "tanh", "trunc",
+    )},
+}  # fmt: skip
+_MIRRORS = {
+    **{f"llvm.{name}": f"arith.{mirror}" for name, mirror in _ARITH.items()},
+    **{f"llvm.intr.{name}": f"math.{mirror}" for name, mirror in _MATH.items()},
+    "llvm.br": "cf.br",
+    "llvm.cond_br": "cf.cond_br",
+}
+_KINDS = {
+    "add": "add", "mul": "mul", "and": "and", "or": "or", "xor": "xor", "smax": "maxsi",
+    "smin": "minsi", "umax": "maxui", "umin": "minui", "fadd": "add", "fmul": "mul",
+    "fmax": "maxnumf", "fmin": "minnumf", "fmaximum": "maximumf", "fminimum": "minimumf",
+}  # fmt: skip
+_SHARED = ("predicate", "operandSegmentSizes", "operand_segment_sizes")  # these mean the same
+
+
+@lru_cache(maxsize=4096)
+def _mirror(op: Operation) -> Operation:
+    shared = {name: own for name in _SHARED if (own := op.attribute(name))}
+    if flags := op.attribute("fastmathFlags"):
+        shared["fastmath"] = Attribute(flags.text.replace("#llvm.", "#arith."))
+    return replace(op, name=_MIRRORS[op.name], properties=shared, attributes={})
+
+
+@lowered(*_MIRRORS)
+def mirrored(run: ConcreteRun, op: Operation, *operands: Any) -> Any:
+    return run.as_op(_mirror(op), operands)
+
+
+@lowered(*(f"llvm.intr.vector.reduce.{name}" for name in _KINDS))
+def reduction(run: ConcreteRun, op: Operation, *operands: Array) -> Array:
+    *start, source = operands
+    kind, dtype = _KINDS[op.name.rpartition(".")[2]], run.dtype(op.results[0].type)
+    return fold(run, kind, dtype, source, [0], start[0] if start else None)
+
+
+@lowered(*(f"llvm.intr.vp.reduce.{name}" for name in _KINDS))
+def masked_reduction(run: ConcreteRun, op: Operation, start: Array, *operands: Array) -> Array:
+    source, mask, length = operands
+    kind, dtype = _KINDS[op.name.rpartition(".")[2]], run.dtype(op.results[0].type)
+    return fold(run, kind, dtype, source, [0], start, mask & (np.arange(len(mask)) < length))
+
+
+@lowered("llvm.intr.assume", "llvm.intr.lifetime.start", "llvm.intr.lifetime.end")
+@lowered("llvm.intr.prefetch", "llvm.intr.stacksave", "llvm.intr.stackrestore")
+def no_effect(*_: Any) -> None:
+    return None
+
+
+@lowered("llvm.freeze", "llvm.addrspacecast")
+def same(_run: ConcreteRun, _op: Operation, value: Any) -> Any:
+    return value

@@ -1,0 +1,204 @@
+"""The pointers and aggregates of MLIR's LLVM dialect, and the arguments of IREE's entry points."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from reducecheck.core.dtypes import Array, Tensor
+from reducecheck.errors import CannotCheck
+from reducecheck.ir.constants import array_of
+from reducecheck.ir.model import Operation
+from reducecheck.ir.types import Type, parse_type, tensor_of
+from reducecheck.oracle.interpreter.lowered.launch import Launch
+from reducecheck.oracle.interpreter.lowered.machine import ConcreteRun, lowered
+from reducecheck.oracle.interpreter.lowered.memory import MemRef, Pointer
+
+_DYNAMIC_INDEX = -(2**31)
+_POINTER_BYTES = 8
+_FEATURE_WORDS = 8
+
+
+@dataclass(frozen=True)
+class _Table:
+    """A pointer to an array of pointers."""
+
+    entries: Sequence[Pointer]
+
+
+@dataclass(frozen=True)
+class _Struct:
+    fields: dict[tuple[int, ...], Any]  # by the position that insertvalue gave
+
+
+@dataclass(frozen=True)
+class _Pointers:
+    """A vector of pointers into one buffer."""
+
+    base: Pointer
+    offsets: Array  # in bytes
+
+
+@lru_cache(maxsize=1024)
+def _numbers(text: str) -> Tensor | None:
+    """A scalar, a vector or nested arrays of those, as one tensor."""
+    head, _, inside = text.removeprefix("!llvm.").partition("<")
+    if head != "array":
+        return tensor_of(parse_type(text))
+    count, _, element = inside[:-1].partition(" x ")
+    inner = _numbers(element)
+    return inner and Tensor((int(count), *inner.shape), inner.dtype)
+
+
+def _stored(type_: Type | str) -> Tensor:
+    tensor = _numbers(str(type_))
+    if tensor is None or (tensor.dtype.bits < 8 and tensor.shape):
+        raise CannotCheck(f"the layout of {type_} in memory is not known")
+    return tensor
+
+
+def _element(op: Operation, pointer: Type) -> str:
+    """What a pointer points to. Older releases spell it in the pointer's type."""
+    stated = op.attribute("elem_type")
+    return stated.text if stated else str(pointer).partition("<")[2][:-1]
+
+
+def _is_pointer(text: str) -> bool:
+    return text.removeprefix("!llvm.").partition("<")[0] == "ptr"
+
+
+@lowered("llvm.mlir.constant")
+def constant(run: ConcreteRun, op: Operation) -> Array:
+    value, tensor = op.attribute("value"), _numbers(str(op.results[0].type))
+    if value is None or tensor is None:
+        raise CannotCheck("it is not made of numbers")
+    return np.broadcast_to(tensor.dtype.cast(array_of(value)), tensor.shape)
+
+
+@lowered("llvm.mlir.poison", "llvm.mlir.undef", "llvm.mlir.zero", "llvm.mlir.null")
+def placeholder(run: ConcreteRun, op: Operation) -> Any:
+    tensor = _numbers(str(op.results[0].type))
+    if tensor is None:
+        return run.heap.allocate(0) if _is_pointer(str(op.results[0].type)) else _Struct({})
+    if op.name == "llvm.mlir.zero":
+        return np.zeros(tensor.shape, tensor.dtype.numpy)
+    return run.heap.undefined(tensor.shape, tensor.dtype)
+
+
+@lowered("llvm.mlir.addressof")
+def address_of(run: ConcreteRun, op: Operation) -> Pointer:
+    value = run.lookup(op.get("global_name")).attribute("value")
+    if value is None:
+        raise CannotCheck("the global has no value")
+    return run.heap.holding(array_of(value))
+
+
+@lowered("llvm.insertvalue")
+def insert_value(_run: ConcreteRun, op: Operation, target: Any, part: Any) -> Any:
+    if isinstance(target, _Struct):
+        return _Struct({**target.fields, op.get("position"): part})
+    result = target.copy()
+    result[op.get("position")] = part
+    return result
+
+
+@lowered("llvm.extractvalue")
+def extract_value(_run: ConcreteRun, op: Operation, source: Any) -> Any:
+    position = op.get("position")
+    if not isinstance(source, _Struct):
+        return source[position]
+    if position not in source.fields:
+        raise CannotCheck(f"the field at {position} is not known")
+    return source.fields[position]
+
+
+@lowered("llvm.alloca")
+def alloca(run: ConcreteRun, op: Operation, count: Array) -> Pointer:
+    tensor = _stored(_element(op, op.results[0].type))
+    return run.heap.allocate(int(count) * tensor.size * tensor.dtype.numpy.itemsize)
+
+
+@lowered("llvm.ptrtoint")
+def address(_run: ConcreteRun, _op: Operation, pointer: Pointer) -> int:
+    """Every buffer is taken to start at 0, which is enough for a test of alignment."""
+    return pointer.offset
+
+
+@lowered("llvm.getelementptr")
+def element_pointer(run: ConcreteRun, op: Operation, base: Any, *dynamic: Array) -> Any:
+    rest, element = iter(dynamic), _element(op, op.operands[0].type)
+    indices = [next(rest) if n == _DYNAMIC_INDEX else n for n in op.get("rawConstantIndices")]
+    if isinstance(base, Launch):  # the features of the CPU, which only microkernels look at
+        return run.heap.holding(np.zeros(_FEATURE_WORDS, np.int64))
+    if isinstance(base, _Table):
+        return _Table(
+            base.entries[int(indices[0]) // (1 if _is_pointer(element) else _POINTER_BYTES) :]
+        )
+    tensor = _stored(element)
+    whole = MemRef.dense(base, tensor.dtype, (1, *tensor.shape))
+    offsets = (
+        whole.position([np.asarray(i, np.int64) for i in indices]) * tensor.dtype.numpy.itemsize
+    )
+    return _Pointers(base, offsets) if np.ndim(offsets) else base + offsets
+
+
+def _state(run: ConcreteRun, launch: Launch, type_: Type) -> _Struct:
+    """The structs of runtime/src/iree/hal/local/executable_library.h."""
+    name = str(type_).split('"')[1]
+    fields: dict[int, Any] = {}
+    if name == "iree_hal_executable_workgroup_state_v0_t":
+        fields = dict(enumerate(launch.ids))
+    elif name == "iree_hal_executable_dispatch_state_v0_t":
+        constants = run.heap.holding(np.array(launch.constants, np.int32))
+        fields = {
+            **dict(enumerate(launch.counts or (), 4)),
+            9: constants,
+            10: _Table(launch.bindings),
+        }
+    return _Struct({(position,): value for position, value in fields.items()})
+
+
+@lowered("llvm.load")
+def load(run: ConcreteRun, op: Operation, source: Any) -> Any:
+    if isinstance(source, Launch):
+        return _state(run, source, op.results[0].type)
+    if isinstance(source, _Table):
+        return source.entries[0]
+    tensor = _stored(op.results[0].type)
+    return MemRef.dense(source, tensor.dtype, tensor.shape).read()
+
+
+@lowered("llvm.store")
+def store(_run: ConcreteRun, op: Operation, value: Array, target: Pointer) -> None:
+    tensor = _stored(op.operands[0].type)
+    MemRef.dense(target, tensor.dtype, tensor.shape).write(value)
+
+
+def _lanes(pointer: Pointer | _Pointers, tensor: Tensor) -> tuple[Pointer, Array]:
+    if isinstance(pointer, Pointer):
+        return pointer, np.arange(tensor.size)
+    return pointer.base, pointer.offsets // tensor.dtype.numpy.itemsize
+
+
+@lowered("llvm.intr.masked.load", "llvm.intr.masked.gather")
+def masked_load(
+    _run: ConcreteRun, op: Operation, source: Any, mask: Array, *passed: Array
+) -> Array:
+    tensor = _stored(op.results[0].type)
+    base, positions = _lanes(source, tensor)
+    values = base.read(tensor.dtype, positions, mask)
+    return np.where(mask, values, passed[0]) if passed else values
+
+
+@lowered("llvm.intr.masked.store", "llvm.intr.masked.scatter")
+def masked_store(_run: ConcreteRun, op: Operation, values: Array, target: Any, mask: Array) -> None:
+    tensor = _stored(op.operands[0].type)
+    base, positions = _lanes(target, tensor)
+    base.write(tensor.dtype, positions, values, mask)
+
+
+@lowered("llvm.intr.memcpy", "llvm.intr.memmove")
+def copy(_run: ConcreteRun, _op: Operation, target: Pointer, source: Pointer, size: Array) -> None:
+    target.bytes(size)[:] = source.bytes(size)

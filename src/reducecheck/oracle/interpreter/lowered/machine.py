@@ -1,0 +1,205 @@
+"""One concrete run of a program, in which whatever is undefined has a chosen value."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeVar
+
+import numpy as np
+
+from reducecheck.core.dtypes import Array, DType, dtype_of
+from reducecheck.errors import CannotCheck
+from reducecheck.ir.attributes import DYNAMIC
+from reducecheck.ir.model import Operation, Region, Value
+from reducecheck.ir.types import ScalarType, ShapedType, Type
+from reducecheck.oracle.interpreter.judgement import results_of
+from reducecheck.oracle.interpreter.lowered.memory import Heap, MemRef
+from reducecheck.oracle.interpreter.machine import Mode, Parameters, Run
+from reducecheck.oracle.interpreter.registry import OPS, Jump, Kind, Leave, Unsupported
+from reducecheck.oracle.interpreter.rounding import assumed_away, fastmath
+from reducecheck.oracle.interpreter.terms import Term, forced
+from reducecheck.oracle.interpreter.values import NO, Bounded, either
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+LOWERED: dict[str, Callable[..., Any]] = {}
+ON_BUFFERS: dict[str, Callable[..., Any]] = {}  # for ops that the oracle knows on tensors alone
+
+
+def lowered(
+    *names: str, table: dict[str, Callable[..., Any]] = LOWERED
+) -> Callable[[Function], Function]:
+    """Register `function(run, op, *operands)`. Numbers come and go as plain arrays of one call."""
+
+    def add(function: Function) -> Function:
+        table.update(dict.fromkeys(names, function))
+        return function
+
+    return add
+
+
+class TooSlow(Exception):
+    """The run has used up its time."""
+
+
+@dataclass(frozen=True)
+class World:
+    """One way to settle what a program leaves open. A right program is right in all of them."""
+
+    filler: int = 0x5A  # every undefined byte; this one makes a large number of every type
+    backwards: bool = False  # the order of workgroups
+    # Whether an op of the stream dialect overwrites the operand that its result is tied to.
+    in_place: bool = False
+
+
+def plain(value: Any) -> Any:
+    return forced(value).best[0, ...] if isinstance(value, Bounded | Term) else value
+
+
+@dataclass
+class ConcreteRun(Run):
+    world: World = field(default_factory=World)
+    heap: Heap = field(default_factory=lambda: Heap(0))
+    deadline: float = np.inf  # in this process's CPU time
+    mask: Any = None  # of the vector.mask around the op that is running
+    launch: Any = None  # of the dispatch that is running
+
+    def held(self, value: Any, type_: Type) -> Any:
+        """The opposite of `plain`."""
+        if isinstance(value, np.ndarray | np.generic) and not isinstance(type_, ScalarType):
+            return Bounded(dtype_of(np.asarray(value)), np.asarray(value)[None])
+        if isinstance(value, np.ndarray | np.generic | int):
+            return self.constant(np.asarray(value), type_)
+        return value
+
+    def inner(self, region: Region, *arguments: Any) -> list[Any]:
+        """Run a region on plain values."""
+        types = [argument.type for argument in region.blocks[0].arguments]
+        held = [self.held(value, type_) for value, type_ in zip(arguments, types, strict=True)]
+        return [plain(value) for value in self.region(region, held)]
+
+    def invoke(self, function: Operation, *arguments: Any) -> list[Any]:
+        """Call a function on plain values."""
+        types = [argument.type for argument in function.body.arguments]
+        held = [self.held(value, type_) for value, type_ in zip(arguments, types, strict=True)]
+        return [plain(value) for value in self.call(function, held)]
+
+    def as_op(self, op: Operation, operands: Sequence[Any]) -> Any:
+        """Run another op on plain values."""
+        held = [self.held(v, own.type) for v, own in zip(operands, op.operands, strict=True)]
+        return self.execute(op, held)
+
+    def compute(self, name: str, dtype: DType, *operands: Array) -> Array:
+        """Apply an elementwise op that has no attributes."""
+        op = Operation(name, results=(Value("%0", ScalarType(dtype.name)),))
+        held = (Bounded(dtype_of(a), a[None]) for a in np.broadcast_arrays(*operands))
+        result: Array = plain(self._defined(OPS[name][1](self, op, *held)))
+        return result
+
+    def poison(self, type_: Type) -> Array:
+        shape = type_.shape if isinstance(type_, ShapedType) else ()
+        return self.heap.undefined(shape, self.dtype(type_))
+
+    def _defined(self, value: Any, poison: Any = NO) -> Any:
+        if isinstance(value, Term):
+            value = forced(value)
+        if not isinstance(value, Bounded) or (value.exact and poison is NO):
+            return value
+        filler = self.heap.undefined((), value.dtype)
+        return Bounded(value.dtype, np.where(either(value.free, poison), filler, value.best))
+
+    def _elementwise(self, op: Operation, operands: Sequence[Any]) -> Any:
+        rank = max(len(operand.shape) for operand in operands)
+        operands = [forced(operand).padded(rank) for operand in operands]
+        result, flags = OPS[op.name][1](self, op, *operands), fastmath(op)
+        broken = (assumed_away(flags, value) for value in (result, *operands))
+        return self._defined(result, either(*broken) if flags else NO)
+
+    def _own(self, op: Operation, operands: Sequence[Any]) -> Callable[..., Any] | None:
+        if op.name in LOWERED:
+            return LOWERED[op.name]
+        if any(isinstance(operand, MemRef) for operand in operands):
+            return ON_BUFFERS.get(op.name) or ON_BUFFERS.get(op.name.partition(".")[0])
+        return None
+
+    def execute(self, op: Operation, operands: Sequence[Any]) -> Any:
+        if self.steps % 64 == 0 and time.process_time() > self.deadline:
+            raise TooSlow
+        if self.loops is not None:  # in the body of a linalg op, where values stand for many
+            return super().execute(*self._on_tensors(op, operands))
+        function = self._own(op, operands)
+        if function is None and OPS.get(op.name, (None,))[0] is not Kind.ELEMENTWISE:
+            results = super().execute(op, operands)
+            return list(map(self._defined, results)) if isinstance(results, list) else results
+        self.steps += 1
+        try:
+            if function is None:
+                return [self._elementwise(op, operands)]
+            results = function(self, op, *map(plain, operands))
+        except Unsupported:
+            raise
+        except CannotCheck as error:
+            raise Unsupported(op, str(error)) from None
+        if isinstance(results, Leave | Jump):
+            return results
+        if not isinstance(results, list):
+            results = [results] if op.results else []
+        return [self.held(value, own.type) for value, own in zip(results, op.results, strict=True)]
+
+    def _on_tensors(self, op: Operation, operands: Sequence[Any]) -> tuple[Operation, list[Any]]:
+        if op.name != "memref.load":
+            return op, list(operands)
+        source = operands[0]
+        whole = Bounded(source.dtype, source.read()[None])
+        return replace(op, name="tensor.extract"), [whole, *operands[1:]]
+
+
+@lowered(
+    "vector.yield", "iree_codegen.yield", "stream.yield", "stream.return", "hal.return",
+    "llvm.return",
+)  # fmt: skip
+def leave(run: ConcreteRun, op: Operation, *values: Any) -> Leave:
+    return Leave(tuple(run.held(v, own.type) for v, own in zip(values, op.operands, strict=True)))
+
+
+def groups(op: Operation, operands: Sequence[Any]) -> list[Sequence[Any]]:
+    return [operands[part] for part in op.segments]
+
+
+def filled(static: Sequence[int], dynamic: Sequence[Any]) -> list[int]:
+    """Fill the gaps in a list such as `static_sizes` from the operands."""
+    rest = iter(dynamic)
+    return [int(next(rest)) if n == DYNAMIC else n for n in static]
+
+
+def extents(type_: Type, dynamic: Sequence[Any] = ()) -> tuple[int, ...]:
+    shape = type_.shape if isinstance(type_, ShapedType) else ()
+    return tuple(filled([DYNAMIC if n < 0 else n for n in shape], dynamic))
+
+
+def window(op: Operation, *dynamic: Sequence[Any]) -> list[list[int]]:
+    """The offsets, sizes and strides of a slice."""
+    names = ("static_offsets", "static_sizes", "static_strides")
+    return [filled(op.get(name, ()), own) for name, own in zip(names, dynamic, strict=True)]
+
+
+@dataclass(frozen=True)
+class Execution:
+    results: list[Array]
+    arguments: list[Array]  # as the call left them
+    strayed: bool  # something was read or written outside its buffer
+
+
+def execute(
+    module: Operation, function: str, arguments: Sequence[Array], world: World, seconds: float,
+    parameters: Parameters | None = None,
+) -> Execution:  # fmt: skip
+    """Make one call. Raises CannotCheck for what it cannot run, and TooSlow after `seconds`."""
+    run = ConcreteRun(
+        module, Mode.BEST, parameters=parameters, world=world, heap=Heap(world.filler),
+        deadline=time.process_time() + seconds,
+    )  # fmt: skip
+    stacks = [np.array(argument)[None] for argument in arguments]
+    results = [plain(result) for result in results_of(run, function, stacks)]
+    return Execution(results, [stack[0, ...] for stack in stacks], run.heap.strayed)

@@ -1,0 +1,209 @@
+"""The memref dialect, the ops between tensors and buffers, and linalg on buffers."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from reducecheck.core.dtypes import Array, Shape
+from reducecheck.errors import CannotCheck
+from reducecheck.ir.constants import array_of
+from reducecheck.ir.model import Operation, Value
+from reducecheck.ir.types import ShapedType, Type, element_of, shape_of
+from reducecheck.oracle.interpreter.lowered.machine import (
+    ON_BUFFERS,
+    ConcreteRun,
+    extents,
+    filled,
+    groups,
+    lowered,
+    plain,
+    window,
+)
+from reducecheck.oracle.interpreter.lowered.memory import MemRef, row_major
+from reducecheck.oracle.interpreter.ops.linalg import STRUCTURED, init_count
+
+
+@lowered("memref.alloc", "memref.alloca")
+def allocate(run: ConcreteRun, op: Operation, *sizes: Array) -> MemRef:
+    type_ = op.results[0].type
+    shape = (*extents(type_, sizes), *shape_of(element_of(type_)))
+    dtype = run.dtype(element_of(type_))
+    return MemRef.dense(run.heap.allocate(math.prod(shape) * dtype.numpy.itemsize), dtype, shape)
+
+
+@lowered("memref.get_global")
+def get_global(run: ConcreteRun, op: Operation) -> MemRef:
+    value = run.lookup(op.get("name")).attribute("initial_value")
+    if value is None or not value.text:
+        raise CannotCheck("the global has no initial value")
+    values = array_of(value)
+    return MemRef.dense(run.heap.holding(values), run.dtype(op.results[0].type), values.shape)
+
+
+@lowered("memref.dealloc", "memref.prefetch")
+def nothing(*_: Any) -> None:
+    return None
+
+
+@lowered(
+    "memref.assume_alignment", "memref.cast", "memref.memory_space_cast", "vector.type_cast",
+    "iree_codegen.fusion_barrier", "iree_codegen.index_hint",
+)  # fmt: skip
+def same(_run: ConcreteRun, _op: Operation, source: Any) -> Any:
+    return source
+
+
+@lowered("memref.load")
+def load(_run: ConcreteRun, _op: Operation, source: MemRef, *indices: Array) -> Array:
+    return source.at(indices).read()
+
+
+@lowered("memref.store")
+def store(_run: ConcreteRun, _op: Operation, value: Array, target: MemRef, *indices: Array) -> None:
+    target.at(indices).write(value)
+
+
+@lowered("memref.copy")
+def copy(_run: ConcreteRun, _op: Operation, source: MemRef, target: MemRef) -> None:
+    target.write(source.read())
+
+
+@lowered("memref.dim")
+def dim(_run: ConcreteRun, _op: Operation, source: MemRef, axis: Array) -> int:
+    return source.shape[int(axis)]
+
+
+def kept_axes(static_sizes: Sequence[int], type_: Type) -> list[int]:
+    """The axes of a slice that its type has. The others are 1 long, and were dropped."""
+    wanted, kept = list(shape_of(type_)), []
+    for axis, size in enumerate(static_sizes):
+        if wanted and (size != 1 or wanted[0] == 1):
+            kept.append(axis)
+            del wanted[0]
+    return kept
+
+
+@lowered("memref.subview")
+def subview(_run: ConcreteRun, op: Operation, *operands: Any) -> MemRef:
+    (source,), *dynamic = groups(op, operands)
+    view: MemRef = source.sliced(*window(op, *dynamic))
+    kept = kept_axes(op.get("static_sizes"), op.results[0].type)
+    shape, strides = (tuple(own[axis] for axis in kept) for own in (view.shape, view.strides))
+    return replace(view, shape=shape, strides=strides)
+
+
+@lowered("memref.reinterpret_cast")
+def reinterpret(_run: ConcreteRun, op: Operation, *operands: Any) -> MemRef:
+    (source,), *dynamic = groups(op, operands)
+    (offset,), sizes, strides = window(op, *dynamic)
+    return MemRef(source.base, source.dtype, tuple(sizes), tuple(strides), offset)
+
+
+@lowered("memref.extract_strided_metadata", "iree_codegen.extract_strided_metadata")
+def metadata(_run: ConcreteRun, _op: Operation, source: MemRef) -> list[Any]:
+    return [
+        MemRef(source.base, source.dtype, (), ()),
+        source.offset,
+        *source.shape,
+        *source.strides,
+    ]
+
+
+@lowered("memref.collapse_shape")
+def collapse(_run: ConcreteRun, op: Operation, source: MemRef) -> MemRef:
+    joined = op.get("reassociation")
+    shape = tuple(math.prod(source.shape[axis] for axis in group) for group in joined)
+    innermost = ([a for a in group if source.shape[a] != 1] or group for group in joined)
+    return replace(source, shape=shape, strides=tuple(source.strides[g[-1]] for g in innermost))
+
+
+@lowered("memref.expand_shape")
+def expand(_run: ConcreteRun, op: Operation, source: MemRef, *sizes: Array) -> MemRef:
+    stated = op.get("static_output_shape")
+    shape = filled(stated, sizes) if stated else list(shape_of(op.results[0].type))
+    strides = [1] * len(shape)
+    for axis, group in enumerate(op.get("reassociation")):
+        known = math.prod(shape[a] for a in group if shape[a] >= 0)
+        for own in group:
+            shape[own] = shape[own] if shape[own] >= 0 else source.shape[axis] // known
+        for own, step in zip(group, row_major([shape[a] for a in group]), strict=True):
+            strides[own] = step * source.strides[axis]
+    return replace(source, shape=tuple(shape), strides=tuple(strides))
+
+
+@lowered("memref.transpose")
+def transpose(_run: ConcreteRun, op: Operation, source: MemRef) -> MemRef:
+    order = op.get("permutation")
+    return replace(source, shape=tuple(order(*source.shape)), strides=tuple(order(*source.strides)))
+
+
+@lowered("iree_codegen.load_from_buffer", "bufferization.to_tensor")
+def to_tensor(_run: ConcreteRun, _op: Operation, source: MemRef) -> Array:
+    return source.read()
+
+
+@lowered("iree_codegen.store_to_buffer")
+def to_buffer(_run: ConcreteRun, _op: Operation, value: Array, target: MemRef) -> None:
+    target.write(value)
+
+
+@lowered("bufferization.to_memref", "bufferization.to_buffer")
+def to_memref(run: ConcreteRun, op: Operation, value: Array) -> MemRef:
+    return MemRef.dense(run.heap.holding(value), run.dtype(op.results[0].type), value.shape)
+
+
+@lowered("bufferization.alloc_tensor")
+def alloc_tensor(run: ConcreteRun, op: Operation, *operands: Array) -> Any:
+    sizes, copied, *_ = groups(op, operands)
+    type_ = op.results[0].type
+    return copied[0] if copied else run.heap.undefined(extents(type_, sizes), run.dtype(type_))
+
+
+def _as_tensor(value: Value) -> Value:
+    if isinstance(value.type, ShapedType) and value.type.kind == "memref":
+        return Value(value.name, ShapedType(value.type.shape, value.type.element))
+    return value
+
+
+@lowered("linalg", "iree_linalg_ext", table=ON_BUFFERS)
+def on_buffers(run: ConcreteRun, op: Operation, *operands: Any) -> None:
+    """Run the op on tensors, and store its results in its `outs`."""
+    outs = op.segments[1] if len(op.segments) > 1 else slice(-1, None)
+    if op.name in STRUCTURED:
+        outs = slice(-init_count(op), None)
+    tensors = tuple(map(_as_tensor, op.operands))
+    values = [own.read() if isinstance(own, MemRef) else own for own in operands]
+    results = run.as_op(replace(op, operands=tensors, results=tensors[outs]), values)
+    for target, result in zip(operands[outs], results, strict=True):
+        target.write(plain(result))
+
+
+def without_dropped(sizes: Shape, op: Operation, type_: Type) -> Shape:
+    return tuple(sizes[axis] for axis in kept_axes(op.get("static_sizes"), type_))
+
+
+_LOADS = ("flow.dispatch.tensor.load", "iree_tensor_ext.dispatch.tensor.load")
+_STORES = ("flow.dispatch.tensor.store", "iree_tensor_ext.dispatch.tensor.store")
+
+
+@lowered(*_LOADS, table=ON_BUFFERS)
+def load_tensor(_run: ConcreteRun, op: Operation, *operands: Any) -> Array:
+    (source,), _, *dynamic = groups(op, operands)
+    offsets, sizes, strides = window(op, *dynamic)
+    if not sizes:
+        return np.asarray(source.read())
+    part: Array = source.sliced(offsets, sizes, strides).read()
+    return part.reshape(without_dropped(part.shape, op, op.results[0].type))
+
+
+@lowered(*_STORES, table=ON_BUFFERS)
+def store_tensor(_run: ConcreteRun, op: Operation, *operands: Any) -> None:
+    (value,), (target,), _, *dynamic = groups(op, operands)
+    offsets, sizes, strides = window(op, *dynamic)
+    (target.sliced(offsets, sizes, strides) if sizes else target).write(value)
+
+
+lowered("flow.dispatch.tie_shape", table=ON_BUFFERS)(lambda _run, _op, source, *_: source)
