@@ -89,6 +89,9 @@ def test_a_night_goes_red_on_a_new_fault_and_names_the_release(pytestconfig, tmp
     assert code != 0
     assert "stuck at -0.0" in summary.partition("## New")[2]
     assert "newly broken: 1" in summary and "IREE 3.13.0 fixed it" in summary
+    [line] = [line for line in summary.splitlines() if "IREE 3.13.0 fixed it" in line]
+    assert line.endswith("The guilty pass is `iree-convert-to-llvm`.")
+    assert "\nreducecheck blame " in summary.partition("Run next:")[2]
     history = json.loads((tmp_path / "report/last-good.json").read_text())
     assert history["kernels"] == {"max.maximumf.f32.17.ax0": "3.13.0"}
 

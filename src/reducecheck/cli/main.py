@@ -16,7 +16,7 @@ from reducecheck.errors import BadInput, CannotCheck
 _COMMANDS = {
     "sweep": "sweep", "list": "kernels", "show": "kernels", "replay": "kernels", "check": "check",
     "diff": "reports", "merge": "reports", "known": "reports", "bisect": "bisect",
-    "toolchains": "toolchains", "nightly": "nightly",
+    "toolchains": "toolchains", "nightly": "nightly", "blame": "blame",
 }  # fmt: skip
 _GIT_ABORT = 128
 

@@ -69,6 +69,9 @@ class Finding:
     workarounds: tuple[str, ...] = ()
     workarounds_tried: int = 0
     dispatch: str = ""  # IREE's name for the first wrong dispatch of a user's file
+    passes: tuple[str, ...] = ()  # the guilty compiler pass, or every candidate for it
+    blame: tuple[str, ...] = ()  # sentences: the first names the pass, or says why it does not
+    diff: str = ""  # of the IR before and after that pass
 
     @property
     def steadiness(self) -> str:
@@ -88,9 +91,10 @@ class Finding:
 
     @property
     def facts(self) -> list[str]:
-        """The lines under the title: the example, the evidence, the steadiness and the way out."""
+        """The lines under the title: an example, the pass, the evidence and the way out."""
         example = f"example: {self.example}" if self.example else ""
-        return [line for line in (example, *self.evidence, self.steadiness, self.remedy) if line]
+        lines = (example, *self.blame, *self.evidence, self.steadiness, self.remedy)
+        return [line for line in lines if line]
 
 
 @dataclass(frozen=True)

@@ -99,13 +99,19 @@ class OutFolder:
         endings = itertools.chain([""], (f"-{number}" for number in itertools.count(2)))
         target = _free_name(self.path / f"{name}{ending}" for ending in endings)
         free = str(target.relative_to(self.path))
-        files = [f"{free}/{f.relative_to(source)}" for f in source.rglob("*") if f.is_file()]
-        self.claim(*files)
-        shutil.copytree(source, target, dirs_exist_ok=True)
-        for script in target.rglob("*.sh"):  # a CI artifact loses its permissions
-            script.chmod(0o755)
-        self._seal(*files)
+        self.copy_in(source, free)
         return free
+
+    def copy_in(self, source: Path, name: str = "") -> None:
+        """Copy the files of a folder into the subfolder `name`, or else into this folder itself."""
+        files = [str(name / f.relative_to(source)) for f in source.rglob("*") if f.is_file()]
+        self.claim(*files)
+        for file in files:
+            (self.path / file).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(source / Path(file).relative_to(name), self.path / file)
+            if file.endswith(".sh"):  # a CI artifact loses its permissions
+                (self.path / file).chmod(0o755)
+        self._seal(*files)
 
     def remove(self, name: str) -> None:
         """Delete a file of ours. If the user has changed it, it gets another name instead."""

@@ -46,7 +46,8 @@ def within_limit(parts: Sequence[str], limit: int = MOST_BYTES) -> str:
 def to_markdown(report: Report, strict_known: bool = False) -> str:
     parts = [f"# reducecheck: {text(report.headline(strict_known))}", text(overview.totals(report))]
     if report.new:
-        parts += ["## New", *(_new(report, finding) for finding in report.new[:_MOST_FINDINGS])]
+        parts += ["## New", *map(text, overview.shared_passes(report))]
+        parts += [_new(report, finding) for finding in report.new[:_MOST_FINDINGS]]
         parts += _section("Also new", [finding.title for finding in report.new[_MOST_FINDINGS:]])
     known = [
         f"{f.title} ({counted(len(f.kernels), 'kernel')}): {f.reason}"

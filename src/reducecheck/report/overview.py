@@ -9,8 +9,8 @@ from reducecheck.core.report import Finding, Report, Result, counted
 from reducecheck.core.verdict import Status
 
 
-def rerun_command(report: Report, test: str) -> str:
-    command = ["reducecheck", "replay", test]
+def rerun_command(report: Report, test: str, verb: str = "replay") -> str:
+    command = ["reducecheck", verb, test]
     command += ["--iree", report.toolchain.spec] * bool(report.toolchain.spec)
     command += ["--seed", str(report.run.seed)] * bool(report.run.seed)
     return shlex.join(command)
@@ -71,6 +71,19 @@ def not_run(report: Report) -> list[str]:
 def batch_only(report: Report) -> list[str]:
     """Only reports of release 6db2e46 count such a kernel as passed."""
     return [result.id for result in report.results if result.batch and not result.status.failed]
+
+
+def shared_passes(report: Report) -> list[str]:
+    """Say which of the new findings, by their numbers, have the same guilty pass."""
+    numbers: dict[str, list[str]] = {}
+    for number, finding in enumerate(report.new, 1):
+        if len(finding.passes) == 1:
+            numbers.setdefault(finding.passes[0], []).append(str(number))
+    return [
+        f"Findings {', '.join(own[:-1])} and {own[-1]} come from the same pass, {name}."
+        for name, own in numbers.items()
+        if len(own) > 1
+    ]
 
 
 def replay_command(report: Report, finding: Finding, out: Path = Path()) -> str:

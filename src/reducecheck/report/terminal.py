@@ -18,7 +18,7 @@ _STYLES = {"FAIL": "bold red", "known": "yellow", "ok": "green"}
 
 
 def _finding_lines(report: Report, finding: Finding, out: Path, full: bool) -> list[str]:
-    lines = finding.facts if full else finding.facts[: bool(finding.example)]
+    lines = finding.facts if full else finding.facts[: bool(finding.example) + bool(finding.passes)]
     if command := overview.replay_command(report, finding, out):
         lines.append(command)
     if finding.bundle and full:
@@ -48,6 +48,7 @@ def print_summary(report: Report, out: Path, strict_known: bool = False) -> None
         for line in _finding_lines(report, finding, out, len(report.new) <= _IN_FULL):
             say(f"   {line}")
     notes = [f"and {len(report.new) - _IN_BRIEF} more findings"] * (len(report.new) > _IN_BRIEF)
+    notes += overview.shared_passes(report)
     known: dict[str, int] = {}
     for result in report.results:
         if result.known:

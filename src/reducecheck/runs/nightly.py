@@ -1,4 +1,4 @@
-"""The end of a night: what changed since the last one, and which release is to blame."""
+"""The end of a night: what changed since the last one, and which release and pass are to blame."""
 
 import json
 from collections.abc import Sequence
@@ -13,7 +13,8 @@ from reducecheck.errors import BadInput, CannotCheck
 from reducecheck.files import read_text
 from reducecheck.report.folder import OutFolder, out_folder
 from reducecheck.report.markdown import within_limit
-from reducecheck.report.markup import block, text
+from reducecheck.report.markup import block, code, text
+from reducecheck.report.overview import rerun_command
 from reducecheck.report.store import FORMAT, damaged, load_report, read_json, typed
 from reducecheck.toolchain import process
 from reducecheck.toolchain.versions import release_key
@@ -59,15 +60,18 @@ def _bisected(
     last_good: dict[str, str],
     out: OutFolder,
     links: Sequence[str],
-) -> str:
-    """A paragraph for the summary. A bisection that fails must not hide the finding."""
+) -> tuple[str, Sequence[str]]:
+    """A sentence for the summary, and the commands that go on from it.
+
+    A bisection that fails must not hide the finding.
+    """
     release = tonight.toolchain.release
     good = {name: last_good[name] for name in finding.kernels if name in last_good}
     if not release or not good:
-        return "Not bisected: no earlier night has a release on which these kernels passed."
+        return "Not bisected: no earlier night has a release on which these kernels passed.", ()
     kernel = max(good, key=lambda name: release_key(good[name]))
     if good[kernel] == release:
-        return f"Not bisected: these kernels passed on this very release, {text(release)}."
+        return f"Not bisected: these kernels passed on this very release, {text(release)}.", ()
     first, last = sorted([good[kernel], release], key=release_key)
     # The minimal case is quicker, but it is the kernel that is known to have passed.
     tests = [str(out.path / finding.bundle)] if finding.bundle else []
@@ -86,8 +90,17 @@ def _bisected(
             if answer.culprits:
                 for name in ("bisect.json", "bisect.md") if finding.bundle else ():
                     out.write(f"{finding.bundle}/{name}", read_text(folder / name))
-                return "\n\n".join([said, block("\n".join(answer.commands), "shell")])
-    return said
+                return said, answer.commands
+    return said, ()
+
+
+def _pass_and_commands(tonight: Report, finding: Finding, folder: Path) -> tuple[str, list[str]]:
+    """Name the pass, and give the command that looks for it and for an upstream reproducer."""
+    said = "".join(f"{text(line[0].upper() + line[1:])}." for line in finding.blame[:1])
+    if len(finding.passes) == 1:
+        said = f"The guilty pass is {code(finding.passes[0])}."
+    test = str(folder / finding.bundle) if finding.bundle else finding.minimal
+    return said, [rerun_command(tonight, test, "blame")] if test else []
 
 
 def conclude(tonight: Report, folder: Path, last: Night | None, links: Sequence[str]) -> list[str]:
@@ -102,12 +115,13 @@ def conclude(tonight: Report, folder: Path, last: Night | None, links: Sequence[
     last_good = _last_good(tonight, last)
     with out_folder(folder, [HISTORY]) as out:
         out.write(HISTORY, json.dumps({"format": FORMAT, "kernels": last_good}, indent=1) + "\n")
-        parts += ["## Which release"] * bool(tonight.new)
+        parts += ["## Which release and which pass"] * bool(tonight.new)
         for finding in tonight.new[:_MOST_BISECTED]:
-            parts += [
-                f"### {text(finding.title)}",
-                _bisected(tonight, finding, last_good, out, links),
-            ]
+            releases, bisecting = _bisected(tonight, finding, last_good, out, links)
+            guilty, blaming = _pass_and_commands(tonight, finding, folder)
+            parts += [f"### {text(finding.title)}", f"{releases} {guilty}".strip()]
+            if commands := [*blaming, *bisecting]:
+                parts += ["Run next:", block("\n".join(commands), "shell")]
         if len(tonight.new) > _MOST_BISECTED:
             parts.append(f"Only the first {_MOST_BISECTED} findings were bisected.")
         summary = read_text(folder / "summary.md")

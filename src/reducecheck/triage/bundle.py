@@ -4,7 +4,7 @@ import json
 import shutil
 import zipfile
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +21,7 @@ from reducecheck.files import read_text, write_whole
 from reducecheck.oracle import accepted
 from reducecheck.report.store import FORMAT, damaged, plain, read_json, typed
 from reducecheck.toolchain import process
-from reducecheck.toolchain.compiler import dump
+from reducecheck.toolchain.compiler import dump, find_target
 from reducecheck.toolchain.find import Toolchain
 from reducecheck.toolchain.run_module import driver_source, output_name
 from reducecheck.triage.case import Case
@@ -36,6 +36,13 @@ class Bundle:
     case: Case
     verdict: Verdict  # how it failed when it was made
     found_on: str  # the target as it was asked for, which may be `host`
+    title: str = ""  # of its finding, once it has been written
+
+    def case_for(self, toolchain: Toolchain) -> Case:
+        """A release that is older than the bundle's CPU gets the target that was asked for."""
+        if find_target(toolchain, self.case.config.target):
+            return self.case
+        return self.case.with_config(replace(self.case.config, target=self.found_on))
 
 
 def _save(folder: Path, stem: str, values: Array) -> dict[str, Any]:
@@ -99,22 +106,23 @@ def write_bundle(
     files = [described["file"] for described in inputs]
     write_whole(folder / "repro.sh", repro_script(toolchain, case, verdict, files, timeout))
     (folder / "repro.sh").chmod(0o755)
-    dumped = [] if verdict.status is Status.TIMEOUT else _dump(toolchain, folder, config, timeout)
+    dumped = [] if verdict.status is Status.TIMEOUT else _dump(toolchain, folder, program, timeout)
     issue = issue_text(toolchain, finding, case, verdict, files, dumped)
     write_whole(folder / "issue.md", issue)
 
 
-def _dump(toolchain: Toolchain, folder: Path, config: Config, timeout: float) -> list[str]:
-    with process.scratch() as dumps:
-        files = dump(toolchain, folder / "case.mlir", config, dumps, timeout)
+def _dump(toolchain: Toolchain, folder: Path, program: Program, timeout: float) -> list[str]:
+    """Fill `compiled/`. The compiler gets a copy of the source, as a wrapper may edit its input."""
+    with process.scratch() as scratch:
+        (scratch / "case.mlir").write_text(program.mlir, encoding="utf-8")
+        (scratch / "dumps").mkdir()
+        files = dump(toolchain, scratch / "case.mlir", program.config, scratch / "dumps", timeout)
         for file in files:
+            data = file.read_bytes()
             (folder / "compiled").mkdir(exist_ok=True)
-            text = (
-                file.read_bytes().replace(f"{folder}/".encode(), b"")
-                if file.suffix != ".bc"
-                else file.read_bytes()
+            (folder / "compiled" / file.name).write_bytes(
+                data if file.suffix == ".bc" else data.replace(f"{scratch}/".encode(), b"")
             )
-            (folder / "compiled" / file.name).write_bytes(text)
         return [file.name for file in files][:12]
 
 
@@ -148,6 +156,7 @@ def load_bundle(folder: Path) -> Bundle:
             typed(Config, manifest["config"]), manifest["echo"], reference,
         )  # fmt: skip
         case = Case(program, feed, types, tuple(accepted.load(folder / "accepted.npz")))
-        return Bundle(case, typed(Verdict, manifest["verdict"]), manifest["found_on"])
+        verdict = typed(Verdict, manifest["verdict"])
+        return Bundle(case, verdict, manifest["found_on"], str(manifest["title"]))
     except (OSError, EOFError, KeyError, TypeError, ValueError, zipfile.BadZipFile) as error:
         raise damaged(folder, error) from None

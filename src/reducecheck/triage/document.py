@@ -14,6 +14,8 @@ from reducecheck.core.verdict import Stage, Status, Verdict
 from reducecheck.engine.execute import Engine
 from reducecheck.generate.source import Source
 from reducecheck.oracle.symptoms import number
+from reducecheck.triage.blame import Sighting
+from reducecheck.triage.blame.finding import blamed
 from reducecheck.triage.bundle import Bundle, write_bundle
 from reducecheck.triage.case import Case
 from reducecheck.triage.repro import shown_mlir
@@ -64,11 +66,13 @@ def _retried(engine: Engine, finding: Finding, failure: Failure, thorough: bool)
 
 
 def document(
-    folder: Path, engine: Engine, finding: Finding, failure: Failure, thorough: bool
-) -> Finding:
+    folder: Path, engine: Engine, finding: Finding, failure: Failure, thorough: bool,
+    upstream: bool = False,
+) -> Finding:  # fmt: skip
     """Write the bundle of a failure into `folder`, and add to the finding what it shows.
 
-    With `thorough` the case is rerun, and tried with other flags.
+    With `thorough` the case is rerun and tried with other flags, and its pass is looked for. With
+    `upstream` as well, the bundle gets a reproducer for upstream MLIR if there is one.
     """
     case, verdict, outputs = failure.case, failure.verdict, failure.outputs
     again = case.run(engine, quick=False)
@@ -81,6 +85,9 @@ def document(
     )  # fmt: skip
     if thorough or not repeats:
         finding = _retried(engine, finding, failure, thorough)
+    # Each look at a hang costs the whole timeout, so that is left for `reducecheck blame`.
+    if thorough and (upstream or finding.status is not Status.TIMEOUT):
+        finding = blamed(folder, engine, finding, Sighting(case, verdict, outputs), upstream)
     config = portable(engine, case, verdict)
     minimal = failure.source.on_target(config.target).id if failure.source else ""
     finding = replace(finding, minimal=minimal)

@@ -49,7 +49,7 @@ def _of_kernel(engine: Engine, result: Result, settings: Settings, shrinking: bo
 
 def investigate(
     folder: Path, toolchain: Toolchain, finding: Finding, result: Result, settings: Settings,
-    shrinking: bool,
+    shrinking: bool, upstream: bool = False,
 ) -> Finding:  # fmt: skip
     """Write the finding's bundle into `folder`, starting from one of its results."""
     engine = Engine(toolchain, settings.timeout)
@@ -59,7 +59,9 @@ def investigate(
         finding, failure = _of_batch(engine, finding, result, settings, shrinking)
     else:
         failure = _of_kernel(engine, result, settings, shrinking)
-    return document(folder, engine, replace(finding, shrunk=shrinking), failure, shrinking)
+    return document(
+        folder, engine, replace(finding, shrunk=shrinking), failure, shrinking, upstream
+    )
 
 
 @dataclass(frozen=True)

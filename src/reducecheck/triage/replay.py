@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from reducecheck.core.verdict import Verdict
@@ -12,7 +12,6 @@ from reducecheck.engine.job import Settings
 from reducecheck.errors import BadInput
 from reducecheck.generate.ids import parse_id
 from reducecheck.generate.source import render_module
-from reducecheck.toolchain.compiler import find_target
 from reducecheck.toolchain.find import Toolchain
 from reducecheck.triage.bundle import Bundle, load_bundle
 
@@ -31,10 +30,7 @@ def _fingerprint(*parts: bytes) -> str:
 
 
 def _run_bundle(bundle: Bundle, toolchain: Toolchain, timeout: float) -> Verdict:
-    case = bundle.case
-    if find_target(toolchain, case.config.target) is None:  # a release older than the CPU
-        case = case.with_config(replace(case.config, target=bundle.found_on))
-    return case.run(Engine(toolchain, timeout)).verdict
+    return bundle.case_for(toolchain).run(Engine(toolchain, timeout)).verdict
 
 
 def load_test(text: str, seed: int = 0) -> Test:

@@ -1,0 +1,79 @@
+"""A whole `blame`: from a kernel id or a bundle to a bundle that names the guilty pass."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from reducecheck.core.report import Finding
+from reducecheck.core.verdict import Status, Verdict
+from reducecheck.engine.batch import run_alone
+from reducecheck.engine.execute import Engine
+from reducecheck.engine.job import Settings
+from reducecheck.errors import BadInput
+from reducecheck.generate.ids import parse_id
+from reducecheck.generate.source import Source
+from reducecheck.report.folder import out_folder
+from reducecheck.toolchain import process
+from reducecheck.toolchain.find import Toolchain, resolve
+from reducecheck.triage.blame import FILES, Blame
+from reducecheck.triage.bundle import MANIFEST, Bundle, load_bundle
+from reducecheck.triage.case import Case
+from reducecheck.triage.document import Failure, document
+from reducecheck.triage.evidence import findings_of, predicate
+from reducecheck.triage.investigate import investigate
+
+
+def _load(test: str, out: Path) -> Bundle | Source:
+    folder = Path(test)
+    if len(folder.name) < 256 and folder.is_dir():
+        if folder.resolve() == out.resolve():
+            raise BadInput(f"--out {out} is the bundle itself; valid: another folder")
+        return load_bundle(folder)
+    if "/" in test:
+        raise BadInput(f"no such folder: {test}; valid: a bundle folder or a kernel id")
+    return parse_id(test)
+
+
+def _of_kernel(
+    folder: Path, toolchain: Toolchain, source: Source, settings: Settings
+) -> Finding | Verdict:
+    result = run_alone(toolchain, source, settings)
+    if not result.status.failed:
+        return result.verdict
+    finding = replace(findings_of([result])[0], evidence=())
+    return investigate(folder, toolchain, finding, result, settings, shrinking=True, upstream=True)
+
+
+def _of_bundle(folder: Path, engine: Engine, bundle: Bundle) -> Finding | Verdict:
+    case = bundle.case_for(engine.toolchain)
+    outcome, recorded = case.run(engine), bundle.verdict
+    if not outcome.verdict.status.failed:
+        return outcome.verdict
+    verdict, title = outcome.verdict.led_by(recorded.symptom), bundle.title
+    if not verdict.shows(recorded.status, recorded.symptom):
+        title = f"@{case.program.function} {predicate(verdict, verdict.symptoms[0])}"
+    if witness := outcome.witnesses.get(verdict.symptom):
+        case = Case.of(case.job, witness)  # a bundle is loaded without its expected tensors
+    finding = Finding(title, verdict.status, verdict.symptom, ())
+    failure = Failure(case, verdict, outcome.outputs)
+    return document(folder, engine, finding, failure, thorough=True, upstream=True)
+
+
+def run_blame(test: str, iree: str | None, settings: Settings, out: Path) -> Finding:
+    """Give the failure with its pass. A test that does not fail gives a finding without a pass."""
+    loaded = _load(test, out)
+    toolchain = resolve(iree)
+    names = (*FILES, MANIFEST, "case.mlir", "issue.md", "repro.sh")
+    with out_folder(out, names, "blame") as folder, process.scratch() as staging:
+        if isinstance(loaded, Bundle):
+            found = _of_bundle(staging, Engine(toolchain, settings.timeout), loaded)
+        else:
+            found = _of_kernel(staging, toolchain, loaded, settings)
+        if isinstance(found, Verdict):
+            how = "passes" if found.status is Status.PASS else f"cannot be run ({found.symptom})"
+            nothing = Blame((), f"the test {how} on IREE {toolchain.version}")
+            nothing.write(staging)
+            found = Finding(test, found.status, "", (), blame=(nothing.summary,))
+        folder.refuse_foreign([str(file.relative_to(staging)) for file in staging.rglob("*.*")])
+        folder.clear()
+        folder.copy_in(staging)
+    return found

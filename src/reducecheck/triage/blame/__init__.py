@@ -1,0 +1,28 @@
+"""Names the pass after which a program is first wrong. See docs/blame.md."""
+
+from reducecheck.core.verdict import Stage, Status
+from reducecheck.engine.execute import Engine
+from reducecheck.toolchain.fault import Fault
+from reducecheck.triage.blame.answer import FILES, Blame
+from reducecheck.triage.blame.judge import Sighting
+from reducecheck.triage.blame.stopped import blame_stop
+from reducecheck.triage.blame.wrong import blame_result
+
+__all__ = ["FILES", "Blame", "Sighting", "blame"]
+
+MOST_CHARACTERS = 2**20  # of a program; the compiler prints it again after every pass
+
+
+def blame(engine: Engine, sighting: Sighting) -> Blame:
+    """Look for the guilty pass. Where it cannot be found, the answer says why."""
+    verdict = sighting.verdict
+    if len(sighting.case.program.mlir) > MOST_CHARACTERS:
+        return Blame((), f"the program is longer than {MOST_CHARACTERS >> 20} MB; shrink it first")
+    try:
+        if verdict.stage is Stage.COMPILE:
+            return blame_stop(engine, sighting.case.program, verdict)
+        if verdict.status is Status.TIMEOUT:
+            return Blame((), "a snapshot cannot show that a kernel never ends")
+        return blame_result(engine, sighting)
+    except Fault as fault:
+        return Blame((), fault.gist)

@@ -1,0 +1,90 @@
+"""Looks for a fault that no snapshot shows: in LLVM, or in the passes that make the host's code."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from reducecheck.core.program import Program
+from reducecheck.core.verdict import Status
+from reducecheck.engine.execute import Engine
+from reducecheck.toolchain import llvm
+from reducecheck.toolchain.snapshots import headers_of
+from reducecheck.triage.blame.answer import Blame, Listings
+from reducecheck.triage.blame.judge import Sighting
+from reducecheck.triage.blame.search import boundary
+from reducecheck.triage.blame.timeline import CHANGES, LAST_STAGE, State, names_of
+
+_RUNS_LLVM = "iree-hal-serialize-target-executables"
+
+
+def _fails(engine: Engine, sighting: Sighting, program: Program) -> bool | None:
+    """Whether a changed program fails as the case did. None if it neither does that nor passes."""
+    verdict, seen = replace(sighting.case, program=program).run(engine).verdict, sighting.verdict
+    if verdict.status is Status.PASS:
+        return False
+    return True if verdict.status is seen.status and verdict.stage is seen.stage else None
+
+
+def _resumed(program: Program, mlir: str) -> Program:
+    flags = (*program.config.flags, f"--compile-from={LAST_STAGE}")
+    return replace(program, mlir=mlir, config=replace(program.config, flags=flags))
+
+
+def _in_optional_pass(engine: Engine, sighting: Sighting) -> Blame | None:
+    toolchain, timeout, program = engine.toolchain, engine.timeout, sighting.case.program
+
+    def limited(passes: int) -> Program:
+        return replace(program, config=llvm.limited(program.config, passes))
+
+    if (without := _fails(engine, sighting, limited(0))) is True:
+        return None
+    runs = llvm.optional_passes(toolchain, program, timeout)
+    start = 0 if without is False else -1
+    tries = iter(range(4 * len(runs).bit_length()))  # each costs a compile, even without an answer
+
+    def fails(passes: int) -> bool | None:
+        return None if next(tries, None) is None else _fails(engine, sighting, limited(passes))
+
+    right, wrong = boundary(start, len(runs), fails) if runs else (-1, 0)
+    if right < 0:
+        return None
+    names = tuple(dict.fromkeys(run.title for run in runs[right:wrong]))
+    if len(names) == 1:
+        names = (llvm.command_line_name(toolchain, program, runs[wrong - 1], timeout),)
+    old, new = (llvm.code_of(toolchain, limited(passes), timeout) for passes in (right, wrong))
+    suffix = next((suffix for suffix in old if old[suffix] != new[suffix]), ".s")
+    reason = f"in LLVM: the result is right with --opt-bisect-limit={right}, and wrong with {wrong}"
+    listings = Listings(suffix.removeprefix(".optimized"), old[suffix], new[suffix])
+    function = re.search(r"\w*dispatch\w*", runs[wrong - 1].unit)
+    return Blame(names, reason, symbol=function[0] if function else "", listings=listings)
+
+
+def _in_llvm(found: Blame, states: Sequence[State]) -> Blame:
+    unconverted = (state.mlir for state in reversed(states) if '"llvm.func"' not in state.mlir)
+    return replace(found, before=next(unconverted, ""), after=states[-1].mlir, in_llvm=True)
+
+
+def _in_back_end(engine: Engine, sighting: Sighting, mlir: str) -> Blame | None:
+    """The host's code stays the same, so only the back end can make this difference."""
+    generic = _resumed(sighting.case.program, llvm.for_generic_cpu(mlir))
+    if generic.mlir == mlir or _fails(engine, sighting, generic) is not False:
+        return None
+    reason = (
+        "in the part of LLVM's back end that cannot be skipped, such as instruction selection: "
+        "the same LLVM dialect gives the right result on a generic CPU"
+    )
+    return Blame((_RUNS_LLVM,), reason)
+
+
+def blame_beyond(engine: Engine, sighting: Sighting, states: Sequence[State]) -> Blame:
+    """Give the pass or the range, on the assumption that the last of the states is right."""
+    last = states[-1].mlir
+    if found := _in_optional_pass(engine, sighting) or _in_back_end(engine, sighting, last):
+        return _in_llvm(found, states)
+    resumed = _resumed(sighting.case.program, last)
+    later = names_of(headers_of(engine.toolchain, resumed, CHANGES, engine.timeout))
+    reason = (
+        "the program is right in the LLVM dialect, and wrong without LLVM's optional passes too, "
+        "so the fault is in LLVM's back end, in the host's code or in the runtime"
+    )
+    return Blame(later if len(later) > 1 else (), reason, last)

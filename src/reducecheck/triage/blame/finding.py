@@ -1,0 +1,65 @@
+"""Adds to a finding its guilty pass, and whether the installed IREE still has its fault."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from reducecheck.core.report import Finding
+from reducecheck.core.verdict import Status
+from reducecheck.engine.execute import Engine
+from reducecheck.errors import CannotCheck
+from reducecheck.toolchain.find import resolve
+from reducecheck.toolchain.versions import release_key
+from reducecheck.triage.blame import blame
+from reducecheck.triage.blame.answer import Blame
+from reducecheck.triage.blame.judge import Sighting
+from reducecheck.triage.blame.scope import scope_of
+from reducecheck.triage.upstream import Culprit, Reproducer, reproduce
+
+
+def on_installed(engine: Engine, sighting: Sighting) -> str:
+    """Say how the case fares on the installed IREE, if that is newer than the toolchain."""
+    release, seen = engine.toolchain.release, sighting.verdict
+    if not engine.toolchain.spec or not release:
+        return ""
+    try:
+        installed = resolve(None)
+    except CannotCheck:
+        return ""
+    if not installed.release or release_key(installed.release) <= release_key(release):
+        return ""
+    verdict = sighting.case.run(replace(engine, toolchain=installed)).verdict
+    who = f"the installed IREE {installed.version}"
+    if verdict.shows(seen.status, seen.symptom):
+        return f"{who} still has this fault"
+    if verdict.status is Status.PASS:
+        return f"{who} gets this case right"
+    if verdict.status is Status.UNSUPPORTED:
+        return f"{who} cannot be tried: {verdict.symptom}"
+    return f"{who} fails this case in another way: {verdict}"
+
+
+def _upstream(folder: Path, engine: Engine, sighting: Sighting, found: Blame) -> str:
+    before = scope_of(found.before, found.after, found.symbol)
+    case, verdict, outputs = sighting.case, sighting.verdict, sighting.outputs
+    culprit = Culprit(case, verdict, outputs, found.passes[0], before, found.in_llvm)
+    shown = reproduce(engine.toolchain, culprit, engine.timeout)
+    if isinstance(shown, Reproducer):
+        shown.write(folder)
+    return shown.summary
+
+
+def blamed(
+    folder: Path, engine: Engine, finding: Finding, sighting: Sighting, upstream: bool
+) -> Finding:
+    """Write the files of the answer into the bundle's folder, with `upstream` a reproducer too."""
+    found = blame(engine, sighting)
+    shown = found.readable(engine)
+    folder.mkdir(parents=True, exist_ok=True)
+    shown.write(folder)
+    lines = [found.summary]
+    if upstream and found.outcome == "found" and found.before:
+        lines.append(_upstream(folder, engine, sighting, found))
+    lines.append(on_installed(engine, sighting))
+    return replace(
+        finding, passes=found.passes, blame=tuple(filter(None, lines)), diff=shown.difference
+    )
