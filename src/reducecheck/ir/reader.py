@@ -13,7 +13,7 @@ from reducecheck.ir.attributes import Attribute, entries
 from reducecheck.ir.model import Block, Operation, Region, Value
 from reducecheck.ir.types import FunctionType, Type, parse_type, type_end
 
-_MAX_EXPANSION = 2**28  # characters that aliases may add; they can nest, and so grow exponentially
+_MAX_EXPANSION = 2**27  # characters that aliases may add; they can nest, and so grow exponentially
 
 _SPACE = re.compile(r"(?:\s+|//[^\n]*)*+")
 _HEAD = re.compile(r'(?:(%[^="]*)=\s*)?"([^"\n]+)"\s*\(([^()]*)\)\s*(?:\[([^][]*)\]\s*)?')

@@ -53,7 +53,8 @@ def _factor(value: Bounded) -> _Factor:
     if span.lo is span.hi:
         return _Factor(lo, size, None, nan, infinite, wild, NO)
     crosses = (lo <= 0) & (hi >= 0) & (lo < hi)
-    return _Factor(lo / 2 + hi / 2, size, hi / 2 - lo / 2, nan, infinite, wild, crosses)
+    mid = np.where(lo == hi, lo, lo / 2 + hi / 2)
+    return _Factor(mid, size, np.maximum(hi - mid, mid - lo), nan, infinite, wild, crosses)
 
 
 def _infinities(a: _Factor, b: _Factor) -> tuple[Array, Any]:
@@ -119,7 +120,7 @@ def _floats(left: Bounded, right: Bounded, init: Bounded) -> Bounded:
     return bounded(
         dtype, dtype.cast(best), lo, hi,
         nan=either(np.isnan(lo), _met(left.nan, right.nan), init.nan),
-        unsigned=(lo < hi) | either(np.signbit(init.best), init.unsigned),
+        unsigned=(lo < hi) | either(np.signbit(init.best) & (c.size == 0), init.unsigned),
         free=either(free & ~is_nan, _met(left.free, right.free), init.free),
         vague=(hi - lo > typical) & (hi - lo > 8 * roundings * tiny),
     )  # fmt: skip

@@ -143,7 +143,13 @@ class Run:
     def apply(self, name: str, dtype: DType, *operands: Lazy) -> Lazy:
         """An elementwise op without attributes, for an op that is defined in terms of others."""
         op = Operation(name, results=(Value("%0", ScalarType(dtype.name)),))
-        return self.mapped(op, OPS[name][1], operands)
+        kind, function = OPS[name]
+        found: Lazy = (
+            self.mapped(op, function, operands)
+            if kind is Kind.ELEMENTWISE
+            else function(self, op, *operands)
+        )
+        return found
 
     def mapped(self, op: Operation, function: Callable[..., Any], operands: Sequence[Lazy]) -> Lazy:
         """The term for `function(run, op, *operands)`, which is elementwise."""

@@ -70,12 +70,12 @@ def span_of(value: Bounded) -> Span:
     """What an op may see of its operand: zero is included wherever it may be flushed."""
     v = value.full()
     lo, hi, tiny = v.lo, v.hi, v.dtype.smallest_normal
-    flush = (
-        subnormal(v.best, v.dtype)
-        if value.exact
-        else (lo < tiny) & (hi > -tiny) & ((lo != 0) | (hi != 0))
-    )
-    flush = either(flush, v.zero)
+    if value.exact:
+        flush = subnormal(v.best, v.dtype)
+    else:
+        flush = either(flushable(lo, hi, tiny), v.zero)
+        if (zero := (lo == 0) & (hi == 0)).any():  # only `best` is sure to have its sign
+            lo, hi = (np.where(zero, np.copysign(0, as_f64(v.best)), end) for end in (lo, hi))
     if not flush.any():
         return Span(lo, hi, v.nan, v.unsigned)
     lo, hi = np.where(flush, np.fmin(lo, 0), lo), np.where(flush, np.fmax(hi, 0), hi)

@@ -128,7 +128,7 @@ def float_product(rows: Bounded, fold: Fold = across) -> Bounded:
     if rows.exact:
         return found.flagged(free=~fits & ~somewhere(np.isnan(x), fold))
     span = span_of(rows)
-    inexact, crosses = span.lo < span.hi, span.holds(0)
+    inexact, crosses = (span.lo <= span.hi) & ((span.lo != x) | (span.hi != x)), span.holds(0)
     small = np.where(crosses, 0, np.minimum(np.abs(span.lo), np.abs(span.hi)))
     (least, _, fits_below), (most, growth, fits_above) = (
         _product(size, dtype, inexact, fold) for size in (small, span.size)

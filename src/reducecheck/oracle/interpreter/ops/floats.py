@@ -10,13 +10,14 @@ from reducecheck.ir.attributes import Attribute
 from reducecheck.ir.model import Operation
 from reducecheck.oracle.interpreter import extremes
 from reducecheck.oracle.interpreter.machine import Run
-from reducecheck.oracle.interpreter.registry import elementwise
+from reducecheck.oracle.interpreter.registry import elementwise, lazy
 from reducecheck.oracle.interpreter.rounding import (
     F64,
     Span,
     arithmetic,
     corners,
     fastmath,
+    flushable,
     including,
     inheriting,
     span_of,
@@ -24,6 +25,7 @@ from reducecheck.oracle.interpreter.rounding import (
     under_fastmath,
 )
 from reducecheck.oracle.interpreter.sums import grain
+from reducecheck.oracle.interpreter.terms import Lazy, Mapped
 from reducecheck.oracle.interpreter.values import (
     NO,
     Bounded,
@@ -155,7 +157,8 @@ def remf(run: Run, op: Operation, a: Bounded, b: Bounded) -> Bounded:
     def span(x: Span, y: Span) -> Span:
         found, loose = corners(np.fmod, x, y), (x.lo < x.hi) | (y.lo < y.hi)
         found = replace(found, nan=found.nan | (loose & y.holds(0)))
-        return including(found, loose, -y.size * (x.lo < 0), y.size * (x.hi > 0))
+        lo, hi = np.maximum(np.minimum(x.lo, 0), -y.size), np.minimum(np.maximum(x.hi, 0), y.size)
+        return including(found, loose, lo, hi)
 
     return arithmetic(op, a.dtype, run.bounds, (a, b), np.fmod, span, _always)
 
@@ -254,7 +257,6 @@ def classify(run: Run, op: Operation, v: Bounded) -> Bounded:
     return compared(_PREDICATES.index(sign), np.inf)
 
 
-@elementwise("arith.select")
 def select(run: Run, op: Operation, condition: Bounded, a: Bounded, b: Bounded) -> Bounded:
     """A condition that is in doubt or undefined gives one of the two, and not just anything."""
     found = chosen(condition.best, a, b)
@@ -262,3 +264,18 @@ def select(run: Run, op: Operation, condition: Bounded, a: Bounded, b: Bounded) 
         both = hull(found, chosen(condition.best, b, a)).flagged(vague=condition.vague)
         found = chosen(condition.known(), found, both)
     return found.tidied()
+
+
+@lazy("arith.select")
+def select_op(run: Run, op: Operation, condition: Lazy, a: Lazy, b: Lazy) -> Lazy:
+    """After a comparison of floats it may become a minimum or a maximum, which may flush."""
+
+    def flushing(run: Run, op: Operation, *operands: Bounded) -> Bounded:
+        found = select(run, op, *operands)
+        if found.exact:
+            return found.flagged(zero=subnormal(found.best, found.dtype))
+        return found.flagged(zero=flushable(found.lo, found.hi, found.dtype.smallest_normal))
+
+    by_integers = isinstance(condition, Mapped) and condition.op.name == "arith.cmpi"
+    flushes = run.bounds and a.dtype.is_float and not by_integers
+    return run.mapped(op, flushing if flushes else select, (condition, a, b))

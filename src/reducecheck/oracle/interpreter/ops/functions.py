@@ -179,13 +179,9 @@ def _power(x: Span, y: Span) -> Span:
     found = including(found, crosses & (y.lo < 0), -INF, INF)
     wild = (x.lo < 0) & (y.lo < y.hi)
     found = including(found, wild, -INF, INF)
-    return replace(
-        found,
-        nan=np.isnan(np.power(x.lo, y.lo))
-        | wild
-        | (either(x.nan, y.nan) & ~np.isnan(x.lo + y.lo))
-        | np.isnan(np.power(x.hi, y.hi)),
-    )
+    found = including(found, (x.nan & y.holds(0)) | (y.nan & x.holds(1)), 1, 1)
+    fractional = (x.lo < 0) & (x.lo < x.hi) & (y.lo != np.rint(y.lo))
+    return replace(found, nan=found.nan | wild | fractional)
 
 
 @elementwise("math.powf")
