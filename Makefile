@@ -75,3 +75,4 @@ scoreboard: $(READY)
 
 benchmark: $(READY)
 	$(BIN)/python benchmarks/speed.py
+	$(BIN)/python benchmarks/oracle.py

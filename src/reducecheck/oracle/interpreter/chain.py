@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from reducecheck.oracle.interpreter.extremes import EXTREMES
 from reducecheck.oracle.interpreter.integers import FOLDS
-from reducecheck.oracle.interpreter.machine import Run
+from reducecheck.oracle.interpreter.machine import Execution
 from reducecheck.oracle.interpreter.rounding import fastmath, inheriting, rounded, span_of
 from reducecheck.oracle.interpreter.terms import Accumulator, Lazy, Mapped
 from reducecheck.oracle.interpreter.values import Bounded
@@ -21,7 +21,7 @@ class Chain:
     flags: frozenset[str]  # of fastmath
 
 
-def _narrowed(run: Run, part: Lazy, own: Accumulator) -> Lazy:
+def _narrowed(run: Execution, part: Lazy, own: Accumulator) -> Lazy:
     """A wider term for a narrower accumulator, which may be rounded or not."""
 
     def either_way(value: Bounded) -> Bounded:
@@ -33,7 +33,7 @@ def _narrowed(run: Run, part: Lazy, own: Accumulator) -> Lazy:
 
 
 def chain_of(
-    run: Run, step: Lazy, own: Accumulator, stateful: Callable[[Lazy], bool]
+    run: Execution, step: Lazy, own: Accumulator, stateful: Callable[[Lazy], bool]
 ) -> Chain | None:
     """`stateful` says whether a value depends on an accumulator. No part may."""
     names, parts, flags = set(), [], frozenset[str]()

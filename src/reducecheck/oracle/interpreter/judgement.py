@@ -18,7 +18,7 @@ from reducecheck.ir.types import element_of, tensor_of
 from reducecheck.oracle.accepted import Accepted, View
 from reducecheck.oracle.interpreter import terms
 from reducecheck.oracle.interpreter.accept import accepted_of, bounded_of
-from reducecheck.oracle.interpreter.machine import Diverges, Mode, Parameters, Probe, Run
+from reducecheck.oracle.interpreter.machine import Diverges, Execution, Mode, Parameters, Probe
 from reducecheck.oracle.interpreter.normalise import Reshaped, Rowwise, wrappers
 from reducecheck.oracle.interpreter.terms import Arranged, Lazy, Mapped, Term, forced
 from reducecheck.oracle.interpreter.values import Bounded, concatenated
@@ -33,7 +33,7 @@ def relaxed_by(flags: Sequence[str]) -> bool:
     return bool(values) and values[-1].lower() not in ("false", "0")
 
 
-def _argument(run: Run, function: Operation, position: int, stack: Array) -> Bounded:
+def _argument(run: Execution, function: Operation, position: int, stack: Array) -> Bounded:
     if stack.dtype.kind == "u":
         stack = stack.view(f"i{stack.itemsize}")
     declared = function.body.arguments[position].type
@@ -52,7 +52,7 @@ def _argument(run: Run, function: Operation, position: int, stack: Array) -> Bou
     return Bounded(dtype, dtype.cast(stack))
 
 
-def results_of(run: Run, function: str, stacks: Sequence[Array]) -> list[Lazy]:
+def results_of(run: Execution, function: str, stacks: Sequence[Array]) -> list[Lazy]:
     """Initialise the module and call a function. Axis 0 of each argument counts the calls."""
     callee = run.lookup(Symbol((function,)))
     if callee.regions[0].blocks and len(stacks) != len(callee.body.arguments):
@@ -138,7 +138,7 @@ class Judgement:
 
     results: list[Lazy]
     calls: int
-    runs: list[Run]  # one for all the calls, or one for each
+    runs: list[Execution]  # one for all the calls, or one for each
     again: Callable[[slice], Judgement]  # judges some of the calls on their own
     _constrained: int | None = None
 
@@ -201,7 +201,7 @@ def judge(
         some = Feed(feed.shape, [stack[part] for stack in feed.arguments], feed.labels[part])
         return judge(module, function, some, flags, parameters)
 
-    run = Run(module, Mode.BOUNDS, relaxed_by(flags), parameters, probe)
+    run = Execution(module, Mode.BOUNDS, relaxed_by(flags), parameters, probe)
     try:
         return Judgement(results_of(run, function, feed.arguments), feed.calls, [run], again)
     except Diverges:
@@ -225,7 +225,7 @@ def evaluate(
     probe: Probe | None = None,
 ) -> list[Array]:
     """The best value of each result of one call. With `wide`, every float is an unrounded f64."""
-    run = Run(module, Mode.WIDE if wide else Mode.BEST, False, parameters, probe)
+    run = Execution(module, Mode.WIDE if wide else Mode.BEST, False, parameters, probe)
     results = results_of(run, function, [np.asarray(argument)[None] for argument in arguments])
     declared: Any = run.lookup(Symbol((function,))).get("function_type")
     arrays = []

@@ -11,7 +11,7 @@ from reducecheck.core.dtypes import DTYPES, Array, Shape
 from reducecheck.errors import CannotCheck
 from reducecheck.ir.affine import AffineMap, Dim, is_linear
 from reducecheck.oracle.interpreter import terms
-from reducecheck.oracle.interpreter.machine import Run
+from reducecheck.oracle.interpreter.machine import Execution
 from reducecheck.oracle.interpreter.reductions import Reduction
 from reducecheck.oracle.interpreter.terms import Accumulator, Lazy, forced
 from reducecheck.oracle.interpreter.values import Bounded, compacted, inserted
@@ -98,7 +98,11 @@ def written(value: Lazy, init: Lazy, map_: AffineMap, loops: Shape) -> Lazy:
 
 
 def structured(
-    run: Run, maps: Sequence[AffineMap], inputs: Sequence[Lazy], inits: Sequence[Lazy], body: Body
+    run: Execution,
+    maps: Sequence[AffineMap],
+    inputs: Sequence[Lazy],
+    inits: Sequence[Lazy],
+    body: Body,
 ) -> list[Lazy]:
     """Each of `inits` after `body` has been run on every element. There is one map an operand."""
     loops, out_maps = extents_of(maps, [*inputs, *inits]), maps[len(inputs) :]

@@ -51,7 +51,7 @@ def _last_uses(block: Block) -> dict[Operation, list[str]]:
 
 
 @dataclass
-class Run:
+class Execution:
     """The state of one evaluation."""
 
     module: Operation  # where symbols are looked up
@@ -227,6 +227,9 @@ class Run:
         finally:
             self.values = outer
             self.depth -= 1
+
+
+Run = Execution
 
 
 def _all(values: Sequence[Any]) -> list[Any]:

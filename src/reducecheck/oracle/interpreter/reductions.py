@@ -14,7 +14,7 @@ from reducecheck.oracle.interpreter.chain import chain_of
 from reducecheck.oracle.interpreter.contraction import contract
 from reducecheck.oracle.interpreter.extremes import EXTREMES, Extreme, NaNs
 from reducecheck.oracle.interpreter.integers import integer_fold, signed
-from reducecheck.oracle.interpreter.machine import Run
+from reducecheck.oracle.interpreter.machine import Execution
 from reducecheck.oracle.interpreter.normalise import Total, exponentials
 from reducecheck.oracle.interpreter.picking import picked_from
 from reducecheck.oracle.interpreter.rounding import assumed_away, fastmath
@@ -31,7 +31,7 @@ _PRODUCTS = {"arith.addf": "arith.mulf", "arith.addi": "arith.muli"}
 class Reduction:
     """An iteration space, whose axis 0 counts calls, and the axes of it that are reduced."""
 
-    run: Run
+    run: Execution
     space: Shape
     axes: Shape
 

@@ -14,7 +14,7 @@ from reducecheck.ir.affine import AffineMap
 from reducecheck.ir.model import Operation
 from reducecheck.oracle.interpreter import loops, terms
 from reducecheck.oracle.interpreter.contraction import contract
-from reducecheck.oracle.interpreter.machine import Mode, Run
+from reducecheck.oracle.interpreter.machine import Execution, Mode
 from reducecheck.oracle.interpreter.ops.linalg import folded, softmax_of
 from reducecheck.oracle.interpreter.registry import op
 from reducecheck.oracle.interpreter.rounding import inheriting, rounded, span_of
@@ -26,7 +26,9 @@ _LOG2_E = 1.45  # rounded up
 _RESCALING = 8  # roundings that one step of a running softmax adds to the weights before it
 
 
-def _roughly(run: Run, value: Lazy, dtype: DType, relative: float, absolute: float = 0) -> Bounded:
+def _roughly(
+    run: Execution, value: Lazy, dtype: DType, relative: float, absolute: float = 0
+) -> Bounded:
     v = forced(value)
     best = dtype.cast(v.best.astype(np.float64))
     if not run.bounds:
@@ -47,7 +49,7 @@ def _usual_maps(op: Operation, ranks: Sequence[int]) -> list[AffineMap]:
 
 
 def _products(
-    run: Run, left: Bounded, right: Bounded, dtype: DType, space: Shape, axes: Shape
+    run: Execution, left: Bounded, right: Bounded, dtype: DType, space: Shape, axes: Shape
 ) -> Bounded:
     zero = Bounded(dtype, np.zeros((1,) * len(space), dtype.numpy))
     joint = terms.joint_shape([left, right])
@@ -56,7 +58,7 @@ def _products(
 
 
 @op("iree_linalg_ext.attention", "tm_tensor.attention")
-def attention(run: Run, op: Operation, *operands: Bounded) -> Lazy:
+def attention(run: Execution, op: Operation, *operands: Bounded) -> Lazy:
     """A row that is masked out altogether may give anything."""
     maps = op.get("indexing_maps") or _usual_maps(op, [len(v.shape) - 1 for v in operands])
     extents, out = loops.extents_of(maps, operands), operands[-1]

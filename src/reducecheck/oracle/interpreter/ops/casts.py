@@ -14,7 +14,7 @@ from reducecheck.ir.model import Operation
 from reducecheck.ir.scan import unquoted
 from reducecheck.ir.types import Type, element_of, shape_of, tensor_of
 from reducecheck.oracle.interpreter.integers import ends, integer, signed, unsigned, within
-from reducecheck.oracle.interpreter.machine import Run
+from reducecheck.oracle.interpreter.machine import Execution
 from reducecheck.oracle.interpreter.registry import elementwise, op
 from reducecheck.oracle.interpreter.rounding import (
     F64,
@@ -40,7 +40,7 @@ _PARAMETERS = ("flow.parameter.named", "stream.parameter.named")
 _small_array_of = lru_cache(1024)(array_of)
 
 
-def constant_value(run: Run, attribute: Attribute, type_: Type) -> Any:
+def constant_value(run: Execution, attribute: Attribute, type_: Type) -> Any:
     """A number, a dense or resource constant, or an external parameter."""
     tensor = tensor_of(type_)
     if tensor is None:
@@ -68,7 +68,7 @@ def constant_value(run: Run, attribute: Attribute, type_: Type) -> Any:
     "flow.tensor.dynamic_constant",
     "index.constant",
 )
-def constant(run: Run, op: Operation) -> Any:
+def constant(run: Execution, op: Operation) -> Any:
     value = op.attribute("value")
     assert value
     dynamic = -1 in shape_of(op.results[0].type)
@@ -76,7 +76,7 @@ def constant(run: Run, op: Operation) -> Any:
 
 
 @op("ub.poison")
-def poison(run: Run, op: Operation) -> Bounded:
+def poison(run: Execution, op: Operation) -> Bounded:
     return uninitialised(run.dtype(op.results[0].type), (1, *shape_of(op.results[0].type)))
 
 
@@ -113,7 +113,7 @@ def converted(v: Bounded, target: DType, bounds: bool) -> Bounded:
 
 
 @elementwise("arith.extf", "arith.truncf", "arith.convertf")
-def float_cast(run: Run, op: Operation, v: Bounded) -> Bounded:
+def float_cast(run: Execution, op: Operation, v: Bounded) -> Bounded:
     if op.get("roundingmode"):
         raise CannotCheck(f"{op.name} has a rounding mode other than to nearest even")
     found = converted(v, run.dtype(op.results[0].type), run.bounds)
@@ -121,7 +121,7 @@ def float_cast(run: Run, op: Operation, v: Bounded) -> Bounded:
 
 
 @elementwise("arith.flush_denormals")
-def flush_denormals(run: Run, op: Operation, v: Bounded) -> Bounded:
+def flush_denormals(run: Execution, op: Operation, v: Bounded) -> Bounded:
     span = span_of(v)
     zero = Bounded(v.dtype, v.dtype.cast(np.copysign(0, as_f64(v.best))))
     flushed = chosen(subnormal(v.best, v.dtype), zero, v)
@@ -129,7 +129,7 @@ def flush_denormals(run: Run, op: Operation, v: Bounded) -> Bounded:
 
 
 @elementwise("arith.extsi", "arith.trunci", "arith.index_cast", "arith.extui", "arith.index_castui")
-def integer_cast(run: Run, op: Operation, v: Bounded) -> Bounded:
+def integer_cast(run: Execution, op: Operation, v: Bounded) -> Bounded:
     read = unsigned if op.name in ("arith.extui", "arith.index_castui") else signed
     found = integer(run.dtype(op.results[0].type), run.bounds, [v], np.asarray, read, np.asarray)
     kept = (
@@ -142,7 +142,7 @@ def integer_cast(run: Run, op: Operation, v: Bounded) -> Bounded:
 
 
 @elementwise("arith.sitofp", "arith.uitofp")
-def to_float(run: Run, op: Operation, v: Bounded) -> Bounded:
+def to_float(run: Execution, op: Operation, v: Bounded) -> Bounded:
     dtype, read = run.dtype(op.results[0].type), signed if op.name == "arith.sitofp" else unsigned
     best = dtype.cast(as_f64(read(v.best, v.dtype)))
     if not run.bounds:
@@ -160,7 +160,7 @@ def to_float(run: Run, op: Operation, v: Bounded) -> Bounded:
 
 
 @elementwise("arith.fptosi", "arith.fptoui")
-def to_integer(run: Run, op: Operation, v: Bounded) -> Bounded:
+def to_integer(run: Execution, op: Operation, v: Bounded) -> Bounded:
     """A NaN or a number out of range gives poison."""
     dtype, full = run.dtype(op.results[0].type), v.full()
     least = -(2.0 ** (dtype.bits - 1)) if op.name == "arith.fptosi" else 0.0
@@ -183,7 +183,7 @@ def to_integer(run: Run, op: Operation, v: Bounded) -> Bounded:
     return inheriting(found.flagged(free=~fits(full.lo) | ~fits(full.hi) | full.nan), [v]).tidied()
 
 
-def reinterpreted(run: Run, v: Bounded, source: Type, target: Type) -> Bounded:
+def reinterpreted(run: Execution, v: Bounded, source: Type, target: Type) -> Bounded:
     """The same bits in another type of the same width. Those of a NaN are not promised."""
     old, new = (element_type(str(element_of(type_))) for type_ in (source, target))
     if old is None or new is None or old.bits != new.bits:
@@ -211,5 +211,5 @@ def reinterpreted(run: Run, v: Bounded, source: Type, target: Type) -> Bounded:
 
 
 @elementwise("arith.bitcast", "tensor.bitcast")
-def bitcast(run: Run, op: Operation, v: Bounded) -> Bounded:
+def bitcast(run: Execution, op: Operation, v: Bounded) -> Bounded:
     return reinterpreted(run, v, op.operands[0].type, op.results[0].type)

@@ -13,7 +13,7 @@ from reducecheck.ir.attributes import DYNAMIC
 from reducecheck.ir.constants import array_of
 from reducecheck.ir.model import Operation, Region
 from reducecheck.oracle.interpreter.integers import integer
-from reducecheck.oracle.interpreter.machine import Run
+from reducecheck.oracle.interpreter.machine import Execution
 from reducecheck.oracle.interpreter.registry import Jump, Leave, lazy, op
 from reducecheck.oracle.interpreter.terms import Lazy, forced
 from reducecheck.oracle.interpreter.values import Bounded
@@ -25,28 +25,28 @@ I1, I64 = DTYPES["i1"], DTYPES["i64"]
     "func.return", "util.return", "flow.return", "scf.yield", "scf.condition", "affine.yield",
     "linalg.yield", "tensor.yield", "iree_linalg_ext.yield", "tm_tensor.yield",
 )  # fmt: skip
-def leave(run: Run, op: Operation, *values: Any) -> Leave:
+def leave(run: Execution, op: Operation, *values: Any) -> Leave:
     return Leave(values)
 
 
 @lazy("func.call", "util.call")
-def call(run: Run, op: Operation, *arguments: Any) -> list[Any]:
+def call(run: Execution, op: Operation, *arguments: Any) -> list[Any]:
     return run.call(run.lookup(op.get("callee")), arguments)
 
 
 @lazy("cf.br")
-def branch(run: Run, op: Operation, *arguments: Any) -> Jump:
+def branch(run: Execution, op: Operation, *arguments: Any) -> Jump:
     return Jump(op.successors[0], arguments)
 
 
 @op("cf.cond_br")
-def conditional_branch(run: Run, op: Operation, *operands: Any) -> Jump:
+def conditional_branch(run: Execution, op: Operation, *operands: Any) -> Jump:
     taken = 0 if run.integer(operands[0]) else 1
     return Jump(op.successors[taken], operands[op.segments[taken + 1]])
 
 
 @op("cf.switch")
-def switch(run: Run, op: Operation, *operands: Any) -> Jump:
+def switch(run: Execution, op: Operation, *operands: Any) -> Jump:
     listed, flag = op.attribute("case_values"), run.integer(operands[0])
     cases = array_of(listed).tolist() if listed else []
     if flag not in cases:
@@ -57,13 +57,13 @@ def switch(run: Run, op: Operation, *operands: Any) -> Jump:
 
 
 @op("cf.assert")
-def assertion(run: Run, op: Operation, holds: Bounded) -> None:
+def assertion(run: Execution, op: Operation, holds: Bounded) -> None:
     if not (holds.full().hi | holds.free).all():
         raise CannotCheck(f"these inputs fail the program's assertion {op.get('msg')!r}")
 
 
 def _selected(
-    run: Run, condition: Lazy, ones: Sequence[Lazy], others: Sequence[Lazy]
+    run: Execution, condition: Lazy, ones: Sequence[Lazy], others: Sequence[Lazy]
 ) -> list[Lazy]:
     return [
         run.apply("arith.select", a.dtype, condition, a, b)
@@ -71,7 +71,7 @@ def _selected(
     ]
 
 
-def _guarded(run: Run, region: Region, *arguments: Lazy) -> list[Any]:
+def _guarded(run: Execution, region: Region, *arguments: Lazy) -> list[Any]:
     outer, run.guarded = run.guarded, True
     try:
         return run.region(region, arguments)
@@ -80,7 +80,7 @@ def _guarded(run: Run, region: Region, *arguments: Lazy) -> list[Any]:
 
 
 @lazy("scf.if")
-def if_(run: Run, op: Operation, condition: Lazy) -> list[Any]:
+def if_(run: Execution, op: Operation, condition: Lazy) -> list[Any]:
     """Where elements may go different ways, both branches run, and each element selects."""
     decided = isinstance(condition, Bounded) and condition.known().all()
     if op.results and (not decided or (run.loops is not None and max(condition.shape) > 1)):
@@ -92,18 +92,18 @@ def if_(run: Run, op: Operation, condition: Lazy) -> list[Any]:
 
 
 @op("scf.index_switch")
-def index_switch(run: Run, op: Operation, flag: Bounded) -> list[Any]:
+def index_switch(run: Execution, op: Operation, flag: Bounded) -> list[Any]:
     cases, value = op.get("cases"), run.integer(flag)
     return run.region(op.regions[cases.index(value) + 1 if value in cases else 0])
 
 
 @op("scf.execute_region")
-def execute_region(run: Run, op: Operation) -> list[Any]:
+def execute_region(run: Execution, op: Operation) -> list[Any]:
     return run.region(op.regions[0])
 
 
 def _counted(
-    run: Run, body: Region, counters: range, state: Sequence[Any], like: Any = I64
+    run: Execution, body: Region, counters: range, state: Sequence[Any], like: Any = I64
 ) -> list[Any]:
     for counter in counters:
         state = run.region(body, [Bounded(like, like.cast([counter])), *state])
@@ -111,7 +111,9 @@ def _counted(
 
 
 @lazy("scf.for")
-def for_(run: Run, op: Operation, lower: Lazy, upper: Lazy, step: Lazy, *state: Any) -> list[Any]:
+def for_(
+    run: Execution, op: Operation, lower: Lazy, upper: Lazy, step: Lazy, *state: Any
+) -> list[Any]:
     if (stride := run.integer(step)) <= 0:
         raise CannotCheck(f"its step is {stride}")
     if run.loops is None or max(*lower.shape, *upper.shape) == 1:
@@ -132,7 +134,7 @@ def for_(run: Run, op: Operation, lower: Lazy, upper: Lazy, step: Lazy, *state: 
 
 
 @op("scf.while")
-def while_(run: Run, op: Operation, *state: Any) -> list[Any]:
+def while_(run: Execution, op: Operation, *state: Any) -> list[Any]:
     now = list(state)
     while True:
         condition, *now = run.region(op.regions[0], now)
@@ -142,7 +144,7 @@ def while_(run: Run, op: Operation, *state: Any) -> list[Any]:
 
 
 @op("scf.forall")
-def forall(run: Run, op: Operation, *operands: Any) -> list[Any]:
+def forall(run: Execution, op: Operation, *operands: Any) -> list[Any]:
     lower, upper, steps = (
         run.mixed(op.get(name), operands[part])
         for name, part in zip(
@@ -157,13 +159,13 @@ def forall(run: Run, op: Operation, *operands: Any) -> list[Any]:
 
 
 @op("scf.forall.in_parallel")
-def in_parallel(run: Run, op: Operation) -> Leave:
+def in_parallel(run: Execution, op: Operation) -> Leave:
     run.region(op.regions[0])
     return Leave(())
 
 
 @op("tensor.parallel_insert_slice")
-def parallel_insert_slice(run: Run, op: Operation, *operands: Bounded) -> None:
+def parallel_insert_slice(run: Execution, op: Operation, *operands: Bounded) -> None:
     """The shared output is a block argument of the `scf.forall`, which reads it back."""
     plain = Operation(
         "tensor.insert_slice",
@@ -177,7 +179,7 @@ def parallel_insert_slice(run: Run, op: Operation, *operands: Bounded) -> None:
 
 
 def _indexed(
-    run: Run, op: Operation, function: Callable[..., Any], operands: Sequence[Lazy]
+    run: Execution, op: Operation, function: Callable[..., Any], operands: Sequence[Lazy]
 ) -> Lazy:
     """An integer function of indices, as an elementwise op."""
     if not operands:
@@ -192,13 +194,13 @@ def _indexed(
 
 
 @lazy("affine.apply", "affine.min", "affine.max")
-def apply(run: Run, op: Operation, *operands: Lazy) -> Lazy:
+def apply(run: Execution, op: Operation, *operands: Lazy) -> Lazy:
     pick = np.maximum if op.name == "affine.max" else np.minimum
     return _indexed(run, op, lambda *at: reduce(pick, op.get("map")(*at)), operands)
 
 
 @lazy("affine.delinearize_index")
-def delinearize_index(run: Run, op: Operation, linear: Lazy, *dynamic: Lazy) -> list[Lazy]:
+def delinearize_index(run: Execution, op: Operation, linear: Lazy, *dynamic: Lazy) -> list[Lazy]:
     basis = run.mixed(op.get("static_basis", [DYNAMIC] * len(dynamic)), dynamic)
     results = []
     for extent in reversed(basis[len(basis) + 1 - len(op.results) :]):
@@ -208,7 +210,7 @@ def delinearize_index(run: Run, op: Operation, linear: Lazy, *dynamic: Lazy) -> 
 
 
 @lazy("affine.linearize_index")
-def linearize_index(run: Run, op: Operation, *operands: Lazy) -> Lazy:
+def linearize_index(run: Execution, op: Operation, *operands: Lazy) -> Lazy:
     indices = operands[op.segments[0]]
     basis = run.mixed(op.get("static_basis"), operands[op.segments[1]])
 
@@ -221,7 +223,7 @@ def linearize_index(run: Run, op: Operation, *operands: Lazy) -> Lazy:
 
 
 @op("affine.for")
-def affine_for(run: Run, op: Operation, *operands: Any) -> list[Any]:
+def affine_for(run: Execution, op: Operation, *operands: Any) -> list[Any]:
     lower, upper, state = (operands[part] for part in op.segments)
     first = max(op.get("lowerBoundMap")(*map(run.integer, lower)))
     last = min(op.get("upperBoundMap")(*map(run.integer, upper)))

@@ -9,7 +9,7 @@ from reducecheck.core.dtypes import DTYPES, Array, DType, as_f64
 from reducecheck.ir.attributes import Attribute
 from reducecheck.ir.model import Operation
 from reducecheck.oracle.interpreter import extremes
-from reducecheck.oracle.interpreter.machine import Run
+from reducecheck.oracle.interpreter.machine import Execution
 from reducecheck.oracle.interpreter.registry import elementwise, lazy
 from reducecheck.oracle.interpreter.rounding import (
     F64,
@@ -62,7 +62,7 @@ def _sum(op: Operation, dtype: DType, a: Span, b: Span, fused: bool = False) -> 
 
 
 @elementwise("arith.addf")
-def addf(run: Run, op: Operation, a: Bounded, b: Bounded) -> Bounded:
+def addf(run: Execution, op: Operation, a: Bounded, b: Bounded) -> Bounded:
     lossless = None if "reassoc" in fastmath(op) else _always
     return arithmetic(
         op, a.dtype, run.bounds, (a, b), np.add, lambda x, y: _sum(op, a.dtype, x, y), lossless
@@ -70,7 +70,7 @@ def addf(run: Run, op: Operation, a: Bounded, b: Bounded) -> Bounded:
 
 
 @elementwise("arith.subf")
-def subf(run: Run, op: Operation, a: Bounded, b: Bounded) -> Bounded:
+def subf(run: Execution, op: Operation, a: Bounded, b: Bounded) -> Bounded:
     return addf(run, op, a, _negated(b))
 
 
@@ -105,7 +105,7 @@ def _product(op: Operation, dtype: DType, a: Span, b: Span, square: bool = False
 
 
 @elementwise("arith.mulf")
-def mulf(run: Run, op: Operation, a: Bounded, b: Bounded) -> Bounded:
+def mulf(run: Execution, op: Operation, a: Bounded, b: Bounded) -> Bounded:
     dtype, square = a.dtype, identical(a, b)
     lossless = None if "reassoc" in fastmath(op) else _fits_f64 if dtype == F64 else _always
     return arithmetic(
@@ -120,7 +120,7 @@ def mulf(run: Run, op: Operation, a: Bounded, b: Bounded) -> Bounded:
 
 
 @elementwise("math.fma")
-def fma(run: Run, op: Operation, a: Bounded, b: Bounded, c: Bounded) -> Bounded:
+def fma(run: Execution, op: Operation, a: Bounded, b: Bounded, c: Bounded) -> Bounded:
     def span(x: Span, y: Span, z: Span) -> Span:
         return _sum(op, a.dtype, _product(op, a.dtype, x, y), z, fused=True)
 
@@ -146,14 +146,14 @@ def _quotient(dtype: DType, a: Span, b: Span) -> Span:
 
 
 @elementwise("arith.divf")
-def divf(run: Run, op: Operation, a: Bounded, b: Bounded) -> Bounded:
+def divf(run: Execution, op: Operation, a: Bounded, b: Bounded) -> Bounded:
     return arithmetic(
         op, a.dtype, run.bounds, (a, b), np.divide, lambda x, y: _quotient(a.dtype, x, y)
     )
 
 
 @elementwise("arith.remf")
-def remf(run: Run, op: Operation, a: Bounded, b: Bounded) -> Bounded:
+def remf(run: Execution, op: Operation, a: Bounded, b: Bounded) -> Bounded:
     def span(x: Span, y: Span) -> Span:
         found, loose = corners(np.fmod, x, y), (x.lo < x.hi) | (y.lo < y.hi)
         found = replace(found, nan=found.nan | (loose & y.holds(0)))
@@ -182,12 +182,12 @@ def _negated(v: Bounded) -> Bounded:
 
 
 @elementwise("arith.negf")
-def negf(run: Run, op: Operation, v: Bounded) -> Bounded:
+def negf(run: Execution, op: Operation, v: Bounded) -> Bounded:
     return under_fastmath(op, _negated(v), [v]) if run.bounds else _negated(v)
 
 
 @elementwise("math.absf")
-def absf(run: Run, op: Operation, v: Bounded) -> Bounded:
+def absf(run: Execution, op: Operation, v: Bounded) -> Bounded:
     found = Bounded(v.dtype, _with_sign(v, lambda bits, sign: bits & (sign - 1)))
     if not v.exact:
         lo, hi = np.maximum(np.maximum(v.lo, -v.hi), 0), np.maximum(-v.lo, v.hi)
@@ -196,7 +196,7 @@ def absf(run: Run, op: Operation, v: Bounded) -> Bounded:
 
 
 @elementwise("math.copysign")
-def copysign(run: Run, op: Operation, a: Bounded, b: Bounded) -> Bounded:
+def copysign(run: Execution, op: Operation, a: Bounded, b: Bounded) -> Bounded:
     size = absf(run, op, a)
     negative, sign = np.signbit(b.best), b.full()
     found = chosen(negative, _negated(size), size)
@@ -207,13 +207,13 @@ def copysign(run: Run, op: Operation, a: Bounded, b: Bounded) -> Bounded:
 
 
 @elementwise(*extremes.EXTREMES)
-def extreme(run: Run, op: Operation, a: Bounded, b: Bounded) -> Bounded:
+def extreme(run: Execution, op: Operation, a: Bounded, b: Bounded) -> Bounded:
     found = extremes.of_pair(a, b, extremes.EXTREMES[op.name].relaxing(run.relaxed), run.bounds)
     return under_fastmath(op, found, (a, b)) if run.bounds else found
 
 
 @elementwise("math.clampf")
-def clampf(run: Run, op: Operation, v: Bounded, least: Bounded, most: Bounded) -> Bounded:
+def clampf(run: Execution, op: Operation, v: Bounded, least: Bounded, most: Bounded) -> Bounded:
     low = extreme(run, replace(op, name="arith.maximumf"), v, least)
     return extreme(run, replace(op, name="arith.minimumf"), low, most)
 
@@ -223,7 +223,7 @@ def truth(best: Array, may_be_true: Any, may_be_false: Any) -> Bounded:
 
 
 @elementwise("arith.cmpf")
-def cmpf(run: Run, op: Operation, a: Bounded, b: Bounded) -> Bounded:
+def cmpf(run: Execution, op: Operation, a: Bounded, b: Bounded) -> Bounded:
     wanted, x, y = _PREDICATES[op.get("predicate")], as_f64(a.best), as_f64(b.best)
     outcomes = {"<": x < y, "=": x == y, ">": x > y, "?": np.isnan(x) | np.isnan(y)}
     never = np.zeros_like(outcomes["="])
@@ -244,7 +244,7 @@ def cmpf(run: Run, op: Operation, a: Bounded, b: Bounded) -> Bounded:
 
 
 @elementwise("math.isnan", "math.isinf", "math.isfinite", "math.isnormal")
-def classify(run: Run, op: Operation, v: Bounded) -> Bounded:
+def classify(run: Execution, op: Operation, v: Bounded) -> Bounded:
     def compared(predicate: int, limit: float) -> Bounded:
         properties = {"predicate": Attribute(str(predicate))}
         bound = Bounded(F64, np.full((1,) * len(v.shape), limit))
@@ -257,7 +257,7 @@ def classify(run: Run, op: Operation, v: Bounded) -> Bounded:
     return compared(_PREDICATES.index(sign), np.inf)
 
 
-def select(run: Run, op: Operation, condition: Bounded, a: Bounded, b: Bounded) -> Bounded:
+def select(run: Execution, op: Operation, condition: Bounded, a: Bounded, b: Bounded) -> Bounded:
     """A condition that is in doubt or undefined gives one of the two, and not just anything."""
     found = chosen(condition.best, a, b)
     if run.bounds and not condition.exact:
@@ -267,10 +267,10 @@ def select(run: Run, op: Operation, condition: Bounded, a: Bounded, b: Bounded) 
 
 
 @lazy("arith.select")
-def select_op(run: Run, op: Operation, condition: Lazy, a: Lazy, b: Lazy) -> Lazy:
+def select_op(run: Execution, op: Operation, condition: Lazy, a: Lazy, b: Lazy) -> Lazy:
     """After a comparison of floats it may become a minimum or a maximum, which may flush."""
 
-    def flushing(run: Run, op: Operation, *operands: Bounded) -> Bounded:
+    def flushing(run: Execution, op: Operation, *operands: Bounded) -> Bounded:
         found = select(run, op, *operands)
         if found.exact:
             return found.flagged(zero=subnormal(found.best, found.dtype))

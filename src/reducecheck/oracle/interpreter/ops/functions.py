@@ -9,7 +9,7 @@ import numpy as np
 
 from reducecheck.core.dtypes import Array, DType, as_f64
 from reducecheck.ir.model import Operation
-from reducecheck.oracle.interpreter.machine import Run
+from reducecheck.oracle.interpreter.machine import Execution
 from reducecheck.oracle.interpreter.registry import elementwise
 from reducecheck.oracle.interpreter.rounding import (
     F64,
@@ -36,7 +36,7 @@ def _round_away(x: Array) -> Array:
 
 
 @dataclass(frozen=True)
-class Function:
+class Approximation:
     """A function and the error that it is allowed, in ulps of f32, or of f64 for that type.
 
     Some are computed by a formula that loses accuracy in a known place, and may lose that too.
@@ -61,41 +61,41 @@ def _ulp(dtype: DType) -> float:
 
 
 MONOTONIC = {
-    "math.exp": Function(np.exp, 3, floor=0),
-    "math.exp2": Function(np.exp2, 3, floor=0, scaled=1),
-    "math.expm1": Function(np.expm1, 3),
-    "math.log": Function(np.log, 3, (0, INF)),
-    "math.log2": Function(np.log2, 3, (0, INF)),
-    "math.log10": Function(np.log10, 3, (0, INF)),
-    "math.log1p": Function(np.log1p, 3, (-1, INF)),
-    "math.sqrt": Function(np.sqrt, 0, (0, INF)),
-    "math.rsqrt": Function(lambda x: 1 / np.sqrt(x), 2, (0, INF)),
-    "math.cbrt": Function(np.cbrt, 16),
-    "math.tanh": Function(np.tanh, 5),
-    "math.sinh": Function(np.sinh, 4, absolute=4),
-    "math.asin": Function(np.arcsin, 8, (-1, 1)),
-    "math.acos": Function(np.arccos, 8, (-1, 1)),
-    "math.atan": Function(np.arctan, 64),
-    "math.asinh": Function(np.arcsinh, 4, absolute=4),
-    "math.acosh": Function(np.arccosh, 8, (1, INF), absolute=16),
-    "math.atanh": Function(np.arctanh, 5, (-1, 1), absolute=4),
-    "math.erf": Function(_each(math.erf), 16),
-    "math.erfc": Function(_each(math.erfc), 16, floor=0),
-    "math.floor": Function(np.floor),
-    "math.ceil": Function(np.ceil),
-    "math.trunc": Function(np.trunc),
-    "math.round": Function(_round_away),
-    "math.roundeven": Function(np.rint),
+    "math.exp": Approximation(np.exp, 3, floor=0),
+    "math.exp2": Approximation(np.exp2, 3, floor=0, scaled=1),
+    "math.expm1": Approximation(np.expm1, 3),
+    "math.log": Approximation(np.log, 3, (0, INF)),
+    "math.log2": Approximation(np.log2, 3, (0, INF)),
+    "math.log10": Approximation(np.log10, 3, (0, INF)),
+    "math.log1p": Approximation(np.log1p, 3, (-1, INF)),
+    "math.sqrt": Approximation(np.sqrt, 0, (0, INF)),
+    "math.rsqrt": Approximation(lambda x: 1 / np.sqrt(x), 2, (0, INF)),
+    "math.cbrt": Approximation(np.cbrt, 16),
+    "math.tanh": Approximation(np.tanh, 5),
+    "math.sinh": Approximation(np.sinh, 4, absolute=4),
+    "math.asin": Approximation(np.arcsin, 8, (-1, 1)),
+    "math.acos": Approximation(np.arccos, 8, (-1, 1)),
+    "math.atan": Approximation(np.arctan, 64),
+    "math.asinh": Approximation(np.arcsinh, 4, absolute=4),
+    "math.acosh": Approximation(np.arccosh, 8, (1, INF), absolute=16),
+    "math.atanh": Approximation(np.arctanh, 5, (-1, 1), absolute=4),
+    "math.erf": Approximation(_each(math.erf), 16),
+    "math.erfc": Approximation(_each(math.erfc), 16, floor=0),
+    "math.floor": Approximation(np.floor),
+    "math.ceil": Approximation(np.ceil),
+    "math.trunc": Approximation(np.trunc),
+    "math.round": Approximation(_round_away),
+    "math.roundeven": Approximation(np.rint),
 }
 _WAVES = {
-    "math.sin": Function(np.sin, 4, absolute=2, scaled=1),
-    "math.cos": Function(np.cos, 4, absolute=2, scaled=1),
+    "math.sin": Approximation(np.sin, 4, absolute=2, scaled=1),
+    "math.cos": Approximation(np.cos, 4, absolute=2, scaled=1),
 }
-_COSH, _TAN = Function(np.cosh, 4), Function(np.tan, 5, scaled=1, shifted=4)
-_POW, _ATAN2 = Function(np.power, 16), Function(np.arctan2, 64)
+_COSH, _TAN = Approximation(np.cosh, 4), Approximation(np.tan, 5, scaled=1, shifted=4)
+_POW, _ATAN2 = Approximation(np.power, 16), Approximation(np.arctan2, 64)
 
 
-def _erring(found: Span, function: Function, dtype: DType, finite: Any) -> Span:
+def _erring(found: Span, function: Approximation, dtype: DType, finite: Any) -> Span:
     """Add the function's error. Where the operand is `finite`, an underflow may be a step off."""
     relative, absolute = function.relative(dtype), function.absolute * _ulp(dtype)
     if not relative:
@@ -108,7 +108,11 @@ def _erring(found: Span, function: Function, dtype: DType, finite: Any) -> Span:
 
 
 def _applied(
-    run: Run, op: Operation, function: Function, span: Callable[..., Span], *operands: Bounded
+    run: Execution,
+    op: Operation,
+    function: Approximation,
+    span: Callable[..., Span],
+    *operands: Bounded,
 ) -> Bounded:
     dtype = operands[0].dtype
 
@@ -123,7 +127,7 @@ def _applied(
 
 
 @elementwise(*MONOTONIC)
-def monotonic(run: Run, op: Operation, v: Bounded) -> Bounded:
+def monotonic(run: Execution, op: Operation, v: Bounded) -> Bounded:
     function = MONOTONIC[op.name]
     least, most = function.domain
 
@@ -140,12 +144,12 @@ def monotonic(run: Run, op: Operation, v: Bounded) -> Bounded:
 
 
 @elementwise("math.cosh")
-def cosh(run: Run, op: Operation, v: Bounded) -> Bounded:
+def cosh(run: Execution, op: Operation, v: Bounded) -> Bounded:
     return _applied(run, op, _COSH, lambda x: including(corners(np.cosh, x), x.holds(0), 1, 1), v)
 
 
 @elementwise(*_WAVES)
-def wave(run: Run, op: Operation, v: Bounded) -> Bounded:
+def wave(run: Execution, op: Operation, v: Bounded) -> Bounded:
     def span(x: Span) -> Span:
         found, width = corners(_WAVES[op.name].apply, x), np.where(x.lo < x.hi, x.hi - x.lo, 0)
         # Between two points, a wave strays from its chord by at most an eighth of width squared.
@@ -155,7 +159,7 @@ def wave(run: Run, op: Operation, v: Bounded) -> Bounded:
 
 
 @elementwise("math.tan")
-def tan(run: Run, op: Operation, v: Bounded) -> Bounded:
+def tan(run: Execution, op: Operation, v: Bounded) -> Bounded:
     def span(x: Span) -> Span:
         pole = (x.hi - x.lo > 1) | (np.tan(x.lo) > np.tan(x.hi))
         return including(corners(np.tan, x), pole, -INF, INF)
@@ -164,7 +168,7 @@ def tan(run: Run, op: Operation, v: Bounded) -> Bounded:
 
 
 @elementwise("math.atan2")
-def atan2(run: Run, op: Operation, a: Bounded, b: Bounded) -> Bounded:
+def atan2(run: Execution, op: Operation, a: Bounded, b: Bounded) -> Bounded:
     def span(y: Span, x: Span) -> Span:
         cut = y.holds(0) & (x.lo <= 0) & either(y.lo < y.hi, y.unsigned, x.unsigned, x.lo < x.hi)
         return including(corners(np.arctan2, y, x), cut, -math.pi, math.pi)
@@ -185,7 +189,7 @@ def _power(x: Span, y: Span) -> Span:
 
 
 @elementwise("math.powf")
-def powf(run: Run, op: Operation, a: Bounded, b: Bounded) -> Bounded:
+def powf(run: Execution, op: Operation, a: Bounded, b: Bounded) -> Bounded:
     """It may be exp(b * log a), which multiplies the error of the logarithm by the exponent."""
 
     def span(x: Span, y: Span) -> Span:
@@ -199,7 +203,7 @@ def powf(run: Run, op: Operation, a: Bounded, b: Bounded) -> Bounded:
 
 
 @elementwise("math.fpowi")
-def fpowi(run: Run, op: Operation, a: Bounded, n: Bounded) -> Bounded:
+def fpowi(run: Execution, op: Operation, a: Bounded, n: Bounded) -> Bounded:
     """It may be computed by multiplying, which rounds once for each factor."""
 
     def span(x: Span, y: Span) -> Span:

@@ -9,7 +9,7 @@ import numpy as np
 from reducecheck.core.dtypes import DTYPES, Array
 from reducecheck.ir.model import Operation
 from reducecheck.oracle.interpreter.integers import FOLDS, Reading, ends, integer, signed, unsigned
-from reducecheck.oracle.interpreter.machine import Run
+from reducecheck.oracle.interpreter.machine import Execution
 from reducecheck.oracle.interpreter.ops.floats import truth
 from reducecheck.oracle.interpreter.registry import elementwise, lazy
 from reducecheck.oracle.interpreter.rounding import inheriting
@@ -53,7 +53,7 @@ _PREDICATES: tuple[tuple[Binary, Reading], ...] = (
 
 
 @elementwise(*_BINARY)
-def binary(run: Run, op: Operation, a: Bounded, b: Bounded) -> Bounded:
+def binary(run: Execution, op: Operation, a: Bounded, b: Bounded) -> Bounded:
     """Integers wrap, whatever the op promises about overflow."""
     function, read = _BINARY[op.name]
     real = function if function in _MONOTONIC else None
@@ -61,11 +61,11 @@ def binary(run: Run, op: Operation, a: Bounded, b: Bounded) -> Bounded:
 
 
 @lazy(*_DIVISIONS)
-def divide(run: Run, op: Operation, *operands: Lazy) -> Lazy:
+def divide(run: Execution, op: Operation, *operands: Lazy) -> Lazy:
     function, read, monotonic = _DIVISIONS[op.name]
     report = run.hazard(op, "it divides by zero, or overflows")
 
-    def quotient(run: Run, op: Operation, a: Bounded, b: Bounded) -> Bounded:
+    def quotient(run: Execution, op: Operation, a: Bounded, b: Bounded) -> Bounded:
         found = integer(
             a.dtype, run.bounds, (a, b), function, read, function if monotonic else None
         )
@@ -80,14 +80,14 @@ def divide(run: Run, op: Operation, *operands: Lazy) -> Lazy:
 
 
 @elementwise(*_SHIFTS)
-def shift(run: Run, op: Operation, a: Bounded, n: Bounded) -> Bounded:
+def shift(run: Execution, op: Operation, a: Bounded, n: Bounded) -> Bounded:
     function, read, real = _SHIFTS[op.name]
     found = integer(a.dtype, run.bounds, (a, n), function, read, real)
     return found.flagged(free=ends(n, unsigned)[1] >= a.dtype.bits) if run.bounds else found
 
 
 @elementwise("arith.cmpi")
-def cmpi(run: Run, op: Operation, a: Bounded, b: Bounded) -> Bounded:
+def cmpi(run: Execution, op: Operation, a: Bounded, b: Bounded) -> Bounded:
     test, read = _PREDICATES[op.get("predicate")]
     best = test(read(a.best, a.dtype), read(b.best, b.dtype))
     if not run.bounds or (a.exact and b.exact):
@@ -102,13 +102,13 @@ def cmpi(run: Run, op: Operation, a: Bounded, b: Bounded) -> Bounded:
 
 
 @elementwise("math.absi")
-def absi(run: Run, op: Operation, v: Bounded) -> Bounded:
+def absi(run: Execution, op: Operation, v: Bounded) -> Bounded:
     negated = integer(v.dtype, run.bounds, [v], np.negative, signed, np.negative)
     return integer(v.dtype, run.bounds, [v, negated], np.maximum, signed, np.maximum)
 
 
 @elementwise("math.ctpop", "math.ctlz", "math.cttz")
-def count_bits(run: Run, op: Operation, v: Bounded) -> Bounded:
+def count_bits(run: Execution, op: Operation, v: Bounded) -> Bounded:
     def count(x: Array) -> Any:
         if op.name == "math.cttz":
             return np.minimum(np.bitwise_count(~x & (x - 1)), v.dtype.bits)
@@ -122,7 +122,7 @@ def count_bits(run: Run, op: Operation, v: Bounded) -> Bounded:
 
 
 @elementwise("math.ipowi")
-def ipowi(run: Run, op: Operation, a: Bounded, n: Bounded) -> Bounded:
+def ipowi(run: Execution, op: Operation, a: Bounded, n: Bounded) -> Bounded:
     def power(x: Array, y: Array) -> Array:
         return np.where(y >= 0, x ** np.maximum(y, 0), np.where(np.abs(x) == 1, x ** (y & 1), 0))
 
@@ -131,7 +131,7 @@ def ipowi(run: Run, op: Operation, a: Bounded, n: Bounded) -> Bounded:
 
 
 @lazy("arith.mulsi_extended", "arith.mului_extended", "arith.addui_extended")
-def extended(run: Run, op: Operation, a: Lazy, b: Lazy) -> list[Lazy]:
+def extended(run: Execution, op: Operation, a: Lazy, b: Lazy) -> list[Lazy]:
     """The low half, and then the high half or the carry."""
     dtype, adds = a.dtype, op.name == "arith.addui_extended"
     read = signed if op.name == "arith.mulsi_extended" else unsigned
@@ -141,7 +141,7 @@ def extended(run: Run, op: Operation, a: Lazy, b: Lazy) -> list[Lazy]:
         whole = x.astype(wide) + y.astype(wide) if adds else x.astype(wide) * y.astype(wide)
         return (whole >> dtype.bits).astype(x.dtype)
 
-    def upper(run: Run, op: Operation, x: Bounded, y: Bounded) -> Bounded:
+    def upper(run: Execution, op: Operation, x: Bounded, y: Bounded) -> Bounded:
         return integer(run.dtype(op.results[0].type), run.bounds, (x, y), high, read)
 
     low = run.apply("arith.addi" if adds else "arith.muli", dtype, a, b)

@@ -8,7 +8,7 @@ from reducecheck.core.dtypes import element_type
 from reducecheck.errors import CannotCheck
 from reducecheck.ir.model import Operation
 from reducecheck.ir.types import Type, element_of, shape_of, tensor_of
-from reducecheck.oracle.interpreter.machine import Run
+from reducecheck.oracle.interpreter.machine import Execution
 from reducecheck.oracle.interpreter.ops.casts import constant_value, reinterpreted
 from reducecheck.oracle.interpreter.ops.tensor import box, extract, insert, reshaped
 from reducecheck.oracle.interpreter.registry import lazy, op
@@ -16,7 +16,7 @@ from reducecheck.oracle.interpreter.terms import Lazy, forced
 from reducecheck.oracle.interpreter.values import Bounded, inserted
 
 
-def _global(run: Run, declared: Operation) -> Any:
+def _global(run: Execution, declared: Operation) -> Any:
     if declared not in run.globals:
         type_, initial = (
             declared.get("type"),
@@ -32,27 +32,27 @@ def _global(run: Run, declared: Operation) -> Any:
 
 
 @op("util.global.load", "ml_program.global_load", "ml_program.global_load_const")
-def global_load(run: Run, op: Operation) -> Any:
+def global_load(run: Execution, op: Operation) -> Any:
     return _global(run, run.lookup(op.get("global")))
 
 
 @op("util.global.store", "ml_program.global_store")
-def global_store(run: Run, op: Operation, value: Any) -> None:
+def global_store(run: Execution, op: Operation, value: Any) -> None:
     run.globals[run.lookup(op.get("global"))] = value
 
 
 @op("util.global.address")
-def global_address(run: Run, op: Operation) -> Operation:
+def global_address(run: Execution, op: Operation) -> Operation:
     return run.lookup(op.get("global"))
 
 
 @op("util.global.load.indirect")
-def global_load_indirect(run: Run, op: Operation, address: Operation) -> Any:
+def global_load_indirect(run: Execution, op: Operation, address: Operation) -> Any:
     return _global(run, address)
 
 
 @op("util.global.store.indirect")
-def global_store_indirect(run: Run, op: Operation, value: Any, address: Operation) -> None:
+def global_store_indirect(run: Execution, op: Operation, value: Any, address: Operation) -> None:
     run.globals[address] = value
 
 
@@ -65,7 +65,7 @@ def global_store_indirect(run: Run, op: Operation, value: Any, address: Operatio
     "iree_encoding.unset_encoding", "torch_c.from_builtin_tensor", "torch_c.to_builtin_tensor",
     "hal.buffer_view.assert", "hal.buffer_view.buffer", "hal.fence.signal", "util.status.check_ok",
 )  # fmt: skip
-def unchanged(run: Run, op: Operation, *operands: Any) -> list[Any]:
+def unchanged(run: Execution, op: Operation, *operands: Any) -> list[Any]:
     """Hints to the compiler, which pass on their first operands."""
     return list(operands[: len(op.results)])
 
@@ -74,19 +74,19 @@ def unchanged(run: Run, op: Operation, *operands: Any) -> list[Any]:
     "util.null", "hal.devices.get", "hal.ex.shared_device", "hal.fence.create", "hal.fence.join",
     "hal.fence.await", "hal.element_type", "hal.encoding_type",
 )  # fmt: skip
-def placeholder(run: Run, op: Operation, *_: Any) -> list[Any]:
+def placeholder(run: Execution, op: Operation, *_: Any) -> list[Any]:
     """Devices and fences do not affect values, and waiting on a fence succeeds."""
     return [run.constant(np.zeros(()), r.type) if tensor_of(r.type) else None for r in op.results]
 
 
 @lazy("hal.buffer_view.dim")
-def buffer_view_dim(run: Run, op: Operation, view: Lazy) -> Bounded:
+def buffer_view_dim(run: Execution, op: Operation, view: Lazy) -> Bounded:
     if op.get("index") + 1 >= len(view.shape):
         raise CannotCheck(f"the argument has no axis {op.get('index')}")
     return run.index(view.shape[op.get("index") + 1])
 
 
-def _retyped(run: Run, value: Lazy, source: Type, target: Type, dynamic: Any) -> Lazy:
+def _retyped(run: Execution, value: Lazy, source: Type, target: Type, dynamic: Any) -> Lazy:
     """The same bytes as another tensor type."""
     old, new = (element_type(str(element_of(type_))) for type_ in (source, target))
     shape = run.shape(target, dynamic)
@@ -107,7 +107,7 @@ def _retyped(run: Run, value: Lazy, source: Type, target: Type, dynamic: Any) ->
 
 
 @lazy("hal.tensor.import")
-def tensor_import(run: Run, op: Operation, view: Lazy, *rest: Any) -> Lazy:
+def tensor_import(run: Execution, op: Operation, view: Lazy, *rest: Any) -> Lazy:
     encoding, type_ = op.get("target_encoding"), op.results[0].type
     dynamic = rest[: shape_of(type_).count(-1)]
     wanted = tensor_of(encoding)
@@ -117,13 +117,13 @@ def tensor_import(run: Run, op: Operation, view: Lazy, *rest: Any) -> Lazy:
 
 
 @lazy("hal.tensor.export")
-def tensor_export(run: Run, op: Operation, value: Lazy, *rest: Any) -> Lazy:
+def tensor_export(run: Execution, op: Operation, value: Lazy, *rest: Any) -> Lazy:
     encoding, type_ = op.get("source_encoding"), op.operands[0].type
     return value if encoding == type_ else _retyped(run, value, type_, encoding, rest)
 
 
 @lazy("builtin.unrealized_conversion_cast")
-def conversion_cast(run: Run, op: Operation, *values: Any) -> list[Any]:
+def conversion_cast(run: Execution, op: Operation, *values: Any) -> list[Any]:
     """Front ends leave it between unsigned and signless integers, which are held alike."""
     sides = [[tensor_of(v.type) for v in side] for side in (op.operands, op.results)]
     old, new = ([tensor and tensor.dtype for tensor in side] for side in sides)
@@ -133,19 +133,19 @@ def conversion_cast(run: Run, op: Operation, *values: Any) -> list[Any]:
 
 
 @lazy("flow.tensor.reshape", "flow.tensor.bitcast", "iree_tensor_ext.bitcast")
-def flow_reshape(run: Run, op: Operation, value: Lazy, *dims: Lazy) -> Lazy:
+def flow_reshape(run: Execution, op: Operation, value: Lazy, *dims: Lazy) -> Lazy:
     source = op.operands[0].type
     return _retyped(run, value, source, op.results[0].type, dims[shape_of(source).count(-1) :])
 
 
 @op("flow.tensor.slice")
-def flow_slice(run: Run, op: Operation, *operands: Bounded) -> Bounded:
+def flow_slice(run: Execution, op: Operation, *operands: Bounded) -> Bounded:
     starts, lengths = ([run.integer(v) for v in operands[part]] for part in op.segments[2:4])
     return operands[0][box(operands[0].shape, starts, lengths, [1] * len(starts))].tidied()
 
 
 @op("flow.tensor.update")
-def flow_update(run: Run, op: Operation, *operands: Bounded) -> Bounded:
+def flow_update(run: Execution, op: Operation, *operands: Bounded) -> Bounded:
     target, (update,) = operands[0], operands[op.segments[3]]
     starts = [run.integer(start) for start in operands[op.segments[2]]]
     return inserted(
@@ -154,10 +154,10 @@ def flow_update(run: Run, op: Operation, *operands: Bounded) -> Bounded:
 
 
 @op("flow.tensor.load")
-def flow_load(run: Run, op: Operation, *operands: Bounded) -> Lazy:
+def flow_load(run: Execution, op: Operation, *operands: Bounded) -> Lazy:
     return extract(run, op, operands[0], *operands[op.segments[2]])
 
 
 @op("flow.tensor.store")
-def flow_store(run: Run, op: Operation, *operands: Bounded) -> Bounded:
+def flow_store(run: Execution, op: Operation, *operands: Bounded) -> Bounded:
     return insert(run, op, *operands[:2], *operands[op.segments[3]])

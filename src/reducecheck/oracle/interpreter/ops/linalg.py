@@ -11,7 +11,7 @@ from reducecheck.ir.affine import AffineMap
 from reducecheck.ir.constants import array_of
 from reducecheck.ir.model import Operation
 from reducecheck.oracle.interpreter.loops import position, structured
-from reducecheck.oracle.interpreter.machine import Run
+from reducecheck.oracle.interpreter.machine import Execution
 from reducecheck.oracle.interpreter.ops.named import NAMED, maps_of
 from reducecheck.oracle.interpreter.ops.tensor import EVERY, box, reshaped
 from reducecheck.oracle.interpreter.reductions import Reduction
@@ -58,7 +58,7 @@ def init_count(op: Operation) -> int:
     return len(op.body.operations[-1].operands)
 
 
-def run_structured(run: Run, op: Operation, operands: Sequence[Lazy]) -> list[Lazy]:
+def run_structured(run: Execution, op: Operation, operands: Sequence[Lazy]) -> list[Lazy]:
     """The new value of each of the `outs`."""
     maps, split = (
         indexing_maps(op, [len(v.shape) - 1 for v in operands]),
@@ -72,7 +72,7 @@ def run_structured(run: Run, op: Operation, operands: Sequence[Lazy]) -> list[La
 
 
 @lazy(*STRUCTURED)
-def generic(run: Run, op: Operation, *operands: Any) -> list[Lazy]:
+def generic(run: Execution, op: Operation, *operands: Any) -> list[Lazy]:
     """An operand that is a buffer is read with its `load()`, and written with `store(value)`."""
     values = [v if isinstance(v, Bounded | Term) else v.load() for v in operands]
     if (
@@ -90,18 +90,18 @@ def generic(run: Run, op: Operation, *operands: Any) -> list[Lazy]:
 
 
 @op("linalg.index", "iree_linalg_ext.index")
-def index(run: Run, op: Operation) -> Bounded:
+def index(run: Execution, op: Operation) -> Bounded:
     if run.loops is None:
         raise CannotCheck("it is outside a structured op")
     return position(run.loops, op.get("dim"))
 
 
-def folded(run: Run, combiner: str, x: Lazy, axes: Shape, start: float) -> Lazy:
+def folded(run: Execution, combiner: str, x: Lazy, axes: Shape, start: float) -> Lazy:
     init = Bounded(x.dtype, x.dtype.cast(np.full((1,) * len(x.shape), start)))
     return Reduction(run, x.shape, axes).fold(combiner, [x], init)
 
 
-def softmax_of(run: Run, x: Lazy, axes: Shape) -> Lazy:
+def softmax_of(run: Execution, x: Lazy, axes: Shape) -> Lazy:
     dtype, x = x.dtype, forced(x)
     shifted = run.apply("arith.subf", dtype, x, folded(run, "arith.maximumnumf", x, axes, -np.inf))
     powers = run.apply("math.exp", dtype, shifted)
@@ -109,7 +109,7 @@ def softmax_of(run: Run, x: Lazy, axes: Shape) -> Lazy:
 
 
 @op("linalg.softmax")
-def softmax(run: Run, op: Operation, x: Bounded, _: Bounded) -> Lazy:
+def softmax(run: Execution, op: Operation, x: Bounded, _: Bounded) -> Lazy:
     run.reduced[x.shape[1:]] = (op.get("dimension"),)
     return softmax_of(run, x, (op.get("dimension") + 1,))
 
@@ -128,7 +128,7 @@ def _tiling(op: Operation, packed: Shape) -> tuple[list[int], list[int]]:
 
 
 @op("linalg.pack", "tensor.pack", "iree_linalg_ext.pack")
-def pack(run: Run, op: Operation, *operands: Bounded) -> Lazy:
+def pack(run: Execution, op: Operation, *operands: Bounded) -> Lazy:
     source, packed = operands[0], operands[1].shape[1:]
     (order, extents), padding = _tiling(op, packed), operands[op.segments[2]]
     filler = padding[0] if padding else uninitialised(source.dtype, (1,))
@@ -140,7 +140,7 @@ def pack(run: Run, op: Operation, *operands: Bounded) -> Lazy:
 
 
 @op("linalg.unpack", "tensor.unpack", "iree_linalg_ext.unpack")
-def unpack(run: Run, op: Operation, source: Bounded, target: Bounded, *_: Bounded) -> Bounded:
+def unpack(run: Execution, op: Operation, source: Bounded, target: Bounded, *_: Bounded) -> Bounded:
     order, extents = _tiling(op, source.shape[1:])
     whole = forced(reshaped(source.moved(lambda a: a.transpose(0, *np.add(order, 1))), extents))
     return whole[(EVERY, *(slice(n) for n in target.shape[1:]))].tidied()

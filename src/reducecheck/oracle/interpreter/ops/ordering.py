@@ -11,7 +11,7 @@ from reducecheck.ir.model import Operation
 from reducecheck.oracle.interpreter import sums, terms
 from reducecheck.oracle.interpreter.chain import chain_of
 from reducecheck.oracle.interpreter.loops import position, structured
-from reducecheck.oracle.interpreter.machine import Run
+from reducecheck.oracle.interpreter.machine import Execution
 from reducecheck.oracle.interpreter.reductions import MAX_SEQUENTIAL
 from reducecheck.oracle.interpreter.registry import op
 from reducecheck.oracle.interpreter.rounding import signalling
@@ -32,7 +32,7 @@ def _from_rows(rows: Bounded, like: Bounded, axis: int, calls: int) -> Bounded:
     return rows.moved(lambda a: np.moveaxis(a.reshape(calls, *kept, a.shape[1]), -1, axis)).tidied()
 
 
-def step_of(run: Run, op: Operation) -> tuple[list[Accumulator], Lazy]:
+def step_of(run: Execution, op: Operation) -> tuple[list[Accumulator], Lazy]:
     """The op's region as a term over its arguments, which take (rows, n) values."""
     arguments = [Accumulator(run.dtype(value.type), (1, 1)) for value in op.body.arguments]
     with run.inside((1,)):
@@ -40,7 +40,7 @@ def step_of(run: Run, op: Operation) -> tuple[list[Accumulator], Lazy]:
     return arguments, terms.padded(result, 2)
 
 
-def _prefixes(run: Run, op: Operation, rows: Bounded) -> Bounded:
+def _prefixes(run: Execution, op: Operation, rows: Bounded) -> Bounded:
     (so_far, new), step = step_of(run, op)
     dtype, n = rows.dtype, rows.shape[1]
 
@@ -72,7 +72,7 @@ def _prefixes(run: Run, op: Operation, rows: Bounded) -> Bounded:
 
 
 @op("iree_linalg_ext.scan", "tm_tensor.scan")
-def scan(run: Run, op: Operation, x: Bounded, _: Bounded, carry: Bounded) -> list[Bounded]:
+def scan(run: Execution, op: Operation, x: Bounded, _: Bounded, carry: Bounded) -> list[Bounded]:
     """Only an exclusive scan starts from the accumulator."""
     axis, calls = op.get("dimension") + 1, max(len(x.best), len(carry.best))
     if 0 in x.shape:
@@ -89,7 +89,11 @@ def scan(run: Run, op: Operation, x: Bounded, _: Bounded, carry: Bounded) -> lis
 
 
 def _sorted(
-    run: Run, op: Operation, values: Sequence[Bounded], stable: bool = False, unordered: int = 0
+    run: Execution,
+    op: Operation,
+    values: Sequence[Bounded],
+    stable: bool = False,
+    unordered: int = 0,
 ) -> list[Bounded]:
     axis, (arguments, step) = op.get("dimension") + 1, step_of(run, op)
     if len({value.shape[1:] for value in values}) > 1:
@@ -109,13 +113,13 @@ def _sorted(
 
 
 @op("iree_linalg_ext.sort", "tm_tensor.sort")
-def sort(run: Run, op: Operation, *operands: Bounded) -> list[Bounded]:
+def sort(run: Execution, op: Operation, *operands: Bounded) -> list[Bounded]:
     """Older releases sort their `outs` in place, and newer ones have `ins` in front of them."""
     return _sorted(run, op, operands[: len(op.results)], op.get("is_stable", False))
 
 
 @op("iree_linalg_ext.topk", "iree_linalg_ext.topk_v2", "tm_tensor.topk")
-def topk(run: Run, op: Operation, *operands: Bounded) -> list[Bounded]:
+def topk(run: Execution, op: Operation, *operands: Bounded) -> list[Bounded]:
     """Any of several equal elements may be chosen."""
     axis, split = op.get("dimension") + 1, len(operands) - len(op.results)
     values, inits = list(operands[:split]), operands[split:]
@@ -132,7 +136,7 @@ def topk(run: Run, op: Operation, *operands: Bounded) -> list[Bounded]:
 
 
 @op("iree_linalg_ext.arg_compare")
-def arg_compare(run: Run, op: Operation, *operands: Bounded) -> list[Lazy]:
+def arg_compare(run: Execution, op: Operation, *operands: Bounded) -> list[Lazy]:
     inputs = [value for value in operands if value.shape[1:] == operands[0].shape[1:]][:2]
     rank, axis = len(operands[0].shape) - 1, op.get("dimension")
     inits, base = operands[len(inputs) : len(inputs) + 2], operands[len(inputs) + 2 :]

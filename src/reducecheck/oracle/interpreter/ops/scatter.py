@@ -9,7 +9,7 @@ from reducecheck.core.dtypes import Shape
 from reducecheck.ir.model import Operation
 from reducecheck.oracle.interpreter import terms
 from reducecheck.oracle.interpreter.loops import position
-from reducecheck.oracle.interpreter.machine import Run
+from reducecheck.oracle.interpreter.machine import Execution
 from reducecheck.oracle.interpreter.ops.ordering import step_of
 from reducecheck.oracle.interpreter.ops.tensor import gathered, outside
 from reducecheck.oracle.interpreter.registry import op
@@ -20,7 +20,7 @@ Combine = Callable[[Bounded, Bounded], Bounded]  # from the update and the old v
 
 
 def _coordinates(
-    run: Run, op: Operation, indices: Bounded, slices: Shape, rank: int
+    run: Execution, op: Operation, indices: Bounded, slices: Shape, rank: int
 ) -> list[Bounded]:
     """For each element of the slices, where it lies in a tensor of `rank`."""
     axes = op.get("dimension_map") or range(indices.shape[-1])
@@ -37,7 +37,7 @@ def _coordinates(
 
 
 def scattered(
-    run: Run, op: Operation, target: Bounded, updates: Bounded, indices: Sequence[Bounded],
+    run: Execution, op: Operation, target: Bounded, updates: Bounded, indices: Sequence[Bounded],
     mask: Bounded | None, combine: Combine,
 ) -> Bounded:  # fmt: skip
     """Apply the updates in order. One whose place is in doubt leaves its whole call undefined."""
@@ -72,7 +72,9 @@ def scattered(
 
 
 @op("iree_linalg_ext.scatter", "tm_tensor.scatter")
-def scatter(run: Run, op: Operation, updates: Bounded, indices: Bounded, *rest: Bounded) -> Bounded:
+def scatter(
+    run: Execution, op: Operation, updates: Bounded, indices: Bounded, *rest: Bounded
+) -> Bounded:
     (*mask, target), ((new, old), step) = rest, step_of(run, op)
     if 0 in updates.shape:
         return target
@@ -85,7 +87,9 @@ def scatter(run: Run, op: Operation, updates: Bounded, indices: Bounded, *rest: 
 
 
 @op("iree_linalg_ext.gather")
-def gather(run: Run, op: Operation, source: Bounded, indices: Bounded, *rest: Bounded) -> Bounded:
+def gather(
+    run: Execution, op: Operation, source: Bounded, indices: Bounded, *rest: Bounded
+) -> Bounded:
     *mask, init = rest
     where = _coordinates(run, op, indices, init.shape[1:], len(source.shape) - 1)
     live = mask[0].padded(len(init.shape)) if mask else Bounded(indices.dtype, np.ones(1, int))
@@ -94,20 +98,20 @@ def gather(run: Run, op: Operation, source: Bounded, indices: Bounded, *rest: Bo
     return found.flagged(free=~live.known()).tidied()
 
 
-def _mapped(run: Run, op: Operation, shape: Shape) -> list[Bounded]:
+def _mapped(run: Execution, op: Operation, shape: Shape) -> list[Bounded]:
     with run.inside(shape):
         found = run.region(op.regions[0], [position(shape, axis) for axis in range(len(shape))])
     return [forced(value).padded(len(shape) + 1) for value in found]
 
 
 @op("iree_linalg_ext.map_store", "iree_linalg_ext.map_scatter")
-def map_store(run: Run, op: Operation, source: Bounded, target: Bounded) -> Bounded:
+def map_store(run: Execution, op: Operation, source: Bounded, target: Bounded) -> Bounded:
     *where, mask = _mapped(run, op, source.shape[1:])
     return scattered(run, op, target, source, where, mask, lambda new, _: new)
 
 
 @op("iree_linalg_ext.map_load", "iree_linalg_ext.map_gather")
-def map_load(run: Run, op: Operation, source: Bounded, init: Bounded) -> Bounded:
+def map_load(run: Execution, op: Operation, source: Bounded, init: Bounded) -> Bounded:
     *where, padding = _mapped(run, op, init.shape[1:])
     found = chosen(outside(source.shape, where), padding, gathered(source, where, run.bounds))
     return found.broadcast((len(found.best), *init.shape[1:])).tidied()

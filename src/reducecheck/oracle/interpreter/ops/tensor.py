@@ -12,7 +12,7 @@ from reducecheck.ir.model import Operation
 from reducecheck.ir.types import shape_of
 from reducecheck.oracle.interpreter import terms
 from reducecheck.oracle.interpreter.loops import position
-from reducecheck.oracle.interpreter.machine import Run
+from reducecheck.oracle.interpreter.machine import Execution
 from reducecheck.oracle.interpreter.normalise import Reshaped
 from reducecheck.oracle.interpreter.registry import lazy, op
 from reducecheck.oracle.interpreter.terms import Lazy, forced
@@ -28,19 +28,19 @@ EVERY = slice(None)
 
 
 @op("tensor.empty", "flow.tensor.empty", "flow.tensor.alloca")
-def empty(run: Run, op: Operation, *dynamic: Bounded) -> Bounded:
+def empty(run: Execution, op: Operation, *dynamic: Bounded) -> Bounded:
     type_ = op.results[0].type
     return uninitialised(run.dtype(type_), (1, *run.shape(type_, dynamic)))
 
 
 @op("tensor.splat", "flow.tensor.splat")
-def splat(run: Run, op: Operation, value: Bounded, *dynamic: Bounded) -> Bounded:
+def splat(run: Execution, op: Operation, value: Bounded, *dynamic: Bounded) -> Bounded:
     shape = (len(value.best), *run.shape(op.results[0].type, dynamic))
     return value.padded(len(shape)).broadcast(shape)
 
 
 @op("tensor.from_elements")
-def from_elements(run: Run, op: Operation, *scalars: Bounded) -> Bounded:
+def from_elements(run: Execution, op: Operation, *scalars: Bounded) -> Bounded:
     if not scalars:
         return empty(run, op)
     row = concatenated([scalar[:, None] for scalar in scalars], 1)
@@ -48,19 +48,19 @@ def from_elements(run: Run, op: Operation, *scalars: Bounded) -> Bounded:
 
 
 @lazy("tensor.dim")
-def dim(run: Run, op: Operation, tensor: Lazy, axis: Lazy) -> Bounded:
+def dim(run: Execution, op: Operation, tensor: Lazy, axis: Lazy) -> Bounded:
     if not 0 <= (at := run.integer(axis)) < len(tensor.shape) - 1:
         raise CannotCheck(f"the tensor has no axis {at}")
     return run.index(tensor.shape[at + 1])
 
 
 @lazy("tensor.rank")
-def rank(run: Run, op: Operation, tensor: Lazy) -> Bounded:
+def rank(run: Execution, op: Operation, tensor: Lazy) -> Bounded:
     return run.index(len(tensor.shape) - 1)
 
 
 @lazy("tensor.cast")
-def cast(run: Run, op: Operation, tensor: Lazy) -> Lazy:
+def cast(run: Execution, op: Operation, tensor: Lazy) -> Lazy:
     if any(
         n not in (-1, got)
         for n, got in zip(shape_of(op.results[0].type), tensor.shape[1:], strict=False)
@@ -85,13 +85,13 @@ def reshaped(tensor: Lazy, shape: Sequence[int]) -> Lazy:
 
 
 @lazy("tensor.collapse_shape")
-def collapse_shape(run: Run, op: Operation, tensor: Lazy) -> Lazy:
+def collapse_shape(run: Execution, op: Operation, tensor: Lazy) -> Lazy:
     groups = op.get("reassociation")
     return reshaped(tensor, [math.prod(tensor.shape[a + 1] for a in group) for group in groups])
 
 
 @lazy("tensor.expand_shape")
-def expand_shape(run: Run, op: Operation, tensor: Lazy, *dynamic: Lazy) -> Lazy:
+def expand_shape(run: Execution, op: Operation, tensor: Lazy, *dynamic: Lazy) -> Lazy:
     if (static := op.get("static_output_shape")) is not None:
         return reshaped(tensor, run.mixed(static, dynamic))
     shape = list(shape_of(op.results[0].type))  # before 2024, a group had at most one unknown
@@ -102,13 +102,13 @@ def expand_shape(run: Run, op: Operation, tensor: Lazy, *dynamic: Lazy) -> Lazy:
 
 
 @lazy("tensor.reshape")
-def reshape(run: Run, op: Operation, tensor: Lazy, extents: Lazy) -> Lazy:
+def reshape(run: Execution, op: Operation, tensor: Lazy, extents: Lazy) -> Lazy:
     known = forced(extents)
     return reshaped(tensor, [run.integer(known[:, i]) for i in range(known.shape[1])])
 
 
 @op("tensor.concat")
-def concat(run: Run, op: Operation, *parts: Bounded) -> Bounded:
+def concat(run: Execution, op: Operation, *parts: Bounded) -> Bounded:
     axis = op.get("dim") + 1
     if len({terms.without(part.shape, (0, axis)) for part in parts}) > 1:
         raise CannotCheck("its operands differ in shape")
@@ -129,7 +129,9 @@ def box(
     return tuple(index)
 
 
-def slice_of(run: Run, op: Operation, shape: Shape, dynamic: Sequence[Lazy]) -> tuple[slice, ...]:
+def slice_of(
+    run: Execution, op: Operation, shape: Shape, dynamic: Sequence[Lazy]
+) -> tuple[slice, ...]:
     """Read `static_offsets`, `static_sizes` and `static_strides`, whose operands are `dynamic`."""
     static = [n for name in ("offsets", "sizes", "strides") for n in op.get(f"static_{name}")]
     numbers, rank = run.mixed(static, dynamic), len(shape) - 1
@@ -149,13 +151,13 @@ def rank_reduced(op: Operation, part: Bounded) -> Bounded:
 
 
 @op("tensor.extract_slice")
-def extract_slice(run: Run, op: Operation, tensor: Bounded, *dynamic: Bounded) -> Bounded:
+def extract_slice(run: Execution, op: Operation, tensor: Bounded, *dynamic: Bounded) -> Bounded:
     return rank_reduced(op, tensor[slice_of(run, op, tensor.shape, dynamic)]).tidied()
 
 
 @op("tensor.insert_slice")
 def insert_slice(
-    run: Run, op: Operation, part: Bounded, tensor: Bounded, *dynamic: Bounded
+    run: Execution, op: Operation, part: Bounded, tensor: Bounded, *dynamic: Bounded
 ) -> Bounded:
     index = slice_of(run, op, tensor.shape, dynamic)
     fitted = forced(reshaped(part, terms.extents(tensor.shape, index)[1:]))
@@ -183,12 +185,12 @@ def gathered(tensor: Bounded, indices: Sequence[Bounded], bounds: bool) -> Bound
 
 
 @lazy("tensor.extract")
-def extract(run: Run, op: Operation, tensor: Lazy, *indices: Lazy) -> Lazy:
+def extract(run: Execution, op: Operation, tensor: Lazy, *indices: Lazy) -> Lazy:
     source, report = forced(tensor), run.hazard(op, "it reads outside its tensor")
     if not indices:
         return source
 
-    def gather(run: Run, op: Operation, *at: Bounded) -> Bounded:
+    def gather(run: Execution, op: Operation, *at: Bounded) -> Bounded:
         *where, calls = at
         report(outside(source.shape, where))
         return gathered(source[calls.best.flat[0] :][: len(calls.best)], where, run.bounds)
@@ -199,13 +201,15 @@ def extract(run: Run, op: Operation, tensor: Lazy, *indices: Lazy) -> Lazy:
 
 
 @op("tensor.insert")
-def insert(run: Run, op: Operation, scalar: Bounded, tensor: Bounded, *indices: Bounded) -> Bounded:
+def insert(
+    run: Execution, op: Operation, scalar: Bounded, tensor: Bounded, *indices: Bounded
+) -> Bounded:
     ones = [1] * len(indices)
     index = box(tensor.shape, [run.integer(i) for i in indices], ones, ones)
     return inserted(tensor, index, scalar.padded(len(tensor.shape))).tidied()
 
 
-def generated(run: Run, op: Operation, shape: Shape) -> Bounded:
+def generated(run: Execution, op: Operation, shape: Shape) -> Bounded:
     """The tensor whose elements the op's region gives, from their indices."""
     with run.inside(shape):
         (element,) = run.region(op.regions[0], [position(shape, i) for i in range(len(shape))])
@@ -214,12 +218,12 @@ def generated(run: Run, op: Operation, shape: Shape) -> Bounded:
 
 
 @op("tensor.generate")
-def generate(run: Run, op: Operation, *dynamic: Bounded) -> Bounded:
+def generate(run: Execution, op: Operation, *dynamic: Bounded) -> Bounded:
     return generated(run, op, run.shape(op.results[0].type, dynamic))
 
 
 @op("tensor.pad")
-def pad(run: Run, op: Operation, tensor: Bounded, *dynamic: Bounded) -> Bounded:
+def pad(run: Execution, op: Operation, tensor: Bounded, *dynamic: Bounded) -> Bounded:
     widths, rank = (
         run.mixed([*op.get("static_low"), *op.get("static_high")], dynamic),
         len(tensor.shape) - 1,
@@ -232,7 +236,7 @@ def pad(run: Run, op: Operation, tensor: Bounded, *dynamic: Bounded) -> Bounded:
 
 
 @op("tensor.gather")
-def gather(run: Run, op: Operation, tensor: Bounded, coordinates: Bounded) -> Lazy:
+def gather(run: Execution, op: Operation, tensor: Bounded, coordinates: Bounded) -> Lazy:
     axes, outer = op.get("gather_dims"), coordinates.shape[1:-1]
     space = (*outer, *terms.without(tensor.shape[1:], axes))
     indices = [
