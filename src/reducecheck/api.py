@@ -157,12 +157,14 @@ def sweep(
     progress: bool = False,
     pattern: str | Sequence[str] = (),
     static: bool = False,
+    programs: int | None = None,
     **axes: Any,
 ) -> Report:
     """Compile a suite of kernels, run them on adversarial inputs, and report what is wrong.
 
     Each of `axes`, such as `op="max"` or `shape=["5x37", "4x16"]`, replaces that axis of the
-    suite. Nothing is written unless `out` names a folder.
+    suite. With `programs`, so many composed programs are drawn from `seed` in its place. Nothing
+    is written unless `out` names a folder.
     """
     if jobs is not None and jobs < 1:
         raise BadInput(f"bad jobs {jobs!r}; valid: 1 or more")
@@ -172,7 +174,7 @@ def sweep(
         raise BadInput("resume needs the folder of the earlier run as out")
     given = {name: _axis_values(name, values) for name, values in axes.items()}
     given["dynamic"] = (False,) * static + given.get("dynamic", ())
-    selection = Selection(os.fspath(suite), Grid.of(given), _several(pattern))
+    selection = Selection(os.fspath(suite), Grid.of(given), _several(pattern), programs, seed)
     planned = plan(selection)
     settings = replace(_settings(seed, timeout), patterns=planned.patterns, cache=cache)
     request = SweepRequest(

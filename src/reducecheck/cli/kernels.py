@@ -1,5 +1,7 @@
 """Commands about single kernels: `list`, `show` and `replay`."""
 
+from dataclasses import replace
+
 import click
 
 from reducecheck.cli import options
@@ -30,9 +32,10 @@ def refuse_both(iree: str | None, mlir: str | None) -> None:
 
 @click.command("list")
 @options.selection_options
-def list_kernels(selection: Selection) -> None:
+@options.seed_option
+def list_kernels(selection: Selection, seed: int) -> None:
     """Print the ids of the selected kernels, one a line."""
-    click.echo("\n".join(kernel.id for kernel in plan(selection).kernels))
+    click.echo("\n".join(kernel.id for kernel in plan(replace(selection, seed=seed)).kernels))
 
 
 @click.command()

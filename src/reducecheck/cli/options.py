@@ -39,11 +39,12 @@ def selection_options(command: Command) -> Command:
 
     @functools.wraps(command)
     def gathered(
-        suite: str, static: bool, dynamic: bool, pattern: tuple[str, ...], **rest: Any
-    ) -> Any:
+        suite: str, static: bool, dynamic: bool, pattern: tuple[str, ...], programs: int | None,
+        **rest: Any,
+    ) -> Any:  # fmt: skip
         axes = {name: tuple(dict.fromkeys(rest.pop(name))) for name in _AXES}
         only = Grid.of({**axes, "dynamic": (False,) * static + (True,) * dynamic})
-        return command(selection=Selection(suite, only, pattern), **rest)
+        return command(selection=Selection(suite, only, pattern, programs), **rest)
 
     options = [
         click.option("--suite", default="default", metavar="NAME|FILE",
@@ -53,6 +54,8 @@ def selection_options(command: Command) -> Command:
         click.option("--static", is_flag=True, help="Static shapes."),
         click.option("--dynamic", is_flag=True, help="Dynamic shapes."),
         click.option("--pattern", multiple=True, help="normal, negative, needle, ..."),
+        click.option("--programs", type=int, metavar="N",
+                     help="N composed programs, drawn from --seed, in place of the suite."),
     ]  # fmt: skip
     decorated: Command = gathered
     for option in reversed(options):
@@ -82,7 +85,9 @@ iree_option = click.option(
 jobs_option = click.option(
     "--jobs", type=click.IntRange(min=1), default=cores, metavar="N", help="Default: every core."
 )
-seed_option = click.option("--seed", type=int, default=0, help="Of the inputs. Default: 0.")
+seed_option = click.option(
+    "--seed", type=int, default=0, help="Of the inputs, and of --programs. Default: 0."
+)
 timeout_option = click.option(
     "--timeout", default=str(Settings.timeout), callback=duration, metavar="SECONDS",
     show_default=True, help="For one compile, or one round of calls.",

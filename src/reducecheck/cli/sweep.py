@@ -48,7 +48,7 @@ def _shard(_: click.Context, __: click.Parameter, text: str | None) -> tuple[int
     "--budget",
     callback=options.duration,
     metavar="DURATION",
-    help="After the grid, random kernels for this long.",
+    help="After the grid, random kernels and programs for this long.",
 )
 def sweep(selection: Selection, out: Path, no_shrink: bool, strict_known: bool, **rest: Any) -> int:
     """Compile a suite of kernels, run them on adversarial inputs, and report what is wrong."""
@@ -56,7 +56,7 @@ def sweep(selection: Selection, out: Path, no_shrink: bool, strict_known: bool, 
     try:
         report = api.sweep(
             selection.suite, out=out, shrink=not no_shrink, strict_known=strict_known,
-            pattern=selection.patterns, progress=True, **axes, **rest,
+            pattern=selection.patterns, programs=selection.programs, progress=True, **axes, **rest,
         )  # fmt: skip
     except Interrupted as interrupt:
         print_summary(interrupt.report, out, strict_known)

@@ -1,4 +1,4 @@
-"""Random kernels from the whole space, for a sweep that has time to spare."""
+"""Random kernels and composed programs from the whole space, for a sweep that has time to spare."""
 
 import math
 from collections.abc import Callable, Iterator, Sequence
@@ -6,6 +6,7 @@ from functools import partial
 from typing import TypeVar
 
 from reducecheck.core.dtypes import DTYPES
+from reducecheck.generate.composed.source import programs, unsupported_axes
 from reducecheck.generate.consumers import CONSUMERS
 from reducecheck.generate.draw import Draw
 from reducecheck.generate.kernel import Kernel
@@ -28,8 +29,8 @@ _LARGEST = 2**19
 
 
 class _Explorer:
-    def __init__(self, only: Grid, draw: Draw) -> None:
-        self.only, self.draw = only, draw
+    def __init__(self, only: Grid, draw: Draw, seed: int, just_programs: bool) -> None:
+        self.only, self.draw, self.seed, self.just_programs = only, draw, seed, just_programs
         in_linalg = "linalg" in (only.frontend or FRONTENDS)
         self.row_ops = [op for op in only.op or OPS if op in OPS and in_linalg]
         # As in a suite, a selection without --frontend keeps to row kernels where there are some.
@@ -46,10 +47,16 @@ class _Explorer:
         """Choose what the kernels of one batch share, and give a function that draws one."""
         target = self.pick(self.only.target or _TARGETS)
         profile = self.pick(self.only.profile or ["default", *PROFILES])
+        if self.just_programs or (not unsupported_axes(self.only) and self.number(1, 3) == 1):
+            return partial(self.program, self.only.but(target=(target,), profile=(profile,)))
         if self.row_ops and (not self.forms or self.number(0, 1)):
             return partial(self.kernel, self.number(1, 8) == 1, target, profile)
         forms, only = self.pick(self.forms), self.only.but(target=(target,), profile=(profile,))
         return lambda: draw_operator(self.pick(self.pick(forms)), only, self.draw)
+
+    def program(self, only: Grid) -> Source | None:
+        """Draw from indices past those that --programs reaches."""
+        return next(programs(only, self.seed, [self.number(10**6, 10**9)]), None)
 
     def pick(self, values: Sequence[T]) -> T:
         return values[self.number(0, len(values) - 1)]
@@ -101,10 +108,11 @@ class _Explorer:
 
 
 def explore(
-    only: Grid, patterns: Sequence[str], seen: set[str], *seed: object
-) -> Iterator[list[Source]]:
+    only: Grid, patterns: Sequence[str], seen: set[str], seed: int, shard: object = None,
+    just_programs: bool = False,
+) -> Iterator[list[Source]]:  # fmt: skip
     """Batches without end, unless `only` leaves few kernels. Those in `seen` are passed over."""
-    explorer, misses = _Explorer(only, Draw("explore", *seed)), 0
+    explorer, misses = _Explorer(only, Draw("explore", seed, shard), seed, just_programs), 0
     while misses < _GIVE_UP and (explorer.row_ops or explorer.forms):
         make = explorer.maker()
         batch: list[Source] = []

@@ -5,6 +5,7 @@ from functools import lru_cache
 from urllib.parse import unquote
 
 from reducecheck.errors import BadInput, require_one_of
+from reducecheck.generate.composed.source import PROGRAM, parse_program
 from reducecheck.generate.kernel import Kernel
 from reducecheck.generate.operators.forms import FRONTENDS
 from reducecheck.generate.operators.ids import parse_operator
@@ -37,6 +38,8 @@ def _row_kernel(parts: list[str]) -> Kernel:
 def parse_id(text: str) -> Source:
     try:
         parts = text.split(".")
+        if parts[0].lower() == PROGRAM:
+            return parse_program(parts)
         if usual_spelling("frontend", parts[0]) in FRONTENDS:
             return parse_operator(parts)
         return _row_kernel(parts)

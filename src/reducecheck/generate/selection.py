@@ -9,6 +9,7 @@ from typing import Any
 
 from reducecheck.core.dtypes import DTYPES
 from reducecheck.errors import BadInput
+from reducecheck.generate.composed.source import programs, unsupported_axes
 from reducecheck.generate.kernel import Kernel
 from reducecheck.generate.operators.families import COMBINERS
 from reducecheck.generate.operators.forms import FRONTENDS, forms_of
@@ -17,7 +18,14 @@ from reducecheck.generate.ops import OPS
 from reducecheck.generate.pairwise import pairwise
 from reducecheck.generate.parameters import canonical, check_size, parse_shape
 from reducecheck.generate.source import Source
-from reducecheck.generate.suite import Grid, Suite, has_variant, known_patterns, load_suite
+from reducecheck.generate.suite import (
+    Grid,
+    Suite,
+    count_of_programs,
+    has_variant,
+    known_patterns,
+    load_suite,
+)
 
 MOST_COMBINATIONS = 150_000
 _PLAIN_AXES = ("init", "producer", "placement", "consumer", "target", "profile")
@@ -28,6 +36,8 @@ class Selection:
     suite: str = "default"
     only: Grid = field(default_factory=Grid)  # each axis given here replaces the suite's
     patterns: tuple[str, ...] = ()
+    programs: int | None = None  # so many composed programs, in place of the suite
+    seed: int = 0  # of those programs
 
 
 @dataclass(frozen=True)
@@ -158,6 +168,16 @@ def _row_kernels(suite: Suite, only: Grid, refusals: list[str]) -> list[Source]:
     return [k for grid in dict.fromkeys(grids) for k in _expand(grid, not only.shape, refusals)]
 
 
+def _programs(selection: Selection, count: int) -> list[Source]:
+    if axes := unsupported_axes(selection.only):
+        raise BadInput(
+            f"composed programs cannot be selected by this {axes[0]}; "
+            "valid with them: dtype, static, dynamic, pattern, target, profile and flag"
+        )
+    endless = programs(selection.only, selection.seed, itertools.count())
+    return list(itertools.islice(endless, count_of_programs(count)))
+
+
 def plan(selection: Selection) -> Plan:
     """Raises BadInput for anything wrong with the selection, before any work is done."""
     suite, only = load_suite(selection.suite), selection.only
@@ -169,7 +189,11 @@ def plan(selection: Selection) -> Plan:
     patterns = known_patterns(selection.patterns) or suite.patterns
 
     refusals: list[str] = []
-    made = _row_kernels(suite, only, refusals) + _operators(suite, only, refusals)
+    if selection.programs is not None:
+        made = _programs(selection, selection.programs)
+    else:
+        made = _row_kernels(suite, only, refusals) + _operators(suite, only, refusals)
+        made += programs(only, 0, range(0 if unsupported_axes(only) else suite.programs))
     if not made:
         raise BadInput(f"no kernel is selected: {refusals[0] if refusals else 'the axes conflict'}")
     kernels = tuple({k.id: k for k in made if k.patterns(patterns)}.values())

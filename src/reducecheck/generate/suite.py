@@ -3,9 +3,16 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import StrictBool, ValidationInfo, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    StrictBool,
+    StrictInt,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
 from reducecheck.core.dtypes import Shape
 from reducecheck.errors import BadInput, require_one_of
@@ -23,6 +30,7 @@ Layout = tuple[Shape, Shape]  # a shape and its reduced axes
 
 
 MOST_VALUES = 5_000  # of one axis
+MOST_PROGRAMS = 20_000
 
 
 class Grid(Table):
@@ -103,6 +111,7 @@ class Grid(Table):
 class Suite:
     grids: tuple[Grid, ...]
     patterns: tuple[str, ...] = ()
+    programs: int = 0  # how many composed programs it has, which are those of seed 0
 
 
 def has_variant(op: str, variant: str) -> bool:
@@ -145,9 +154,16 @@ def built_in() -> list[str]:
     return sorted(path.stem for path in (MLIR_CASES / "suites").glob("*.toml"))
 
 
+def count_of_programs(count: int) -> int:
+    if type(count) is not int or not 1 <= count <= MOST_PROGRAMS:
+        raise BadInput(f"bad number of programs {count!r}; valid: 1 to {MOST_PROGRAMS:,}")
+    return count
+
+
 class _SuiteFile(Table):
     include: Several[str] = ()
     pattern: Several[str] = ()
+    programs: Annotated[StrictInt, AfterValidator(count_of_programs)] = 0
     grid: tuple[Grid, ...] = ()
 
     @field_validator("pattern")
@@ -157,7 +173,7 @@ class _SuiteFile(Table):
 
     @model_validator(mode="after")
     def _whole(self) -> Self:
-        if not self.grid and not self.include:
+        if not self.grid and not self.include and not self.programs:
             raise BadInput("it has no [[grid]]")
         for grid in self.grid:
             if not grid.frontend and not (grid.op and grid.shape):
@@ -190,4 +206,5 @@ def load_suite(name: str, including: tuple[Path, ...] = ()) -> Suite:
     except BadInput as error:
         raise BadInput(f"{path}: {error}") from None
     grids = [*(grid for suite in inner for grid in suite.grids), *file.grid]
-    return Suite(tuple(dict.fromkeys(grids)), file.pattern)
+    programs = max([file.programs, *(suite.programs for suite in inner)])
+    return Suite(tuple(dict.fromkeys(grids)), file.pattern, programs)

@@ -25,6 +25,7 @@ from reducecheck.toolchain.machine import cpu_name
 from reducecheck.triage.evidence import findings_of
 from reducecheck.triage.investigate import investigate_all
 from reducecheck.triage.known import Entry, apply_known
+from reducecheck.triage.programs import PartFinder, worth_cutting
 
 
 @dataclass(frozen=True)
@@ -86,9 +87,25 @@ def _fresh_results(
     yield from sweep(toolchain, todo, settings, pool)
     if request.budget:
         seen = set(itertools.chain((source.id for source in plan.kernels), done))
-        endless = explore(request.selection.only, plan.patterns, seen, settings.seed, request.shard)
+        only, just_programs = request.selection.only, request.selection.programs is not None
+        endless = explore(only, plan.patterns, seen, settings.seed, request.shard, just_programs)
         progress.begin(f"Exploring for {request.budget:g} s", None, "kernel")
         yield from sweep_for(request.budget, toolchain, endless, settings, pool)
+
+
+def _with_failing_parts(
+    results: list[Result], request: SweepRequest, toolchain: Toolchain, pool: Pool,
+    progress: Progress,
+) -> list[Result]:  # fmt: skip
+    """Cut the composed programs that failed down to their ops, to group and recognise them."""
+    wanted = request.shrink or any(entry.ops for entry in request.known)
+    by_id = {result.id: result for result in results}
+    if failed := worth_cutting(results) if wanted else []:
+        progress.begin("Cutting down", len(failed), "program")
+        for result in pool.run(PartFinder(toolchain, request.settings), failed):
+            by_id[result.id] = result
+            progress.advance()
+    return list(by_id.values())
 
 
 def run_sweep(request: SweepRequest, toolchain: Toolchain, progress: Progress) -> Report:
@@ -114,6 +131,7 @@ def run_sweep(request: SweepRequest, toolchain: Toolchain, progress: Progress) -
                         journal.append(result)
                     results.append(result)
                     progress.advance(result.status.failed)
+                results = _with_failing_parts(results, request, toolchain, pool, progress)
                 report = concluded(replace(report, results=tuple(results)), request.known)
                 progress.begin("Reproducing", len(report.findings), "finding")
                 for so_far in investigate_all(

@@ -1,7 +1,7 @@
 """A group of failures in plain words: its symptom, its conditions, and what passes beside it."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from reducecheck.core.report import Finding, Result, counted
 from reducecheck.core.verdict import Status, Symptom, Verdict, merged
@@ -9,6 +9,7 @@ from reducecheck.generate.ids import parse_id
 from reducecheck.generate.source import IN_TYPE
 from reducecheck.oracle.symptoms import WORDS
 from reducecheck.triage.group import Group, group, kind_of
+from reducecheck.triage.parts import is_program, main_part
 
 Point = tuple[dict[str, str], int]  # a kernel's conditions, and one of its reduced extents
 _FEW = 4
@@ -118,6 +119,11 @@ def predicate(verdict: Verdict, symptom: Symptom) -> str:
 
 
 def _subject(results: Sequence[Result]) -> str:
+    if all(map(is_program, results)):
+        part = main_part(results[0])
+        names = [kind.split()[0] for kind in part.kinds] if part else []
+        return f"composed program ({listed(names)})" if names else "composed program"
+    results = [result for result in results if not is_program(result)]
     ops, variants, dtypes, frontends = (
         sorted({result.parameter(name) for result in results})
         for name in ("op", "variant", "dtype", "frontend")
@@ -137,8 +143,10 @@ def smallest(own: Group) -> Result:
 def _finding(own: Group, results: Sequence[Result]) -> Finding:
     first, symptoms = smallest(own), merged(s for r in own.results for s in r.verdict.symptoms)
     main = symptoms.pop(own.symptom)
-    separators = [] if first.batch else _separators(own.results, results)
-    title = f"{_subject(own.results)} {predicate(first.verdict, main)}"
+    comparable = not first.batch and not is_program(first)
+    kernels = [result for result in own.results if not is_program(result)]
+    separators = _separators(kernels, results) if comparable else []
+    title = f"{_subject((first, *own.results))} {predicate(first.verdict, main)}"
     best = max((condition for condition, _ in separators), key=lambda c: c.weight, default=None)
     if own.status is Status.MISMATCH and best and best.weight:
         title += f" {best.words}"
@@ -146,6 +154,8 @@ def _finding(own: Group, results: Sequence[Result]) -> Finding:
     evidence = [
         f"only {c.words} ({counted(count, 'other case')} passed)" for c, count in separators
     ]
+    if (part := main_part(first)) and part.ops:
+        evidence.append(f"it comes down to: {'; '.join(part.ops)}")
     if first.batch:
         title += " in a batch"
         evidence.append("it failed in a module with other kernels, and passed when compiled alone")
@@ -158,7 +168,7 @@ def _finding(own: Group, results: Sequence[Result]) -> Finding:
         )
     if symptoms:
         evidence.append(f"it also {listed(predicate(first.verdict, s) for s in symptoms.values())}")
-    if siblings := [] if first.batch else _siblings(own.results, results):
+    if siblings := _siblings(kernels, results) if comparable else []:
         evidence.append(
             f"{listed(siblings)} {'passes' if len(siblings) == 1 else 'pass'} in its place"
         )
@@ -170,9 +180,14 @@ def _finding(own: Group, results: Sequence[Result]) -> Finding:
     )  # fmt: skip
 
 
+def _as_its_part(result: Result) -> Result:
+    part = main_part(result)
+    return replace(result, verdict=part.verdict) if part else result
+
+
 def findings_of(results: Sequence[Result]) -> list[Finding]:
     """New ones first. Failures share a finding only if they are known for the same reason."""
-    failures = [result for result in results if result.status.failed]
+    failures = [_as_its_part(result) for result in results if result.status.failed]
     return [
         _finding(own, results)
         for reason in sorted({result.known for result in failures})

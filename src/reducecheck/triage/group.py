@@ -12,6 +12,7 @@ from reducecheck.core.report import Result
 from reducecheck.core.verdict import Status
 from reducecheck.generate.ids import parse_id
 from reducecheck.generate.source import Trait
+from reducecheck.triage.parts import is_program, main_part
 
 _MISREAD = "wrong-value"
 _OF_THE_REDUCTION = ("variant", "op", "combiner", "dtype")
@@ -80,21 +81,42 @@ def _related(large: Group, small: Group) -> bool:
     )
 
 
+def _by_failing_part(failures: Sequence[Result]) -> list[Group]:
+    """Group composed programs by the kinds of op that they were cut down to."""
+    alike: dict[object, list[Result]] = {}
+    for result in failures:
+        part = main_part(result)
+        symptom = "" if result.status is Status.MISMATCH else result.verdict.symptom
+        key = result.status, symptom, frozenset(part.kinds if part else ())
+        alike.setdefault(key, []).append(result)
+    return [
+        Group(own[0].status, Counter(r.verdict.symptom for r in own).most_common(1)[0][0], (*own,))
+        for own in alike.values()
+    ]
+
+
+def _names_its_cause(result: Result) -> bool:
+    return bool(result.batch) or result.status is Status.COMPILE_ERROR or result.verdict.diagnosed
+
+
 def group(failures: Sequence[Result], results: Sequence[Result]) -> list[Group]:
     """Put wrong values first, as the most dangerous; then the largest first."""
     by_id = {result.id: result for result in results}
     dtypes = {("dtype", r.parameter("dtype")) for r in results}
     common: set[Trait] = set(dtypes) if len(dtypes) == 1 else set()
     buckets: dict[tuple[Status, str, bool], list[Result]] = {}
+    programs = []
     for result in sorted(failures, key=lambda r: r.id):
+        if is_program(result) and not _names_its_cause(result):
+            programs.append(result)
+            continue
         symptom = _symptom(result, by_id.get(parse_id(result.id).bare().id))
         buckets.setdefault((result.status, symptom, bool(result.batch)), []).append(result)
 
     groups = []
-    for (status, symptom, in_batch), own in buckets.items():
+    for (status, symptom, _), own in buckets.items():
         whole = Group(status, symptom, tuple(own))
-        explained = in_batch or status is Status.COMPILE_ERROR or own[0].verdict.diagnosed
-        groups += [whole] if explained else _divide(whole, results, common)
+        groups += [whole] if _names_its_cause(own[0]) else _divide(whole, results, common)
 
     merged: list[Group] = []
     for small in sorted(groups, key=lambda g: -len(g.results)):
@@ -106,4 +128,5 @@ def group(failures: Sequence[Result], results: Sequence[Result]) -> list[Group]:
                 break
         else:
             merged.append(small)
+    merged += _by_failing_part(programs)
     return sorted(merged, key=lambda g: (g.status is not Status.MISMATCH, -len(g.results)))

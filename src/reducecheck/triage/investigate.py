@@ -11,11 +11,14 @@ from reducecheck.core.verdict import Status
 from reducecheck.engine.execute import Engine
 from reducecheck.engine.job import Settings
 from reducecheck.engine.pool import Pool
+from reducecheck.generate.ids import parse_id
 from reducecheck.report.folder import OutFolder
 from reducecheck.toolchain import process
 from reducecheck.toolchain.find import Toolchain
 from reducecheck.triage.document import Failure, bundle_name, document
 from reducecheck.triage.minimal import batch_case, minimal_case
+from reducecheck.triage.parts import is_program, parts_of
+from reducecheck.triage.programs import program_case
 
 _MOST_SHRUNK = 24  # with more findings than this the compiler is broken outright
 _LARGE = 2**20  # elements of a kernel that is too dear to run again for every workaround
@@ -47,16 +50,29 @@ def _of_kernel(engine: Engine, result: Result, settings: Settings, shrinking: bo
     return replace(failure, cures_original=cures_original)
 
 
+def _of_program(engine: Engine, result: Result, settings: Settings, shrinking: bool) -> Failure:
+    shrunk, original = program_case(engine, result, settings, shrinking)
+
+    def cures_original(config: Config) -> bool:
+        return original.with_config(config).run(engine).verdict.status is Status.PASS
+
+    return Failure(shrunk.case, shrunk.verdict, shrunk.outputs, parse_id(result.id), cures_original)
+
+
 def investigate(
     folder: Path, toolchain: Toolchain, finding: Finding, result: Result, settings: Settings,
     shrinking: bool, upstream: bool = False,
 ) -> Finding:  # fmt: skip
     """Write the finding's bundle into `folder`, starting from one of its results."""
     engine = Engine(toolchain, settings.timeout)
-    if result.verdict.symptom != finding.symptom:  # the witness shows another symptom
+    if result.verdict.symptom != finding.symptom and not parts_of(result):
+        # The witness shows another symptom.
         result = replace(result, verdict=result.verdict.led_by(finding.symptom), witness=None)
     if result.batch:
         finding, failure = _of_batch(engine, finding, result, settings, shrinking)
+    elif is_program(result):
+        failure = _of_program(engine, result, settings, shrinking)
+        finding = replace(finding, status=failure.verdict.status, symptom=failure.verdict.symptom)
     else:
         failure = _of_kernel(engine, result, settings, shrinking)
     return document(

@@ -1,22 +1,25 @@
 """Known failures: applied in this one place, after the results exist."""
 
 import json
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
+from glob import escape
 from pathlib import Path
 from typing import Annotated, Self
 
 from pydantic import AfterValidator, field_validator, model_validator
 
-from reducecheck.core.report import Report, Result
-from reducecheck.core.verdict import Status, Symptom
+from reducecheck.core.report import Finding, Report, Result
+from reducecheck.core.verdict import Status, Symptom, Verdict
 from reducecheck.errors import BadInput, require_one_of
 from reducecheck.generate.ids import parse_id
 from reducecheck.generate.patterns import PATTERNS
 from reducecheck.generate.suite import known_patterns
 from reducecheck.tables import Several, Table
 from reducecheck.toolchain.versions import release_key, within
+from reducecheck.triage.parts import FailingPart, is_program, parts_of, with_parts
 
 
 def _filled(texts: tuple[str, ...]) -> tuple[str, ...]:
@@ -25,8 +28,18 @@ def _filled(texts: tuple[str, ...]) -> tuple[str, ...]:
     return texts
 
 
+def _named_ops(globs: tuple[str, ...]) -> tuple[str, ...]:
+    for glob in _filled(globs):
+        if not re.match(r"[a-z_]+\.|--[a-z]", glob):
+            raise BadInput(f"{glob!r} is too loose; valid: an op's dialect first, or a flag")
+    return globs
+
+
 class Entry(Table):
-    kernels: Annotated[Several[str], AfterValidator(_filled)]  # ids, with * and ? as in a shell
+    # Ids, with * and ? as in a shell. A composed program is named only by its whole id.
+    kernels: Annotated[Several[str], AfterValidator(_filled)] = ()
+    # For composed programs: the summaries of the ops and flags that fail together, as globs.
+    ops: Annotated[Several[str], AfterValidator(_named_ops)] = ()
     status: Status
     symptoms: Annotated[Several[str], AfterValidator(_filled)]
     reason: str
@@ -48,6 +61,8 @@ class Entry(Table):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
+        if not self.kernels and not self.ops:
+            raise BadInput("kernels is missing")
         if not self.reason.strip():
             raise BadInput("reason is missing")
         bounds = [release_key(release) for release in (self.since, self.fixed_in) if release]
@@ -62,7 +77,18 @@ class Entry(Table):
         return within(release, self.since, self.fixed_in) if release else not self.fixed_in
 
     def names(self, result: Result) -> bool:
+        if is_program(result):  # a glob would take in whatever else goes wrong in any of them
+            return result.id in self.kernels
         return any(fnmatchcase(result.id, glob) for glob in self.kernels)
+
+    def explains(self, part: FailingPart) -> bool:
+        """Each op of the part must match a glob, and each glob an op."""
+        matches = [[fnmatchcase(op, glob) for glob in self.ops] for op in part.ops]
+        same = all(map(any, matches)) and all(map(any, zip(*matches, strict=True)))
+        verdict = part.verdict
+        return (
+            bool(matches) and same and all(self.covers(verdict.status, s) for s in verdict.symptoms)
+        )
 
     def covers(self, status: Status, symptom: Symptom) -> bool:
         pinned = not self.patterns or set(symptom.patterns) <= set(self.patterns)
@@ -109,7 +135,14 @@ def apply_known(report: Report, entries: Sequence[Entry]) -> Report:
         if not own and result.verdict.assertion:
             covered = own = _asserting_for(result, named, report.results)
         used.update(own)
-        results.append(replace(result, known=own[0].reason if covered else ""))
+        reason = own[0].reason if covered else ""
+        if parts := parts_of(result):
+            each = [next((e for e in entries if e.explains(part)), None) for part in parts]
+            used.update(filter(None, each))
+            marked = [replace(p, known=bool(e)) for p, e in zip(parts, each, strict=True)]
+            result = with_parts(result, marked)
+            reason = reason or (each[0].reason if each[0] and all(each) else "")
+        results.append(replace(result, known=reason))
 
     passed = [result for result in results if result.status is Status.PASS]
     # In part of a run, what fails may just not have been tried.
@@ -128,6 +161,23 @@ def _quoted(text: str) -> str:
     return json.dumps(text, ensure_ascii=False).replace("\x7f", "\\u007f")
 
 
+def _drafted(finding: Finding, verdicts: Sequence[Verdict], key: str, names: Iterable[str]) -> str:
+    symptoms = sorted({symptom.name for verdict in verdicts for symptom in verdict.symptoms})
+    failed = {name for verdict in verdicts for name in verdict.failed_patterns}
+    patterns = sorted(failed) if failed <= set(PATTERNS) else []
+    lines = [
+        "[[known]]",
+        f"reason = {_quoted(finding.title)}",
+        f"status = {_quoted(verdicts[0].status)}",
+        f"symptoms = [{', '.join(map(_quoted, symptoms))}]",
+        *([f"patterns = [{', '.join(map(_quoted, patterns))}]"] if patterns else []),
+        f"{key} = [",
+        *(f"    {_quoted(name)}," for name in names),
+        "]",
+    ]
+    return "\n".join(lines)
+
+
 def draft(report: Report) -> str:
     """Entries for the report's new findings, to be reviewed before they are used."""
     by_id = {result.id: result for result in report.results}
@@ -135,19 +185,18 @@ def draft(report: Report) -> str:
         "# A draft. Keep an entry only once its bundle has shown the fault to be the compiler's."
     ]
     for finding in report.new:
-        own = [by_id[name] for name in finding.kernels if name in by_id]
-        symptoms = sorted({symptom.name for result in own for symptom in result.verdict.symptoms})
-        failed = {name for result in own for name in result.verdict.failed_patterns}
-        patterns = sorted(failed) if failed <= set(PATTERNS) else []
-        lines = [
-            "[[known]]",
-            f"reason = {_quoted(finding.title)}",
-            f"status = {_quoted(finding.status)}",
-            f"symptoms = [{', '.join(map(_quoted, symptoms))}]",
-            *([f"patterns = [{', '.join(map(_quoted, patterns))}]"] if patterns else []),
-            "kernels = [",
-            *(f"    {_quoted(result.id)}," for result in own),
-            "]",
-        ]
-        blocks += ["\n".join(lines)] if own else []
+        by_name: list[Result] = []
+        by_ops: dict[tuple[Status, tuple[str, ...]], list[Verdict]] = {}
+        for result in (by_id[name] for name in finding.kernels if name in by_id):
+            parts = [part for part in parts_of(result) if not part.known]
+            if not parts or not all(part.ops for part in parts):
+                by_name.append(result)
+                continue
+            for part in parts:
+                by_ops.setdefault((part.verdict.status, part.ops), []).append(part.verdict)
+        if by_name:
+            verdicts = [result.verdict for result in by_name]
+            blocks.append(_drafted(finding, verdicts, "kernels", (r.id for r in by_name)))
+        for (_, ops), verdicts in by_ops.items():
+            blocks.append(_drafted(finding, verdicts, "ops", map(escape, ops)))
     return "\n\n".join(blocks) + "\n"

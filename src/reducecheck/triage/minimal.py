@@ -19,7 +19,7 @@ from reducecheck.triage.case import Case
 from reducecheck.triage.shrink import fewer, one_by_one, shrink
 from reducecheck.triage.values import round_values
 
-_SHRINK_SECONDS = 60  # matters only for huge tensors and for hangs
+SHRINK_SECONDS = 60  # for each finding of a sweep
 
 
 def first_call(job: Job) -> Witness | None:
@@ -51,7 +51,7 @@ class _Search:
 
     def __init__(self, engine: Engine, failure: Verdict, settings: Settings) -> None:
         self._engine, self._failure, self._settings = engine, failure, settings
-        self._deadline = time.monotonic() + _SHRINK_SECONDS
+        self._deadline = time.monotonic() + SHRINK_SECONDS
         self.best: tuple[Source, Witness] | None = None
 
     def job(self, source: Source, program: Program | None = None) -> Job:

@@ -49,7 +49,6 @@ class IrBuilder:
         self.read: set[SsaTensor] = set()
         self.dtypes: set[DType] = set()
         self.row_lengths: list[int] = []  # of each reduction
-        self.writes_over_an_argument = False
         self._extents: dict[str, int] = {}
         self._numbers = itertools.count()
 
@@ -170,7 +169,6 @@ class IrBuilder:
 
     def named(self, op: str, ins: Sequence[SsaTensor], out: SsaTensor, tail: str = "") -> SsaTensor:
         """Emit a named linalg op. `tail` stands in the place of its result type."""
-        self.writes_over_an_argument |= out in self.arguments
         text = f"linalg.{op} ins({typed(ins)}) outs({typed([out])}) {tail or f'-> {out.type}'}"
         return self.tensor("v", out.sizes, out.dtype, lambda _: text, [*ins, out])
 
@@ -182,7 +180,6 @@ class IrBuilder:
         operands = [value for value, _ in (*ins, *outs)]
         inits = operands[len(ins) :]
         self.read.update(operands)
-        self.writes_over_an_argument |= any(init in self.arguments for init in inits)
         dims = joined(f"d{loop}" for loop in range(loops))
         maps = (
             f"affine_map<({dims}) -> ({joined(f'd{e}' if isinstance(e, int) else e for e in own)})>"

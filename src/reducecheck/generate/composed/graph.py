@@ -46,7 +46,6 @@ class Drawn:
     steps: tuple[str, ...]
     row_lengths: tuple[int, ...]
     dtypes: frozenset[DType]
-    aliases: bool  # an argument is the destination of some op
 
     def text(self, function: str) -> str:
         return indented(f"func.func @{function}{self.signature} {{\n{self.body}\n}}")
@@ -95,5 +94,5 @@ def draw_program(seed: int, index: int) -> Drawn:
         "\n".join([*b.lines, f"return {typed(results)}"]),
         tuple(Tensor(b.shape(value), value.dtype) for value in b.arguments),
         tuple(map(_declared, b.arguments)), tuple(map(_declared, results)), tuple(names),
-        tuple(b.row_lengths), frozenset(b.dtypes), b.writes_over_an_argument,
+        tuple(b.row_lengths), frozenset(b.dtypes),
     )  # fmt: skip

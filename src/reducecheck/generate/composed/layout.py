@@ -51,7 +51,6 @@ def extract_slice(b: IrBuilder, x: SsaTensor) -> SsaTensor:
 
 
 def _inserted(b: IrBuilder, part: SsaTensor, into: SsaTensor, place: str) -> SsaTensor:
-    b.writes_over_an_argument |= into in b.arguments
     text = f"tensor.insert_slice {part} into {into}{place} : {part.type} into {into.type}"
     return b.tensor("v", into.sizes, into.dtype, lambda _: text, [part, into])
 

@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -20,7 +20,6 @@ from reducecheck.generate.spelling import usual_spelling
 from reducecheck.generate.suite import Grid
 
 PROGRAM = "program"  # the first part of an id, and the `op` in a report
-MOST_PROGRAMS = 100_000
 # Programs take these in turn. Half have no flags, as most users have none.
 _PROFILE_CYCLE = [name for other in PROFILES if other != "default" for name in ("default", other)]
 _NARROWING = ("frontend", "dtype", "dynamic", "target", "profile", "flag", "cover")
@@ -77,7 +76,7 @@ class Composed(Source):
     def program(self, function: str = "f") -> Program:
         drawn = self.drawn
         mlir = f"// {self.id}\n{drawn.text(function)}"
-        return Program(mlir, function, drawn.declared, drawn.results, self.config, drawn.aliases)
+        return Program(mlir, function, drawn.declared, drawn.results, self.config)
 
     def patterns(self, wanted: Sequence[str] = ()) -> list[str]:
         return inputs.patterns_for(self.drawn.arguments, wanted)
@@ -135,7 +134,7 @@ def unsupported_axes(only: Grid) -> list[str]:
     return others + ["frontend"] * ("linalg" not in (only.frontend or ["linalg"]))
 
 
-def programs(only: Grid, seed: int, indices: Iterator[int] | range) -> Iterator[Composed]:
+def programs(only: Grid, seed: int, indices: Iterable[int]) -> Iterator[Composed]:
     """Yield those of these programs that a selection admits, compiled as it says."""
     for index, target in zip(indices, itertools.cycle(only.target or ["host"]), strict=False):
         profiles = only.profile or _PROFILE_CYCLE

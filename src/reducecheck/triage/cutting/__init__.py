@@ -1,6 +1,6 @@
 """Shrinks any failing program by editing its IR. See docs/shrinking.md."""
 
-from reducecheck.triage.cutting.run import SHRINK_SECONDS, shrink_case
+from reducecheck.triage.cutting.run import SHRINK_SECONDS, cut_case, shrink_case
 from reducecheck.triage.cutting.shrunk import Ending, Shrunk
 
-__all__ = ["SHRINK_SECONDS", "Ending", "Shrunk", "shrink_case"]
+__all__ = ["SHRINK_SECONDS", "Ending", "Shrunk", "cut_case", "shrink_case"]

@@ -1,13 +1,15 @@
 """From a failing case to a small one with the same symptom."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 from reducecheck.core.feed import Feed, Witness
 from reducecheck.core.verdict import Stage, Status, Verdict
 from reducecheck.engine.execute import Engine
 from reducecheck.ir.edit.axes import Axes
+from reducecheck.ir.edit.summary import kind_of_step, summary_of_step
+from reducecheck.ir.model import Operation
 from reducecheck.oracle.interpreter.machine import Parameters
 from reducecheck.triage.case import Case
 from reducecheck.triage.cutting.sample import Sample
@@ -21,6 +23,11 @@ SHRINK_SECONDS = 120
 _UNREAD = Status.UNSUPPORTED, Stage.COMPILE
 _FEW_STEPS = 12  # more are rarely needed for a fault, and only hand its wrong values on
 
+_CUTS: tuple[Pass[Sample], ...] = (
+    Sample.fewer_results, Sample.fewer_steps, Sample.fewer_flags, Sample.static, Sample.bypasses,
+    Sample.fewer_weights,
+)  # fmt: skip
+
 
 class _Shrinking:
     def __init__(
@@ -29,6 +36,7 @@ class _Shrinking:
     ) -> None:  # fmt: skip
         self._case, self._verdict, self._progress = case, verdict, progress
         self.trials = Trials(engine, case, verdict, seconds, self._report)
+        self._steps: tuple[Operation, ...] = ()  # of the start
 
     def _report(self, _: Seen) -> None:
         if self._progress:
@@ -40,12 +48,15 @@ class _Shrinking:
             ending = Ending.UNCHANGED if ending is Ending.MINIMAL else ending
             return Shrunk(self._case, self._verdict, compiles=trials.compiles, ending=ending)
         feed = next(iter(best.job.feeds()), None) if self._case.feed else None
-        outputs, steps = best.outcome.outputs, best.sample.graph.steps
+        outputs, graph = best.outcome.outputs, best.sample.graph
+        steps, made = graph.steps, graph.makers.keys()
+        kept = (at for at, op in enumerate(self._steps) if any(v.name in made for v in op.results))
         return Shrunk(
             Case.of(best.job, Witness(feed, outputs) if feed else None),
             best.outcome.verdict.led_by(trials.failure.symptom), tuple(outputs), max(1, len(steps)),
             max(map(math.prod, filter(None, best.sample.shapes)), default=0), trials.compiles,
-            ending, tuple(op.name for op in steps),
+            ending, tuple(kind_of_step(graph, op) for op in steps),
+            tuple(summary_of_step(graph, op) for op in steps), tuple(kept),
         )  # fmt: skip
 
     def _shorter(self, sample: Sample) -> Iterator[Sample]:
@@ -57,7 +68,7 @@ class _Shrinking:
             dict(zip(Axes.of(results[example.result]), example.index, strict=False))
         )
 
-    def _shrink(self, start: Sample, passes: list[Pass[Sample]]) -> None:
+    def _shrink(self, start: Sample, passes: Sequence[Pass[Sample]]) -> None:
         shrink(start, passes, lambda sample: sample.order, self.trials.first_failing)
 
     def _still_fails(self, sample: Sample, style: Style) -> bool:
@@ -81,6 +92,7 @@ class _Shrinking:
                 start = start or (sample, trials.style)
         if start:
             trials.style, trials.otherwise_wrong = start[1], None
+            self._steps = start[0].graph.steps
             self._shrink(start[0], [Sample.islands])
             self._settle_for_the_cause()
 
@@ -118,18 +130,29 @@ class _Shrinking:
         rounded = Sample(replace(graph, inputs=inputs), best.sample.config)
         trials.first_failing(iter([rounded]))
 
-    def run(self, parameters: Parameters | None) -> None:
+    def cut(self) -> None:
+        self.trials.any_wrong_values = True
+        self._start(None)
+        if self.trials.best:
+            self._shrink(self.trials.best.sample, [*_CUTS, Sample.simpler_bodies])
+
+    def shrink(self, parameters: Parameters | None) -> None:
         self._start(parameters)
         if self.trials.best:
-            passes: list[Pass[Sample]] = [
-                Sample.fewer_results, Sample.fewer_steps, Sample.fewer_flags, Sample.static,
-                Sample.bypasses, Sample.fewer_weights, self._shorter, Sample.lower_ranks,
-                Sample.simpler_bodies, Sample.plainer,
-            ]  # fmt: skip
-            self._shrink(self.trials.best.sample, passes)
+            rest = [self._shorter, Sample.lower_ranks, Sample.simpler_bodies, Sample.plainer]
+            self._shrink(self.trials.best.sample, [*_CUTS, *rest])
             self._respell(self.trials.best.sample)
         if self.trials.best and self.trials.failure.status is Status.MISMATCH:
             self._round_values(self.trials.best)
+
+    def until_stopped(self, work: Callable[[], None]) -> Shrunk:
+        try:
+            work()
+        except OutOfTime:
+            return self.result(Ending.OUT_OF_TIME)
+        except KeyboardInterrupt:
+            return self.result(Ending.INTERRUPTED)
+        return self.result(Ending.MINIMAL)
 
 
 def shrink_case(
@@ -142,10 +165,13 @@ def shrink_case(
     the result with the best case so far: the caller saves that, and then stops.
     """
     shrinking = _Shrinking(engine, case, verdict, seconds, progress)
-    try:
-        shrinking.run(parameters)
-    except OutOfTime:
-        return shrinking.result(Ending.OUT_OF_TIME)
-    except KeyboardInterrupt:
-        return shrinking.result(Ending.INTERRUPTED)
-    return shrinking.result(Ending.MINIMAL)
+    return shrinking.until_stopped(lambda: shrinking.shrink(parameters))
+
+
+def cut_case(engine: Engine, case: Case, verdict: Verdict, seconds: float) -> Shrunk:
+    """Find only which ops fail, and leave their shapes and values.
+
+    Wrong values are followed to the first op that makes any, however they look there.
+    """
+    shrinking = _Shrinking(engine, case, verdict, seconds, None)
+    return shrinking.until_stopped(shrinking.cut)

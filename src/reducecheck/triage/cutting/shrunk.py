@@ -25,7 +25,9 @@ class Shrunk:
     elements: int = 0  # of the largest tensor
     compiles: int = 0
     ending: Ending = Ending.UNCHANGED
-    op_names: tuple[str, ...] = ()  # of those ops, in order
+    kinds: tuple[str, ...] = ()  # of those ops, in the words of `ir.edit.summary`
+    summaries: tuple[str, ...] = ()  # the same with their types
+    positions: tuple[int, ...] = ()  # of those ops among the ones that shrinking started from
 
     @property
     def size(self) -> str:

@@ -52,6 +52,10 @@ class Seen:
     outcome: Outcome
 
 
+def tensors_of(values: Sequence[Value]) -> tuple[Tensor, ...]:
+    return tuple(filter(None, (tensor_of(value.type) for value in values)))
+
+
 class Trials:
     def __init__(
         self, engine: Engine, case: Case, failure: Verdict, seconds: float,
@@ -60,6 +64,7 @@ class Trials:
         self._engine, self._case, self._on_better = engine, case, on_better
         self._deadline = time.monotonic() + seconds
         self.failure, self.style, self.compiles = failure, Style(), 0
+        self.any_wrong_values = False  # they count as the failure, whatever their symptom
         self.best: Seen | None = None
         self.last = failure  # of the last sample that was compiled alone
         self.otherwise_wrong: Sample | None = None  # the first to give other wrong values
@@ -91,13 +96,9 @@ class Trials:
         original, graph = self._case.program, sample.graph
         module = graph.module(name or original.function)
         text = spell.readable(module, name and f"{name}_") if self.style.verified else ""
-
-        def tensors(values: Sequence[Value]) -> tuple[Tensor, ...]:
-            return tuple(filter(None, (tensor_of(value.type) for value in values)))
-
         program = Program(
             spell.generic(module) if self.style.generic else text, name or original.function,
-            tensors(graph.arguments), tensors(graph.results), sample.config, original.echo,
+            tensors_of(graph.arguments), tensors_of(graph.results), sample.config, original.echo,
         )  # fmt: skip
         feed = self.feed(sample)
         return Job(program, lambda: [feed] if feed else [], interpreted(module, program))
@@ -132,6 +133,8 @@ class Trials:
         verdict, failure = outcome.verdict, self.failure
         shown = verdict.shows(failure.status, failure.symptom) and verdict.stage is failure.stage
         if not shown and verdict.status is Status.MISMATCH:
+            if self.any_wrong_values and failure.status is Status.MISMATCH:
+                return True
             self.otherwise_wrong = self.otherwise_wrong or sample
         return shown
 

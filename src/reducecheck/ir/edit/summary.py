@@ -1,0 +1,30 @@
+"""Each step of a small function in a few words, by which failures are grouped and recognised."""
+
+from reducecheck.ir.edit.graph import Graph
+from reducecheck.ir.edit.loops import reduced_loops, reduces
+from reducecheck.ir.model import Operation
+from reducecheck.ir.types import element_of, shape_of
+
+_WITH_A_BODY = ("linalg.generic", "linalg.reduce", "iree_linalg_ext.scan")
+_STARTS = {"linalg.fill": "fill", "arith.constant": "constant", "tensor.empty": "empty"}
+
+
+def kind_of_step(graph: Graph, op: Operation) -> str:
+    """Give words such as `linalg.generic reducing arith.addf from fill`."""
+    words = [op.name, *["reducing"] * (op.name == "linalg.generic" and reduces(op))]
+    if op.name in _WITH_A_BODY:
+        inner = (o.name for o in op.body.operations if o.results and o.name != "arith.constant")
+        words += dict.fromkeys(inner)
+    if reduced_loops(op):
+        makers = (graph.makers.get(init.name) for init in op.operands[-len(op.results) :])
+        starts = {_STARTS.get(maker.name, "computed") if maker else "argument" for maker in makers}
+        words += ["from", *sorted(starts)]
+    return " ".join(words)
+
+
+def summary_of_step(graph: Graph, op: Operation) -> str:
+    """Add the types to the kind, as in `tensor.pad on dynamic f32`."""
+    types = [value.type for value in (*op.operands, *op.results)]
+    elements = dict.fromkeys(name for t in types if (name := str(element_of(t))) != "index")
+    dynamic = ["dynamic"] * any(-1 in shape_of(type_) for type_ in types)
+    return " ".join([kind_of_step(graph, op), "on", *dynamic, *elements])
