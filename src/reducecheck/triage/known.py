@@ -40,6 +40,7 @@ class Entry(Table):
     kernels: Annotated[Several[str], AfterValidator(_filled)] = ()
     # For composed programs: the summaries of the ops and flags that fail together, as globs.
     ops: Annotated[Several[str], AfterValidator(_named_ops)] = ()
+    also: Annotated[Several[str], AfterValidator(_named_ops)] = ()  # ops that may be among them
     status: Status
     symptoms: Annotated[Several[str], AfterValidator(_filled)]
     reason: str
@@ -82,12 +83,13 @@ class Entry(Table):
         return any(fnmatchcase(result.id, glob) for glob in self.kernels)
 
     def explains(self, part: FailingPart) -> bool:
-        """Each op of the part must match a glob, and each glob an op."""
-        matches = [[fnmatchcase(op, glob) for glob in self.ops] for op in part.ops]
-        same = all(map(any, matches)) and all(map(any, zip(*matches, strict=True)))
-        verdict = part.verdict
+        """Each glob of `ops` must match an op of the part, and each of its ops some glob."""
+        verdict, allowed = part.verdict, self.ops + self.also
         return (
-            bool(matches) and same and all(self.covers(verdict.status, s) for s in verdict.symptoms)
+            bool(self.ops)
+            and all(any(fnmatchcase(op, glob) for op in part.ops) for glob in self.ops)
+            and all(any(fnmatchcase(op, glob) for glob in allowed) for op in part.ops)
+            and all(self.covers(verdict.status, symptom) for symptom in verdict.symptoms)
         )
 
     def covers(self, status: Status, symptom: Symptom) -> bool:

@@ -37,7 +37,7 @@ def _window(b: IrBuilder, sizes: Sequence[Size]) -> _Window:
         own.append(b.computed("subi", size, n - b.extent(count)) if by_length else count)
         by_start = from_end and not by_length and b.one_in(2)
         offsets.append(b.computed("subi", size, n - offset) if by_start else offset)
-        strides.append(stride)
+        strides.append(1 if count == 1 else stride)
     dropping = b.pick((0, 1, 1, 2))  # none of the axes of 1, all of them, or some
     kept = [size for size in own if size != 1 or not dropping or (dropping == 2 and b.one_in(2))]
     return _Window(f"[{joined(offsets)}] [{joined(own)}] [{joined(strides)}]", kept)
@@ -68,7 +68,7 @@ def embed(b: IrBuilder, x: SsaTensor) -> SsaTensor:
     own = list(x.sizes)
     if not own or b.one_in(4):
         own.insert(b.number(0, x.rank), 1)
-    strides = [b.pick((1, 1, 1, 1, 2)) for _ in own]
+    strides = [1 if n == 1 else b.pick((1, 1, 1, 1, 2)) for n in own]
     spare = [b.pick((0, 0, 1, 2, 3)) for _ in own]
     b.fits([b.extent(n) * s + more for n, s, more in zip(own, strides, spare, strict=True)])
     sizes = [
