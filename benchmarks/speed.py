@@ -1,9 +1,8 @@
-"""A sweep against two baselines, side by side on one core. Prints ratios; asserts nothing.
+"""A sweep against its baselines, side by side on one core. Prints ratios, and asserts nothing.
 
-python benchmarks/speed.py [--suite NAME]
+python benchmarks/speed.py [cold] [triage] [scale]
 """
 
-import argparse
 import itertools
 import os
 import subprocess
@@ -15,71 +14,100 @@ from pathlib import Path
 import numpy as np
 
 from reducecheck.core.dtypes import Tensor, dtype_of
-from reducecheck.engine.execute import Engine
-from reducecheck.generate.cost import batches
-from reducecheck.generate.inputs import feeds
-from reducecheck.generate.selection import Selection, plan
-from reducecheck.generate.source import programs_of, render_module
-from reducecheck.generate.suite import Grid
+from reducecheck.generate.ids import parse_id
+from reducecheck.generate.source import render_module
 from reducecheck.report.store import load_report
 from reducecheck.toolchain.find import resolve
 
 SCRIPTS = Path(sys.executable).parent
-FLAGS = ["--iree-hal-target-backends=llvm-cpu", "--iree-llvmcpu-target-cpu=host"]
-INPUTS = 18
-SAMPLE = 12
-# f16 is left out: a batch with an f16 maxnumf does not link, so it would have no baseline.
-DTYPES = ("f32", "bf16")
+TARGET = "x86-64-v3"
+FLAGS = ["--iree-hal-target-backends=llvm-cpu", f"--iree-llvmcpu-target-cpu={TARGET}"]
+SELECTION = f"--op max --op min --op softmax --dtype f32 --target {TARGET} --frontend linalg"
+MODULE = 24  # functions
+INPUTS = 18  # for each kernel in the loop by hand
+SAMPLE = 12  # kernels that the loop by hand is timed on
 
 
-def timed(action):
+def timed(action, *arguments):
     start = time.perf_counter()
-    action()
+    action(*arguments)
     return time.perf_counter() - start
 
 
-def by_hand(kernel, folder):
-    """The console scripts: one compile, and one process for each input."""
-    (folder / "k.mlir").write_text(render_module([kernel]))
-    command = [SCRIPTS / "iree-compile", "k.mlir", *FLAGS, "-o", "k.vmfb"]
-    subprocess.run(command, cwd=folder, check=True)
-    stack = next(feeds(kernel, 0, ["normal"])).arguments[0]
-    for values in itertools.islice(itertools.cycle(stack), INPUTS):
-        np.ascontiguousarray(values).tofile(folder / "in.bin")
-        command = [SCRIPTS / "iree-run-module", "--device=local-sync", "--module=k.vmfb"]
-        command += ["--function=f", f"--input={Tensor(values.shape, dtype_of(values))}=@in.bin"]
-        command += ["--output=@out.bin"]
-        subprocess.run(command, cwd=folder, check=True, stdout=subprocess.DEVNULL)
+def reducecheck(folder, words):
+    """Run a command, and give the peak memory of its largest process in bytes."""
+    command = [sys.executable, "-m", "reducecheck", *words.split()]
+    with (folder / "log").open("w") as log:
+        child = subprocess.Popen(command, cwd=folder, stdout=log, stderr=subprocess.STDOUT)
+        _, status, usage = os.wait4(child.pid, 0)
+    if os.waitstatus_to_exitcode(status) not in (0, 1):
+        sys.exit((folder / "log").read_text())
+    return usage.ru_maxrss * 1024
 
 
-def compile_only(kernels):
-    toolchain = resolve(None)
-    for batch in batches(kernels, 1):
-        with Engine(toolchain, 600).compiled(*programs_of(batch)):
-            pass
+def by_hand(kernels, folder):
+    """The console scripts: one compile for each kernel, and one process for each input."""
+    for kernel in kernels:
+        (folder / "k.mlir").write_text(render_module([kernel]))
+        command = [SCRIPTS / "iree-compile", "k.mlir", *FLAGS, "-o", "k.vmfb"]
+        subprocess.run(command, cwd=folder, check=True)
+        stack = next(kernel.feeds(0, ["normal"])).arguments[0]
+        for values in itertools.islice(itertools.cycle(stack), INPUTS):
+            np.ascontiguousarray(values).tofile(folder / "in.bin")
+            command = [SCRIPTS / "iree-run-module", "--device=local-sync", "--module=k.vmfb"]
+            command += ["--function=f", f"--input={Tensor(values.shape, dtype_of(values))}=@in.bin"]
+            command += ["--output=@out.bin"]
+            subprocess.run(command, cwd=folder, check=True, stdout=subprocess.DEVNULL)
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--suite", default="default")
-    suite = parser.parse_args().suite
-    os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
-    kernels = plan(Selection(suite, Grid(dtype=DTYPES))).kernels
-    sample = kernels[:: max(1, len(kernels) // SAMPLE)]
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        command = [SCRIPTS / "reducecheck", "sweep", "--suite", suite, "--jobs=1", "--out", folder]
-        command += [f"--dtype={dtype}" for dtype in DTYPES]
-        sweep = timed(lambda: subprocess.run(command, check=True, capture_output=True))
-        checks = load_report(folder).checks
-        floor = timed(lambda: compile_only(kernels))
-        hand = timed(lambda: [by_hand(k, folder) for k in sample]) * len(kernels) / len(sample)
-    print(f"{len(kernels)} kernels, {checks:,} checks, one core")
-    for what, seconds in (("by hand", hand), ("compile only", floor), ("sweep", sweep)):
-        print(f"{what:<14}{seconds / len(kernels):.3f} s a kernel")
-    print(f"by hand / sweep:      {hand / sweep:.1f} (from {len(sample)} kernels; aim: 6 or more)")
-    print(f"sweep / compile only: {sweep / floor:.2f} (aim: 1.5 or less)")
+def compile_only(modules, folder):
+    compiler = resolve(None).compiler
+    for mlir in modules:
+        command = [compiler, "-", *FLAGS, "--mlir-disable-threading", "-o", folder / "m.vmfb"]
+        subprocess.run(command, input=mlir.encode(), check=True)
+
+
+def cold(folder):
+    os.environ["REDUCECHECK_CACHE"] = str(folder / "cache")
+    first, second = (timed(reducecheck, folder, f"sweep {SELECTION} --jobs 1") for _ in range(2))
+    del os.environ["REDUCECHECK_CACHE"]
+    report = load_report(folder / "reducecheck-out")
+    kernels = [parse_id(result.id) for result in report.results]
+    modules = [render_module(kernels[i : i + MODULE]) for i in range(0, len(kernels), MODULE)]
+    floor = timed(compile_only, modules, folder)
+    sample = kernels[:: len(kernels) // SAMPLE]
+    hand = timed(by_hand, sample, folder) * len(kernels) / len(sample)
+    print(f"{len(kernels)} kernels, {report.checks:,} checks, {first:.1f} s")
+    print(f"sweep / compile only:        {first / floor:.2f} (aim: 1.2 or less)")
+    print(f"loop by hand / sweep:        {hand / first:.1f} (aim: 9 or more)")
+    print(f"second sweep / first:        {second / first:.2f} (aim: 0.4 or less)")
+
+
+def triage(folder):
+    resolve("3.12.0")
+    smoke = "sweep --suite smoke --iree 3.12.0 --jobs 1 --no-cache"
+    bare, full = (timed(reducecheck, folder, smoke + more) for more in (" --no-shrink", ""))
+    print(f"shrink and blame / neither:  {full / bare:.2f} (aim: 2.0 or less)")
+
+
+def scale(folder):
+    def grid(count):
+        shapes = "".join(f" --shape {2 + n % 7}x{17 + n}" for n in range(count))
+        return f"--op max --variant maximumf --dtype f32 --static --init identity{shapes}"
+
+    for what, selection in (("kernels", grid), ("programs", lambda count: f"--programs {count}")):
+        figures = []
+        for count in (25, 250):
+            start = time.perf_counter()
+            peak = reducecheck(folder, f"sweep {selection(count)} --jobs 1 --no-cache --no-shrink")
+            figures.append((time.perf_counter() - start, peak))
+        seconds, memory = np.divide(figures[1], figures[0])
+        print(f"250 {what} / 25:".ljust(29) + f"{seconds:.1f} in time, {memory:.1f} in memory")
 
 
 if __name__ == "__main__":
-    main()
+    os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
+    parts = {"cold": cold, "triage": triage, "scale": scale}
+    for part in sys.argv[1:] or parts:
+        with tempfile.TemporaryDirectory() as name:
+            parts[part](Path(name))

@@ -113,6 +113,18 @@ def test_scalars_are_passed_and_returned():
     assert reducecheck.evaluate(SCALARS, [np.arange(4, dtype=np.float32), 2, 1.5])[0] == 3
 
 
+def test_a_function_that_keeps_state_is_judged_on_its_first_call():
+    running_total = """util.global private mutable @total = dense<0.0> : tensor<4xf32>
+    func.func @f(%x: tensor<4xf32>) -> tensor<4xf32> {
+      %before = util.global.load @total : tensor<4xf32>
+      %after = arith.addf %before, %x : tensor<4xf32>
+      util.global.store %after, @total : tensor<4xf32>
+      return %after : tensor<4xf32>
+    }"""
+    report = reducecheck.check(running_total)
+    assert report.ok and report.checks > 1
+
+
 def test_unsigned_results_are_shown_as_unsigned():
     same = "func.func @f(%x: tensor<2xui8>) -> tensor<2xui8> { return %x : tensor<2xui8> }"
     x = np.array([200, 1], np.uint8)

@@ -42,3 +42,8 @@ class Program:
     # of a program in a front end's dialect does not pass through the importer under test.
     reference: str = ""
     archives: tuple[Archive, ...] = ()
+
+    @property
+    def keeps_state(self) -> bool:
+        """Whether a call may change what the next one returns. Text of any release can tell."""
+        return any(name in self.mlir for name in ("util.global.store", "ml_program.global_store"))

@@ -21,9 +21,14 @@ from reducecheck.engine.execute import SOURCE_NAME, Engine, Outcome
 from reducecheck.engine.job import Settings, job_for
 from reducecheck.generate.source import Source, programs_of
 from reducecheck.toolchain.cache import ModuleCache
+from reducecheck.toolchain.compiler import optional_flags
 from reducecheck.toolchain.fault import Fault
 from reducecheck.toolchain.find import Toolchain
 
+# Neither changes a dispatch's instructions. The second records the commands of each call anew, and
+# spares the compiler a global for each function, whose optimisation is a sixth of a batch's time.
+_NO_DEBUG_SYMBOLS = "--iree-llvmcpu-debug-symbols=false"
+_NO_MEMOIZATION = "--iree-hal-memoization=false"
 _FEW = 6  # a failed batch no larger than this is not worth halving
 _SLOWER = 10  # a batch hangs only if it takes this many times as long as its programs alone
 _WITNESS_BYTES = 2**18  # larger ones are found again when they are needed, unless they are rare
@@ -92,17 +97,22 @@ class Batcher:
             yield from map(self.alone, rest)
             return
         programs, start = programs_of(rest), time.monotonic()
+        engine, shortcuts = self._engine.with_time_for(programs), self._shortcuts(rest)
         with contextlib.ExitStack() as stack:
             try:
-                module = stack.enter_context(
-                    self._engine.with_time_for(programs).compiled(*programs)
-                )
+                module = stack.enter_context(engine.compiled(*programs, extra=shortcuts))
             except Fault as fault:
                 yield from self._after_failed_compile(rest, programs, fault)
                 return
             share = (time.monotonic() - start) / len(rest)
             for source, program in zip(rest, programs, strict=True):
                 yield self._in_batch(source, program, module, rest, share)
+
+    def _shortcuts(self, sources: Sequence[Source]) -> list[str]:
+        """Give the flags that make a batch compile sooner, as far as the toolchain has them."""
+        wanted = [_NO_DEBUG_SYMBOLS]
+        wanted += [] if any(source.tests_host_code for source in sources) else [_NO_MEMOIZATION]
+        return optional_flags(self.toolchain, sources[0].config, wanted)
 
     def _in_batch(
         self, source: Source, program: Program, module: Path, batch: Sequence[Source], share: float

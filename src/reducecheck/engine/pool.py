@@ -19,6 +19,7 @@ from multiprocessing.connection import Connection
 from typing import Any, TypeVar
 
 from reducecheck.errors import CannotCheck, ReducecheckError
+from reducecheck.toolchain.process import NUMPY_SETTINGS
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -90,7 +91,7 @@ class Pool:
             self._workers[ours] = subprocess.Popen(
                 [sys.executable, "-c", _BOOTSTRAP, str(theirs.fileno()), *sys.path],
                 stdin=subprocess.PIPE, pass_fds=[theirs.fileno()], start_new_session=True,
-                env={"OPENBLAS_NUM_THREADS": "1", **os.environ},
+                env={**NUMPY_SETTINGS, **os.environ},
             )  # fmt: skip
         return ours
 

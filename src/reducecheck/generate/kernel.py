@@ -24,6 +24,8 @@ _CARRIED_CALLS = 3
 
 @dataclass(frozen=True)
 class Kernel(Parameters, Source):
+    tests_host_code = False
+
     @property
     def parameters(self) -> Mapping[str, Any]:
         values = {field.name: getattr(self, field.name) for field in fields(self)}

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 from reducecheck.core.dtypes import Array
 from reducecheck.core.feed import Feed
@@ -18,6 +18,10 @@ class Source(ABC):
 
     `generate.ids.parse_id` rebuilds a source from its id.
     """
+
+    # It is also meant to test the code between its dispatches, which a batch must then leave as
+    # users get it.
+    tests_host_code: ClassVar[bool] = True
 
     @property
     @abstractmethod

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import math
 import os
 import select
 import subprocess
@@ -23,15 +24,20 @@ from reducecheck.toolchain.find import Bindings, Toolchain
 from reducecheck.toolchain.process import Finished
 
 _START_SECONDS = 60
+_KEPT_BYTES = (
+    2**26
+)  # of the file that tensors travel in: writing over it is quicker than growing it
 
 
 class Worker:
     def __init__(self, bindings: Bindings) -> None:
         self._stderr = tempfile.TemporaryFile("a+b", dir=process.scratch_root())  # noqa: SIM115
+        self._tensors = tempfile.TemporaryFile(buffering=0, dir=process.scratch_root())  # noqa: SIM115
+        script, shared = Path(__file__).with_name("worker.py"), self._tensors.fileno()
         self._child = process.start(
-            [bindings.python, "-I", Path(__file__).with_name("worker.py"), bindings.packages],
+            [bindings.python, "-I", script, bindings.packages, str(shared)], pass_fds=[shared],
             stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=self._stderr, bufsize=0,
-            env={**os.environ, "OPENBLAS_NUM_THREADS": "1"},
+            env={**os.environ, **process.NUMPY_SETTINGS},
         )  # fmt: skip
         self.alive = True
         self.serving = False
@@ -41,7 +47,7 @@ class Worker:
         if self.alive:
             self.alive = self.serving = False
             process.stop(self._child)
-            for pipe in (self._child.stdin, self._child.stdout):
+            for pipe in (self._child.stdin, self._child.stdout, self._tensors):
                 if pipe:
                     pipe.close()
 
@@ -87,30 +93,25 @@ class Worker:
     def call(
         self, arguments: Sequence[Array], calls: int, echo: bool, timeout: float
     ) -> list[Array]:
-        with process.scratch() as folder:
-            described = []
-            for index, stack in enumerate(arguments):
-                dtype, file = dtype_of(stack), folder / f"in{index}"
-                np.ascontiguousarray(stack).view(dtype.unsigned).tofile(file)
-                described.append({
-                    "file": str(file), "shape": stack.shape[1:], "type": dtype.name,
-                    "storage": dtype.unsigned.str,
-                })  # fmt: skip
-            request = {
-                "arguments": described,
-                "calls": calls,
-                "echo": echo,
-                "out": str(folder / "out"),
-            }
-            outputs = []
-            for index, result in enumerate(self.ask(request, timeout)["results"]):
-                if result["type"] not in DTYPES:
-                    raise unsupported(
-                        f"result {index} has a type that cannot be compared", Stage.RUN
-                    )
-                flat = np.fromfile(folder / f"out{index}", DTYPES[result["type"]].numpy)
-                outputs.append(flat.reshape(calls, *result["shape"]))
-            return outputs
+        tensors, described = self._tensors, []
+        tensors.seek(0)
+        for stack in arguments:
+            dtype = dtype_of(stack)
+            np.ascontiguousarray(stack).view(dtype.unsigned).tofile(tensors)
+            storage = dtype.unsigned.str
+            described.append({"shape": stack.shape[1:], "type": dtype.name, "storage": storage})
+        results = self.ask({"arguments": described, "calls": calls, "echo": echo}, timeout)
+        tensors.seek(0)
+        outputs = []
+        for index, result in enumerate(results["results"]):
+            if result["type"] not in DTYPES:
+                raise unsupported(f"result {index} has a type that cannot be compared", Stage.RUN)
+            shape = (calls, *result["shape"])
+            flat = np.fromfile(tensors, DTYPES[result["type"]].numpy, math.prod(shape))
+            outputs.append(flat.reshape(shape))
+        if tensors.seek(0, os.SEEK_END) > _KEPT_BYTES:
+            tensors.truncate(0)
+        return outputs
 
 
 class _Workers(LRUCache[Toolchain, Worker | None]):

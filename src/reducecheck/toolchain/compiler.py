@@ -110,6 +110,12 @@ def backend_flags(toolchain: Toolchain) -> tuple[str, ...]:
     return new if _lacks(toolchain, old[0]) else old
 
 
+def optional_flags(toolchain: Toolchain, config: Config, flags: Sequence[str]) -> list[str]:
+    """Keep the flags that the toolchain is known to have, and that the config does not set."""
+    usable = known_flags(toolchain) - set(map(_name, config.flags))
+    return [flag for flag in flags if _name(flag) in usable]
+
+
 def flags_for(toolchain: Toolchain, config: Config) -> list[str]:
     """Raises an `unsupported` fault if the toolchain lacks the CPU or a flag."""
     target = find_target(toolchain, config.target)

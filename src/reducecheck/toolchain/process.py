@@ -25,6 +25,13 @@ for group in $groups; do kill -s KILL -- "-$group"; done
 rm -rf -- "$1"
 """
 _KEPT_BYTES = 2**18
+# For the Python processes that we start. They run side by side, so each keeps to one thread. By
+# default glibc would hand every temporary array back to the kernel, and fault it in again.
+NUMPY_SETTINGS = {
+    "OPENBLAS_NUM_THREADS": "1",
+    "MALLOC_MMAP_THRESHOLD_": str(2**25),
+    "MALLOC_TRIM_THRESHOLD_": str(2**27),
+}
 
 
 class _Reaper:

@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from pathlib import Path
 
+import numpy as np
+
 from reducecheck.core.dtypes import Array, Tensor
 from reducecheck.core.program import Config, Program
 from reducecheck.core.verdict import Stage
@@ -72,8 +74,7 @@ def run_module(toolchain: Toolchain, module: Path, program: Program, timeout: fl
 
 
 @contextlib.contextmanager
-def loaded(toolchain: Toolchain, module: Path, program: Program, timeout: float) -> Iterator[Call]:
-    """With `program.echo`, the outputs end with the arguments as they are after the call."""
+def _loaded(toolchain: Toolchain, module: Path, program: Program, timeout: float) -> Iterator[Call]:
     emulator, echo = emulator_for(toolchain, program.config), program.echo
     with contextlib.ExitStack() as stack:
         serving = bindings.serving(toolchain, module, program, timeout)
@@ -82,3 +83,21 @@ def loaded(toolchain: Toolchain, module: Path, program: Program, timeout: float)
             return
     tool = run_module(toolchain, module, program, timeout)
     yield lambda arguments, calls, results: tool.call(arguments, calls, results, echo)
+
+
+def loaded(
+    toolchain: Toolchain, module: Path, program: Program, timeout: float
+) -> contextlib.AbstractContextManager[Call]:
+    """With `program.echo`, the outputs end with the arguments as they are after the call."""
+
+    def afresh(arguments: Sequence[Array], calls: int, results: Sequence[Tensor]) -> list[Array]:
+        """The oracle judges each call as the first, so none may see what another has stored."""
+        outputs = []
+        for index in range(calls):
+            with _loaded(toolchain, module, program, timeout) as call:
+                outputs.append(call([stack[index : index + 1] for stack in arguments], 1, results))
+        return [np.concatenate(column) for column in zip(*outputs, strict=True)]
+
+    if program.keeps_state:
+        return contextlib.nullcontext(afresh)
+    return _loaded(toolchain, module, program, timeout)

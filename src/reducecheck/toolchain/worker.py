@@ -2,12 +2,13 @@
 
 It imports the runtime once and forks for each function, so that every kernel starts in a clean
 process, and one that crashes or corrupts memory costs a fork. Requests and replies are JSON, a line
-each, in lockstep; tensors travel in files.
+each, in lockstep; tensors travel in one file that both sides have open.
 """
 
 from __future__ import annotations
 
 import json
+import math
 import os
 import sys
 import traceback
@@ -55,43 +56,50 @@ def serve(rt: Any, np: Any, opened: Any, reply: Any) -> None:
     if function is None:
         raise LookupError(f"the module has no function {opened['function']}")
     device, usage = config.device, rt.BufferUsage.DEFAULT | rt.BufferUsage.MAPPING
+    allocate, memory = device.allocator.allocate_buffer_copy, rt.MemoryType.DEVICE_LOCAL
+    tensors = os.fdopen(int(sys.argv[2]), "r+b", buffering=0)
     reply({"ready": True})
 
-    while "arguments" in (request := receive()):
-        arguments = [
-            (np.fromfile(a["file"], a["storage"]).reshape(request["calls"], *a["shape"]),
-             getattr(rt.HalElementType, ELEMENT_TYPES[a["type"]]))
-            for a in request["arguments"]
+    def invoke(arguments: list[Any], call: int, last: bool, echo: bool) -> list[Any]:
+        inputs, outputs = rt.VmVariantList(len(arguments)), rt.VmVariantList(1)
+        views = [
+            allocate(memory_type=memory, allowed_usage=usage, device=device,
+                     buffer=stack[call, ...], element_type=element)
+            for stack, element in arguments
         ]  # fmt: skip
-        files: list[Any] = []
-        for call in range(request["calls"]):
-            inputs, outputs = rt.VmVariantList(len(arguments)), rt.VmVariantList(1)
-            views = [
-                device.allocator.allocate_buffer_copy(
-                    memory_type=rt.MemoryType.DEVICE_LOCAL, allowed_usage=usage, device=device,
-                    buffer=stack[call, ...], element_type=element,
-                )
-                for stack, element in arguments
-            ]  # fmt: skip
-            if call + 1 == request["calls"]:
-                arguments.clear()  # a large tensor need not be held twice
-            for view in views:
-                inputs.push_ref(view)
-            context.invoke(function, inputs, outputs)
-            results = [outputs.get_as_object(i, rt.HalBufferView) for i in range(len(outputs))]
-            results += views if request["echo"] else []
+        if last:
+            arguments.clear()  # a large tensor need not be held twice
+        for view in views:
+            inputs.push_ref(view)
+        context.invoke(function, inputs, outputs)
+        results = [outputs.get_as_object(i, rt.HalBufferView) for i in range(len(outputs))]
+        return results + views if echo else results
+
+    def bits_of(view: Any) -> Any:
+        storage = np.dtype(f"u{(int(view.element_type) & 0xFF) // 8}")
+        shape = view.shape
+        return view.map().asarray(shape, storage) if all(shape) else np.empty(shape, storage)
+
+    while "arguments" in (request := receive()):
+        calls, arguments = request["calls"], []
+        tensors.seek(0)
+        for given in request["arguments"]:
+            shape = (calls, *given["shape"])
+            stack = np.fromfile(tensors, given["storage"], math.prod(shape)).reshape(shape)
+            arguments.append((stack, getattr(rt.HalElementType, ELEMENT_TYPES[given["type"]])))
+            del stack
+        for call in range(calls):
+            results = invoke(arguments, call, call + 1 == calls, request["echo"])
+            values = [bits_of(result)[None] for result in results]
             if not call:
-                files = [open(f"{request['out']}{i}", "wb") for i in range(len(results))]  # noqa: PTH123, SIM115
-                types = [
-                    {"shape": list(r.shape), "type": type_name(int(r.element_type))}
-                    for r in results
-                ]
-                storage = [np.dtype(f"u{(int(r.element_type) & 0xFF) // 8}") for r in results]
-            for result, out, dtype in zip(results, files, storage):  # noqa: B905
-                if all(result.shape):
-                    out.write(result.map().asarray(result.shape, dtype).data)
-        for out in files:
-            out.close()
+                stacks = values if calls == 1 else [np.repeat(v, calls, axis=0) for v in values]
+            else:
+                for stack, value in zip(stacks, values):  # noqa: B905
+                    stack[call] = value.reshape(stack.shape[1:])
+        tensors.seek(0)
+        for stack in stacks:
+            stack.tofile(tensors)
+        types = [{"shape": list(r.shape), "type": type_name(int(r.element_type))} for r in results]
         reply({"results": types})
 
 
