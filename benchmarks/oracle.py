@@ -74,9 +74,8 @@ def main():
                     pass
             seconds[oracle] += time.process_time() - start
     old, new = seconds.values()
-    print(
-        f"{SAMPLE} nightly kernels: {new / old:.2f} x the time, {(new - old) / SAMPLE * 1e3:+.0f} ms each"
-    )
+    extra = (new - old) / SAMPLE * 1e3
+    print(f"{SAMPLE} nightly kernels: {new / old:.2f} x the time, {extra:+.0f} ms each")
 
 
 if __name__ == "__main__":
