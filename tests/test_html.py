@@ -17,6 +17,7 @@ from reducecheck.generate.kernel import Kernel
 from reducecheck.report.html import to_html
 from reducecheck.toolchain.compiler import HOST_ARCH
 from reducecheck.toolchain.find import resolve
+from reducecheck.triage.blame.difference import difference
 from reducecheck.triage.evidence import findings_of
 from reducecheck.triage.investigate import investigate
 
@@ -151,3 +152,23 @@ def test_ten_thousand_kernels_make_a_small_page_that_hides_no_failure(show, brow
     cells = heat(browser, "by-extent")["max maximumf"]
     assert (cells["\u22648192"], cells["\u226416384"]) == ("wrong", "pass")
     assert len(find(".kernels pre")[0].get_attribute("textContent").splitlines()) == 4097
+
+
+def test_the_page_shows_the_guilty_pass_as_a_diff_and_says_who_shares_it(show):
+    before, after = "%0 = a\n%1 = vector.reduction <b>", "%0 = a\n%1 = llvm.select <script>"
+    finding = Finding(
+        "max is wrong", Status.MISMATCH, "wrong-value", (), passes=("to-llvm",),
+        blame=("guilty pass: to-llvm",), diff=difference(before, after), bundle="findings/01",
+    )  # fmt: skip
+    find = show(Report(ToolchainInfo("3.12.0"), Run(), (), (finding, finding)))
+    assert find(".shared")[0].text == "Findings 1 and 2 come from the same pass, to-llvm."
+    find(".change summary")[0].click()
+    removed, added = find(".diff del")[0], find(".diff ins")[0]
+    assert (removed.text, added.text) == (
+        "-%1 = vector.reduction <b>",
+        "+%1 = llvm.select <script>",
+    )
+    assert removed.location["y"] < added.location["y"]
+    colours = {line.value_of_css_property("background-color") for line in find(".diff > *")}
+    assert len(colours) == 3 and not find("script")
+    assert find(".change a")[0].get_attribute("href").endswith("/findings/01/before.mlir")

@@ -14,7 +14,7 @@ from reducecheck.core.verdict import Stage, Status, Verdict
 from reducecheck.engine.execute import Engine
 from reducecheck.generate.source import Source
 from reducecheck.oracle.symptoms import number
-from reducecheck.triage.blame import Sighting
+from reducecheck.triage.blame import FailedCall
 from reducecheck.triage.blame.finding import blamed
 from reducecheck.triage.bundle import Bundle, write_bundle
 from reducecheck.triage.case import Case
@@ -87,7 +87,7 @@ def document(
         finding = _retried(engine, finding, failure, thorough)
     # Each look at a hang costs the whole timeout, so that is left for `reducecheck blame`.
     if thorough and (upstream or finding.status is not Status.TIMEOUT):
-        finding = blamed(folder, engine, finding, Sighting(case, verdict, outputs), upstream)
+        finding = blamed(folder, engine, finding, FailedCall(case, verdict, outputs), upstream)
     config = portable(engine, case, verdict)
     minimal = failure.source.on_target(config.target).id if failure.source else ""
     finding = replace(finding, minimal=minimal)

@@ -4,25 +4,25 @@ from reducecheck.core.verdict import Stage, Status
 from reducecheck.engine.execute import Engine
 from reducecheck.toolchain.fault import Fault
 from reducecheck.triage.blame.answer import FILES, Blame
-from reducecheck.triage.blame.judge import Sighting
+from reducecheck.triage.blame.judge import FailedCall
 from reducecheck.triage.blame.stopped import blame_stop
 from reducecheck.triage.blame.wrong import blame_result
 
-__all__ = ["FILES", "Blame", "Sighting", "blame"]
+__all__ = ["FILES", "Blame", "FailedCall", "blame"]
 
 MOST_CHARACTERS = 2**20  # of a program; the compiler prints it again after every pass
 
 
-def blame(engine: Engine, sighting: Sighting) -> Blame:
+def blame(engine: Engine, failed: FailedCall) -> Blame:
     """Look for the guilty pass. Where it cannot be found, the answer says why."""
-    verdict = sighting.verdict
-    if len(sighting.case.program.mlir) > MOST_CHARACTERS:
+    verdict = failed.verdict
+    if len(failed.case.program.mlir) > MOST_CHARACTERS:
         return Blame((), f"the program is longer than {MOST_CHARACTERS >> 20} MB; shrink it first")
     try:
         if verdict.stage is Stage.COMPILE:
-            return blame_stop(engine, sighting.case.program, verdict)
+            return blame_stop(engine, failed.case.program, verdict)
         if verdict.status is Status.TIMEOUT:
             return Blame((), "a snapshot cannot show that a kernel never ends")
-        return blame_result(engine, sighting)
+        return blame_result(engine, failed)
     except Fault as fault:
         return Blame((), fault.gist)

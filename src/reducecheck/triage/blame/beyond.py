@@ -10,16 +10,16 @@ from reducecheck.engine.execute import Engine
 from reducecheck.toolchain import llvm
 from reducecheck.toolchain.snapshots import headers_of
 from reducecheck.triage.blame.answer import Blame, Listings
-from reducecheck.triage.blame.judge import Sighting
+from reducecheck.triage.blame.judge import FailedCall
 from reducecheck.triage.blame.search import boundary
 from reducecheck.triage.blame.timeline import CHANGES, LAST_STAGE, State, names_of
 
 _RUNS_LLVM = "iree-hal-serialize-target-executables"
 
 
-def _fails(engine: Engine, sighting: Sighting, program: Program) -> bool | None:
+def _fails(engine: Engine, failed: FailedCall, program: Program) -> bool | None:
     """Whether a changed program fails as the case did. None if it neither does that nor passes."""
-    verdict, seen = replace(sighting.case, program=program).run(engine).verdict, sighting.verdict
+    verdict, seen = replace(failed.case, program=program).run(engine).verdict, failed.verdict
     if verdict.status is Status.PASS:
         return False
     return True if verdict.status is seen.status and verdict.stage is seen.stage else None
@@ -30,20 +30,20 @@ def _resumed(program: Program, mlir: str) -> Program:
     return replace(program, mlir=mlir, config=replace(program.config, flags=flags))
 
 
-def _in_optional_pass(engine: Engine, sighting: Sighting) -> Blame | None:
-    toolchain, timeout, program = engine.toolchain, engine.timeout, sighting.case.program
+def _in_optional_pass(engine: Engine, failed: FailedCall) -> Blame | None:
+    toolchain, timeout, program = engine.toolchain, engine.timeout, failed.case.program
 
     def limited(passes: int) -> Program:
         return replace(program, config=llvm.limited(program.config, passes))
 
-    if (without := _fails(engine, sighting, limited(0))) is True:
+    if (without := _fails(engine, failed, limited(0))) is True:
         return None
     runs = llvm.optional_passes(toolchain, program, timeout)
     start = 0 if without is False else -1
     tries = iter(range(4 * len(runs).bit_length()))  # each costs a compile, even without an answer
 
     def fails(passes: int) -> bool | None:
-        return None if next(tries, None) is None else _fails(engine, sighting, limited(passes))
+        return None if next(tries, None) is None else _fails(engine, failed, limited(passes))
 
     right, wrong = boundary(start, len(runs), fails) if runs else (-1, 0)
     if right < 0:
@@ -60,14 +60,15 @@ def _in_optional_pass(engine: Engine, sighting: Sighting) -> Blame | None:
 
 
 def _in_llvm(found: Blame, states: Sequence[State]) -> Blame:
-    unconverted = (state.mlir for state in reversed(states) if '"llvm.func"' not in state.mlir)
+    function = re.compile(rf'"func\.func".*sym_name = "{re.escape(found.symbol) or ".*"}"')
+    unconverted = (state.mlir for state in reversed(states) if function.search(state.mlir))
     return replace(found, before=next(unconverted, ""), after=states[-1].mlir, in_llvm=True)
 
 
-def _in_back_end(engine: Engine, sighting: Sighting, mlir: str) -> Blame | None:
+def _in_back_end(engine: Engine, failed: FailedCall, mlir: str) -> Blame | None:
     """The host's code stays the same, so only the back end can make this difference."""
-    generic = _resumed(sighting.case.program, llvm.for_generic_cpu(mlir))
-    if generic.mlir == mlir or _fails(engine, sighting, generic) is not False:
+    generic = _resumed(failed.case.program, llvm.for_generic_cpu(mlir))
+    if generic.mlir == mlir or _fails(engine, failed, generic) is not False:
         return None
     reason = (
         "in the part of LLVM's back end that cannot be skipped, such as instruction selection: "
@@ -76,12 +77,12 @@ def _in_back_end(engine: Engine, sighting: Sighting, mlir: str) -> Blame | None:
     return Blame((_RUNS_LLVM,), reason)
 
 
-def blame_beyond(engine: Engine, sighting: Sighting, states: Sequence[State]) -> Blame:
+def blame_beyond(engine: Engine, failed: FailedCall, states: Sequence[State]) -> Blame:
     """Give the pass or the range, on the assumption that the last of the states is right."""
     last = states[-1].mlir
-    if found := _in_optional_pass(engine, sighting) or _in_back_end(engine, sighting, last):
+    if found := _in_optional_pass(engine, failed) or _in_back_end(engine, failed, last):
         return _in_llvm(found, states)
-    resumed = _resumed(sighting.case.program, last)
+    resumed = _resumed(failed.case.program, last)
     later = names_of(headers_of(engine.toolchain, resumed, CHANGES, engine.timeout))
     reason = (
         "the program is right in the LLVM dialect, and wrong without LLVM's optional passes too, "

@@ -11,14 +11,14 @@ from reducecheck.toolchain.find import resolve
 from reducecheck.toolchain.versions import release_key
 from reducecheck.triage.blame import blame
 from reducecheck.triage.blame.answer import Blame
-from reducecheck.triage.blame.judge import Sighting
+from reducecheck.triage.blame.judge import FailedCall
 from reducecheck.triage.blame.scope import scope_of
 from reducecheck.triage.upstream import Culprit, Reproducer, reproduce
 
 
-def on_installed(engine: Engine, sighting: Sighting) -> str:
+def on_installed(engine: Engine, failed: FailedCall) -> str:
     """Say how the case fares on the installed IREE, if that is newer than the toolchain."""
-    release, seen = engine.toolchain.release, sighting.verdict
+    release, seen = engine.toolchain.release, failed.verdict
     if not engine.toolchain.spec or not release:
         return ""
     try:
@@ -27,7 +27,7 @@ def on_installed(engine: Engine, sighting: Sighting) -> str:
         return ""
     if not installed.release or release_key(installed.release) <= release_key(release):
         return ""
-    verdict = sighting.case.run(replace(engine, toolchain=installed)).verdict
+    verdict = failed.case.run(replace(engine, toolchain=installed)).verdict
     who = f"the installed IREE {installed.version}"
     if verdict.shows(seen.status, seen.symptom):
         return f"{who} still has this fault"
@@ -38,9 +38,9 @@ def on_installed(engine: Engine, sighting: Sighting) -> str:
     return f"{who} fails this case in another way: {verdict}"
 
 
-def _upstream(folder: Path, engine: Engine, sighting: Sighting, found: Blame) -> str:
+def _upstream(folder: Path, engine: Engine, failed: FailedCall, found: Blame) -> str:
     before = scope_of(found.before, found.after, found.symbol)
-    case, verdict, outputs = sighting.case, sighting.verdict, sighting.outputs
+    case, verdict, outputs = failed.case, failed.verdict, failed.outputs
     culprit = Culprit(case, verdict, outputs, found.passes[0], before, found.in_llvm)
     shown = reproduce(engine.toolchain, culprit, engine.timeout)
     if isinstance(shown, Reproducer):
@@ -49,17 +49,17 @@ def _upstream(folder: Path, engine: Engine, sighting: Sighting, found: Blame) ->
 
 
 def blamed(
-    folder: Path, engine: Engine, finding: Finding, sighting: Sighting, upstream: bool
+    folder: Path, engine: Engine, finding: Finding, failed: FailedCall, upstream: bool
 ) -> Finding:
     """Write the files of the answer into the bundle's folder, with `upstream` a reproducer too."""
-    found = blame(engine, sighting)
+    found = blame(engine, failed)
     shown = found.readable(engine)
     folder.mkdir(parents=True, exist_ok=True)
     shown.write(folder)
     lines = [found.summary]
     if upstream and found.outcome == "found" and found.before:
-        lines.append(_upstream(folder, engine, sighting, found))
-    lines.append(on_installed(engine, sighting))
+        lines.append(_upstream(folder, engine, failed, found))
+    lines.append(on_installed(engine, failed))
     return replace(
         finding, passes=found.passes, blame=tuple(filter(None, lines)), diff=shown.difference
     )

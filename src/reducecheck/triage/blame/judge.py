@@ -11,6 +11,7 @@ from reducecheck.core.verdict import Status, Verdict
 from reducecheck.errors import BadInput, CannotCheck
 from reducecheck.ir.model import Operation
 from reducecheck.ir.reader import read
+from reducecheck.load.parameters import Weights
 from reducecheck.oracle.interpreter.lowered import TooSlow, World, execute
 from reducecheck.triage.case import Case
 
@@ -22,7 +23,7 @@ _ALIKE = 0.05  # the relative distance within which two wrong values are taken f
 
 
 @dataclass(frozen=True)
-class Sighting:
+class FailedCall:
     """A case, and how it failed when it was compiled and run."""
 
     case: Case
@@ -48,9 +49,10 @@ class SnapshotJudge:
     be misread by the interpreter, or hold another fault, so it is left unjudged.
     """
 
-    def __init__(self, sighting: Sighting) -> None:
-        self._case, self._seen = sighting.case, sighting.outputs
-        self._crashed = sighting.verdict.status is Status.CRASH
+    def __init__(self, failed: FailedCall) -> None:
+        self._case, self._seen = failed.case, failed.outputs
+        self._crashed = failed.verdict.status is Status.CRASH
+        self._weights = Weights(failed.case.program.archives)
         self._deadline = time.process_time() + SECONDS
 
     def is_wrong(self, mlir: str, in_place: bool, thorough: bool) -> bool:
@@ -75,11 +77,10 @@ class SnapshotJudge:
         return False
 
     def _run(self, module: Operation, world: World) -> tuple[list[Array], bool]:
-        program, seconds = self._case.program, self._deadline - time.process_time()
+        program, arguments = self._case.program, self._case.arguments
+        seconds = min(self._deadline - time.process_time(), _SECONDS_EACH)
         try:
-            ran = execute(
-                module, program.function, self._case.arguments, world, min(seconds, _SECONDS_EACH)
-            )
+            ran = execute(module, program.function, arguments, world, seconds, self._weights)
         except TooSlow:
             raise Unjudged("it takes too long to interpret") from None
         except (BadInput, CannotCheck) as error:

@@ -1,20 +1,22 @@
 """Searches the snapshots of a program that compiles, and then gives a wrong result or crashes."""
 
 from collections import Counter
+from itertools import pairwise
 
 from reducecheck.engine.execute import Engine
 from reducecheck.triage.blame.answer import Blame
 from reducecheck.triage.blame.beyond import blame_beyond
-from reducecheck.triage.blame.judge import Sighting, SnapshotJudge, Unjudged
+from reducecheck.triage.blame.dataflow import dataflow
+from reducecheck.triage.blame.judge import FailedCall, SnapshotJudge, Unjudged
 from reducecheck.triage.blame.search import boundary
 from reducecheck.triage.blame.timeline import State, as_read, names_of, timeline
 
 
-class _Search:
+class _StateSearch:
     """State -1 is the source, and the state after the last is the compiled program."""
 
-    def __init__(self, sighting: Sighting, states: list[State]) -> None:
-        self._judge, self._states = SnapshotJudge(sighting), states
+    def __init__(self, failed: FailedCall, states: list[State]) -> None:
+        self._judge, self._states = SnapshotJudge(failed), states
         self.reasons: dict[int, str] = {}  # why each state could not be judged
 
     def is_wrong(self, state: State, at: int, thorough: bool) -> bool | None:
@@ -49,25 +51,35 @@ class _Search:
         return f"some snapshots cannot be judged: {between.most_common(1)[0][0]}"
 
 
-def blame_result(engine: Engine, sighting: Sighting) -> Blame:
-    program = sighting.case.program
+def _changing(function: str, before: str, suspects: list[State]) -> tuple[str, list[State]]:
+    """Drop the passes that leave the computation as it is, and give the state before the rest."""
+    texts = [before, *(state.mlir for state in suspects)]
+    flows = [dataflow(text, function) for text in texts]
+    kept = [at for at, (old, new) in enumerate(pairwise(flows)) if old is None or old != new]
+    return (texts[kept[0]], [suspects[at] for at in kept]) if kept else (before, suspects)
+
+
+def blame_result(engine: Engine, failed: FailedCall) -> Blame:
+    program = failed.case.program
     states = timeline(engine, program)
     if not states:
         return Blame((), "the compiler printed no snapshots")
-    search = _Search(sighting, states)
+    search = _StateSearch(failed, states)
     right, wrong = search.narrowed()
     before = states[right].mlir if right >= 0 else as_read(engine, program)
     if right < 0 and search.is_wrong(State("", "", before), right, True):
         return Blame((), "the program is already wrong as the compiler reads it, before any pass")
     suspects = states[right + 1 : wrong + 1]
+    if len(suspects) > 1 and wrong < len(states):
+        before, suspects = _changing(program.function, before, suspects)
     if wrong == len(states):
-        beyond = blame_beyond(engine, sighting, states)
+        beyond = blame_beyond(engine, failed, states)
         if not suspects:
             return beyond
         # If one of those snapshots is wrong, a pass of LLVM may only bring its fault to light.
         names = tuple(dict.fromkeys((*names_of(suspects), *beyond.passes))) if beyond.passes else ()
         return Blame(names, search.obstacle(right, wrong), before, states[-1].mlir)
-    names, last = names_of(suspects), states[wrong]
+    names, last = names_of(suspects), suspects[-1]
     reason = "the IR is right before it, and wrong after it"
     if len(names) > 1:
         reason = search.obstacle(right, wrong)

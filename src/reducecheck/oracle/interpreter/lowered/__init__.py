@@ -11,13 +11,14 @@ from reducecheck.oracle.interpreter.lowered import (
     memref,
     reductions,
     stream,
+    torch,
     transfers,
     ukernels,
     vector,
 )
-from reducecheck.oracle.interpreter.lowered.machine import Execution, TooSlow, World, execute
+from reducecheck.oracle.interpreter.lowered.machine import Returned, TooSlow, World, execute
 
 __all__ = [
-    "Execution", "TooSlow", "World", "execute", "launch", "llvm", "llvm_memory", "memref",
-    "reductions", "stream", "transfers", "ukernels", "vector",
+    "Returned", "TooSlow", "World", "execute", "launch", "llvm", "llvm_memory", "memref",
+    "reductions", "stream", "torch", "transfers", "ukernels", "vector",
 ]  # fmt: skip

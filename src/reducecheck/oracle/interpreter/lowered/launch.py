@@ -22,7 +22,7 @@ _ONE = (1, 1, 1)
 
 
 @dataclass(frozen=True)
-class Launch:
+class Workgroup:
     """What a workgroup can ask about. An entry point in LLVM's dialect gets it as its arguments."""
 
     bindings: Sequence[Pointer]
@@ -59,7 +59,7 @@ def _counts(run: ConcreteRun, holder: Operation, workload: Sequence[Any]) -> tup
     return tuple(map(int, run.invoke(holder, *arguments)))
 
 
-def _arguments(function: Operation, launch: Launch) -> list[Any]:
+def _arguments(function: Operation, launch: Workgroup) -> list[Any]:
     if function.name == "llvm.func":
         return [launch] * len(function.body.arguments)
     bindings, constants = iter(launch.bindings), iter(launch.constants)
@@ -69,7 +69,7 @@ def _arguments(function: Operation, launch: Launch) -> list[Any]:
     ]
 
 
-def _workgroups(run: ConcreteRun, function: Operation, launch: Launch) -> None:
+def _workgroups(run: ConcreteRun, function: Operation, launch: Workgroup) -> None:
     if launch.counts is None:
         # Until then a function either does all the work, or shares it out among any number.
         used = {op.name for op in function.walk()}
@@ -95,7 +95,7 @@ def dispatch(
     counts = _counts(run, next(configs, export), workload)
     host, run.module = run.module, module
     try:
-        _workgroups(run, run.lookup(name), Launch(bindings, constants, counts))
+        _workgroups(run, run.lookup(name), Workgroup(bindings, constants, counts))
     finally:
         run.module, run.launch = host, None
 

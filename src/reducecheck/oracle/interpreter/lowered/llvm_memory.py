@@ -12,7 +12,7 @@ from reducecheck.errors import CannotCheck
 from reducecheck.ir.constants import array_of
 from reducecheck.ir.model import Operation
 from reducecheck.ir.types import Type, parse_type, tensor_of
-from reducecheck.oracle.interpreter.lowered.launch import Launch
+from reducecheck.oracle.interpreter.lowered.launch import Workgroup
 from reducecheck.oracle.interpreter.lowered.machine import ConcreteRun, lowered
 from reducecheck.oracle.interpreter.lowered.memory import MemRef, Pointer
 
@@ -22,7 +22,7 @@ _FEATURE_WORDS = 8
 
 
 @dataclass(frozen=True)
-class _Table:
+class _PointerArray:
     """A pointer to an array of pointers."""
 
     entries: Sequence[Pointer]
@@ -130,10 +130,10 @@ def address(_run: ConcreteRun, _op: Operation, pointer: Pointer) -> int:
 def element_pointer(run: ConcreteRun, op: Operation, base: Any, *dynamic: Array) -> Any:
     rest, element = iter(dynamic), _element(op, op.operands[0].type)
     indices = [next(rest) if n == _DYNAMIC_INDEX else n for n in op.get("rawConstantIndices")]
-    if isinstance(base, Launch):  # the features of the CPU, which only microkernels look at
+    if isinstance(base, Workgroup):  # the features of the CPU, which only microkernels look at
         return run.heap.holding(np.zeros(_FEATURE_WORDS, np.int64))
-    if isinstance(base, _Table):
-        return _Table(
+    if isinstance(base, _PointerArray):
+        return _PointerArray(
             base.entries[int(indices[0]) // (1 if _is_pointer(element) else _POINTER_BYTES) :]
         )
     tensor = _stored(element)
@@ -144,7 +144,7 @@ def element_pointer(run: ConcreteRun, op: Operation, base: Any, *dynamic: Array)
     return _Pointers(base, offsets) if np.ndim(offsets) else base + offsets
 
 
-def _state(run: ConcreteRun, launch: Launch, type_: Type) -> _Struct:
+def _state(run: ConcreteRun, launch: Workgroup, type_: Type) -> _Struct:
     """The structs of runtime/src/iree/hal/local/executable_library.h."""
     name = str(type_).split('"')[1]
     fields: dict[int, Any] = {}
@@ -155,16 +155,16 @@ def _state(run: ConcreteRun, launch: Launch, type_: Type) -> _Struct:
         fields = {
             **dict(enumerate(launch.counts or (), 4)),
             9: constants,
-            10: _Table(launch.bindings),
+            10: _PointerArray(launch.bindings),
         }
     return _Struct({(position,): value for position, value in fields.items()})
 
 
 @lowered("llvm.load")
 def load(run: ConcreteRun, op: Operation, source: Any) -> Any:
-    if isinstance(source, Launch):
+    if isinstance(source, Workgroup):
         return _state(run, source, op.results[0].type)
-    if isinstance(source, _Table):
+    if isinstance(source, _PointerArray):
         return source.entries[0]
     tensor = _stored(op.results[0].type)
     return MemRef.dense(source, tensor.dtype, tensor.shape).read()

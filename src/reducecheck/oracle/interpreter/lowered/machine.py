@@ -16,7 +16,7 @@ from reducecheck.ir.model import Operation, Region, Value
 from reducecheck.ir.types import ScalarType, ShapedType, Type
 from reducecheck.oracle.interpreter.judgement import results_of
 from reducecheck.oracle.interpreter.lowered.memory import Heap, MemRef
-from reducecheck.oracle.interpreter.machine import Mode, Parameters, Run
+from reducecheck.oracle.interpreter.machine import Execution, Mode, Parameters
 from reducecheck.oracle.interpreter.registry import OPS, Jump, Kind, Leave, Unsupported
 from reducecheck.oracle.interpreter.rounding import assumed_away, fastmath
 from reducecheck.oracle.interpreter.terms import Term, forced
@@ -58,7 +58,7 @@ def plain(value: Any) -> Any:
 
 
 @dataclass
-class ConcreteRun(Run):
+class ConcreteRun(Execution):
     world: World = field(default_factory=World)
     heap: Heap = field(default_factory=lambda: Heap(0))
     deadline: float = np.inf  # in this process's CPU time
@@ -185,7 +185,7 @@ def window(op: Operation, *dynamic: Sequence[Any]) -> list[list[int]]:
 
 
 @dataclass(frozen=True)
-class Execution:
+class Returned:
     results: list[Array]
     arguments: list[Array]  # as the call left them
     strayed: bool  # something was read or written outside its buffer
@@ -194,7 +194,7 @@ class Execution:
 def execute(
     module: Operation, function: str, arguments: Sequence[Array], world: World, seconds: float,
     parameters: Parameters | None = None,
-) -> Execution:  # fmt: skip
+) -> Returned:  # fmt: skip
     """Make one call. Raises CannotCheck for what it cannot run, and TooSlow after `seconds`."""
     run = ConcreteRun(
         module, Mode.BEST, parameters=parameters, world=world, heap=Heap(world.filler),
@@ -202,4 +202,4 @@ def execute(
     )  # fmt: skip
     stacks = [np.array(argument)[None] for argument in arguments]
     results = [plain(result) for result in results_of(run, function, stacks)]
-    return Execution(results, [stack[0, ...] for stack in stacks], run.heap.strayed)
+    return Returned(results, [stack[0, ...] for stack in stacks], run.heap.strayed)
