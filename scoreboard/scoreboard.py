@@ -15,6 +15,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 import jinja2
+import passes
 
 from reducecheck.core.report import Report, Run
 from reducecheck.engine.job import Settings
@@ -47,6 +48,8 @@ class Fault:
     wide: bool = False  # its kernels are taken from the nightly suite
     also: tuple[str, ...] = ()  # globs of other kernels that it can spoil
     follows: tuple[str, ...] = ()  # globs of other symptoms that it can cause
+    minimal: str = ""  # the kernel on which passes.py blames a wrong result
+    input: tuple[float, ...] = ()  # the values for that, if the patterns will not do
 
     def lives_in(self, kernel):
         return matches(kernel.id, self.kernels)
@@ -172,6 +175,7 @@ def main():
     )
     (DOCS / "scoreboard.svg").write_text(picture.render(releases=releases, states=states) + "\n")
     print("\n".join(table))
+    passes.main()
     strangers = [f"{r}: {line}" for r in releases for line in unexplained(faults, results[r])]
     if strangers:
         sys.exit("\n".join(["Failures that no fault explains; look into each:", *strangers]))
