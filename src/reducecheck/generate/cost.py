@@ -3,14 +3,12 @@
 import itertools
 from collections.abc import Iterable, Sequence
 
-from reducecheck.generate.source import Source
-
-BATCH_SIZE = 28  # past about 32 functions a module, each costs more to compile again
+from reducecheck.generate.source import BATCH_SIZE, Source
 
 
-def _module_key(source: Source) -> tuple[str, str]:
+def _module_key(source: Source) -> tuple[str, str, int]:
     """Only sources with equal keys can share a module."""
-    return repr(source.config), source.parameters["frontend"]
+    return repr(source.config), source.parameters["frontend"], source.most_in_module
 
 
 def _order(source: Source) -> tuple[object, ...]:
@@ -27,7 +25,7 @@ def _runs(sources: Iterable[Source], size: int) -> list[list[Source]]:
     runs = []
     for _, same in itertools.groupby(sorted(sources, key=_order), key=_module_key):
         group = list(same)
-        count = -(-len(group) // size)
+        count = -(-len(group) // min(size, group[0].most_in_module))
         edges = [len(group) * index // count for index in range(count + 1)]
         runs += [group[start:end] for start, end in itertools.pairwise(edges)]
     return sorted(runs, key=lambda run: -_cost(run))

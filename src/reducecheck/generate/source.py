@@ -10,6 +10,7 @@ from reducecheck.core.program import Config, Program
 
 # A property that failures can share, such as ("op", "max") or ("profile", "O3").
 Trait = tuple[str, ...]
+BATCH_SIZE = 28  # past about 32 functions a module, each costs more to compile again
 IN_TYPE = "in {}"  # the phrase in `Source.conditions` for the element type
 
 
@@ -22,6 +23,7 @@ class Source(ABC):
     # It is also meant to test the code between its dispatches, which a batch must then leave as
     # users get it.
     tests_host_code: ClassVar[bool] = True
+    most_in_module: ClassVar[int] = BATCH_SIZE
 
     @property
     @abstractmethod

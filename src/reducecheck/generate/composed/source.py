@@ -27,6 +27,8 @@ _NARROWING = ("frontend", "dtype", "dynamic", "target", "profile", "flag", "cove
 
 @dataclass(frozen=True)
 class Composed(Source):
+    most_in_module = 4  # one that does not compile, as some do not, spoils the module for the rest
+
     seed: int
     index: int
     target: str = "host"
