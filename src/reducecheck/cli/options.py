@@ -26,7 +26,7 @@ _AXES = {
     "axis": "1, or 1,2 for several. With --shape, the default is the last.",
     "init": "identity, inf, finite, value, carried, computed, broadcast or constant.",
     "producer": "An op in front, such as abs, or a chain such as slice1+reverse1.",
-    "placement": "Of the last producer: separate, body or inplace.",
+    "placement": "Of the last producer: separate, body or inplace. Of all in one body: fused.",
     "consumer": "An op behind: subtract, cast, concat or concat-reversed.",
     "target": "host, an LLVM CPU name, aarch64-neon or aarch64-sve.",
     "profile": "A named set of flags, such as O3 or split-reduction.",

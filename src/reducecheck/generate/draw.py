@@ -9,7 +9,7 @@ import math
 
 import numpy as np
 
-from reducecheck.core.dtypes import Array
+from reducecheck.core.dtypes import Array, DType, Shape
 
 
 def stable_hash(*parts: object) -> int:
@@ -39,3 +39,9 @@ class Draw:
         for part in (1, 2, 3):
             total += quarters[..., part]
         return (total - 131070.25) * (math.sqrt(3) / 65536)
+
+
+def small_numbers(draw: Draw, shape: Shape, dtype: DType) -> Array:
+    """Draw whole numbers on which arithmetic is exact in every type."""
+    numbers = draw.integers(-4, 4, *shape)
+    return dtype.cast(numbers % 2 if dtype.kind == "b" else numbers)

@@ -26,6 +26,10 @@ _BATCH = 12
 _GIVE_UP = 2000  # draws in a row that yield no new kernel
 _TARGETS = ("host", "host", "generic", "x86-64-v2", "x86-64-v3")
 _LARGEST = 2**19
+_PRODUCERS = [  # by template, or the many math functions would crowd out the rest
+    [name for name, producer in PRODUCERS.items() if producer.template == template]
+    for template in dict.fromkeys(producer.template for producer in PRODUCERS.values())
+]
 
 
 class _Explorer:
@@ -89,7 +93,7 @@ class _Explorer:
             [f"+{m}" for m in MODIFIERS], "", 6
         )
         dtypes = ["f64"] if f64 else ["f32", "f32", *(name for name in DTYPES if name != "f64")]
-        chain = [self.pick(list(PRODUCERS)) for _ in range(self.pick((0, 1, 1, 2, 2)))]
+        chain = [self.pick(self.pick(_PRODUCERS)) for _ in range(self.pick((0, 1, 1, 2, 2)))]
         drawn = Kernel(
             op,
             self.pick(only.variant or [variant]),
@@ -124,7 +128,7 @@ def explore(
                 seen.add(kernel.id)
                 batch.append(kernel)
                 misses = 0
-            if len(batch) == _BATCH:
+            if batch and len(batch) == min(_BATCH, batch[0].most_in_module):
                 break
         if batch:
             yield batch

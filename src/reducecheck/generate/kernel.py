@@ -12,6 +12,7 @@ from reducecheck.core.dtypes import Array, Tensor
 from reducecheck.core.feed import Feed
 from reducecheck.core.program import Program
 from reducecheck.generate import inputs, simplify
+from reducecheck.generate.draw import Draw, small_numbers
 from reducecheck.generate.ops import Family
 from reducecheck.generate.parameters import Parameters, possible
 from reducecheck.generate.patterns import EVERY_POSITION
@@ -56,14 +57,14 @@ class Kernel(Parameters, Source):
         return inputs.patterns_for(self, wanted)
 
     def feeds(self, seed: int = 0, patterns: Sequence[str] = ()) -> Iterator[Feed]:
-        return map(self._with_inits, inputs.feeds(self, seed, patterns))
+        return (self._with_inits(feed, seed) for feed in inputs.feeds(self, seed, patterns))
 
-    def _with_inits(self, feed: Feed) -> Feed:
-        """A carried init starts from the identity."""
-        if self.init != "carried":
-            return feed
-        starts = zip(self.results(feed.shape), self.inits(), strict=True)
-        inits = [np.full((feed.calls, *result.shape), init) for result, init in starts]
+    def _with_inits(self, feed: Feed, seed: int) -> Feed:
+        """A carried init starts from the identity, and any other from small whole numbers."""
+        draw, inits = Draw(seed, "init", feed.shape), []
+        for tensor, identity in zip(self.init_arguments(feed.shape), self.inits(), strict=False):
+            small = small_numbers(draw, (feed.calls, *tensor.shape), tensor.dtype)
+            inits.append(np.full_like(small, identity) if self.init == "carried" else small)
         return replace(feed, arguments=[*feed.arguments, *inits])
 
     def fed_back(self, feed: Feed, outputs: Sequence[Array], rounds: int) -> Feed | None:

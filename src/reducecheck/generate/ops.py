@@ -13,7 +13,8 @@ from reducecheck.errors import BadInput
 
 FASTMATH = ("nnan", "ninf", "nsz", "fast")
 MODIFIERS = ("reduce", *FASTMATH)
-INITS = ("identity", "inf", "finite", "value", "carried")
+TENSOR_INITS = ("carried", "computed", "broadcast", "constant")  # they differ from row to row
+INITS = ("identity", "inf", "finite", "value", *TENSOR_INITS)
 
 
 class Family(StrEnum):
@@ -89,7 +90,7 @@ def _arg_extremes(side: Side) -> dict[str, Variant]:
 def _arithmetic(**kinds: str) -> Op:
     variants = {name: Variant((Combiner(name),), kind) for name, kind in kinds.items()}
     neutral = Combiner(next(iter(kinds))).identity
-    inits = ("identity", "value", "carried")
+    inits = ("identity", "value", *TENSOR_INITS)
     return Op("fold", Family.ARITHMETIC, variants, inits=inits, modifiable=True, neutral=neutral)
 
 

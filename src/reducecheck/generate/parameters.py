@@ -14,11 +14,21 @@ from reducecheck.core.dtypes import DTYPES, Array, DType, Shape, Tensor, shape_t
 from reducecheck.core.program import Config
 from reducecheck.errors import BadInput, require_one_of
 from reducecheck.generate.consumers import CONSUMERS
-from reducecheck.generate.ops import INITS, OPS, Family, Op, Variant, find_variant, init_value
+from reducecheck.generate.ops import (
+    INITS,
+    OPS,
+    TENSOR_INITS,
+    Family,
+    Op,
+    Variant,
+    find_variant,
+    init_value,
+)
 from reducecheck.generate.producers import PRODUCERS, Producer, Site
 from reducecheck.generate.profiles import PROFILES
 
-PLACEMENTS = ("separate", "body", "inplace")
+PLACEMENTS = ("separate", "body", "inplace", "fused")
+_MOST_IN_CONSTANT = 4096
 MAX_RANK = 6
 MAX_BYTES = 2**29
 MAX_EXTENT = 2**24  # the oracle holds a few f64 copies of one row
@@ -58,7 +68,7 @@ class Parameters:
     many_extents: bool = False  # a dynamic kernel that also runs at other shapes than its own
     init: str = "identity"
     producer: str = "none"  # or names joined by `+`, first applied first
-    placement: str = "separate"  # of the last producer
+    placement: str = "separate"  # of the last producer; with `fused`, of them all
     consumer: str = "none"
     target: str = "host"
     profile: str = "default"
@@ -141,8 +151,14 @@ class Parameters:
 
     def arguments(self, shape: Shape | None = None) -> list[Tensor]:
         operand, steps = Tensor(shape or self.shape, self.element), self.steps(shape)
-        carried = self.spec.results(self.form, operand, self.axes) if self.init == "carried" else []
-        return [*(steps[0].sources if steps else [operand]), *carried]
+        return [*(steps[0].sources if steps else [operand]), *self.init_arguments(shape)]
+
+    def init_arguments(self, shape: Shape | None = None) -> list[Tensor]:
+        """List the last arguments, from which the accumulators start."""
+        if self.init not in ("carried", "computed", "broadcast"):
+            return []
+        inits = self.spec.results(self.form, Tensor(shape or self.shape, self.element), self.axes)
+        return [replace(t, shape=t.shape[1:]) for t in inits] if self.init == "broadcast" else inits
 
     def results(self, shape: Shape | None = None) -> list[Tensor]:
         operand = Tensor(shape or self.shape, self.element)
@@ -268,12 +284,16 @@ def _canonical_init(k: P, valid: tuple[str, ...]) -> P:
             raise BadInput(f"{k.op} of {k.dtype} cannot start from {k.init}")
     elif k.init not in valid:
         raise BadInput(f"{k.op} {k.variant} has no init {k.init!r}; valid: {', '.join(valid)}")
-    if k.init == "carried":
+    if k.init == "broadcast" and len(k.axes) == len(k.shape):
+        raise BadInput("init 'broadcast' needs an axis that is not reduced")
+    if k.init == "constant" and (k.dynamic or not 1 < k.rows <= _MOST_IN_CONSTANT):
+        raise BadInput(f"init 'constant' needs a static shape of 2 to {_MOST_IN_CONSTANT:,} rows")
+    if k.init in TENSOR_INITS:
         return k
     bits = [value.tobytes() for value in k.inits()]
     for name in valid:
         same = replace(k, init=name)
-        if name != "carried" and [value.tobytes() for value in same.inits()] == bits:
+        if name not in TENSOR_INITS and [value.tobytes() for value in same.inits()] == bits:
             return same
     return k
 
@@ -286,6 +306,9 @@ def _canonical_placement(k: P) -> P:
         return k if k.placement == "inplace" and elementwise else replace(k, placement="separate")
     last = steps[-1].producer
     valid = {"separate": True, "body": last.inline and not k.form.named, "inplace": last.in_place}
+    first, *later = (step.producer for step in steps)
+    in_one_body = first.inline and all(p.inline and p.elementwise for p in later)
+    valid["fused"] = valid["body"] and bool(later) and in_one_body
     if not valid[k.placement]:
         names = ", ".join(name for name, possible in valid.items() if possible)
         raise BadInput(f"{k.producer} has no placement {k.placement!r} in {k.op}; valid: {names}")

@@ -1,14 +1,19 @@
 """Kernels to MLIR text. The templates hold the MLIR; this module names the values between them."""
 
+import re
 from collections.abc import Sequence
 
 import jinja2
+import numpy as np
 
 from reducecheck.core.combiners import Rule
 from reducecheck.core.dtypes import Array, Tensor, dtype_of
 from reducecheck.generate.consumers import CONSUMERS
+from reducecheck.generate.ops import TENSOR_INITS
 from reducecheck.generate.parameters import Parameters, Step
 from reducecheck.generate.ssa import Operand, SsaTensor
+from reducecheck.ir.constants import constant_of
+from reducecheck.ir.types import tensor_type
 from reducecheck.resources import MLIR_CASES
 
 
@@ -65,6 +70,28 @@ def _produce(
     return text, Operand(result, source, order, text)
 
 
+def _chained(first: Operand, second: Operand, number: int) -> Operand:
+    """Join two bodies into one. What the first defines gets `number` added to its name."""
+    defined = set(re.findall(r"^\s*(%\w+) =", first.body, re.MULTILINE))
+
+    def renamed(text: str) -> str:
+        return re.sub(r"%\w+", lambda n: f"{n[0]}_{number}" if n[0] in defined else n[0], text)
+
+    body = re.sub(r"%a\b", renamed(first.element), second.body)
+    return Operand(second.value, first.source, first.order, f"{renamed(first.body)}\n{body}")
+
+
+def _init(kernel: Parameters, init: SsaTensor, given: SsaTensor | None) -> str:
+    if given:
+        return _template("init", k=kernel, init=init, given=given)
+    shape = tuple(map(int, init.sizes))
+    counting = np.arange(kernel.rows).reshape(shape)
+    values = counting % 2 if init.dtype.kind == "b" else counting % 7 - 3
+    return _template(
+        "init", k=kernel, init=init, dense=constant_of(values, tensor_type(shape, init.dtype))
+    )
+
+
 def render_function(kernel: Parameters, name: str) -> str:
     def value(label: str, tensor: Tensor) -> SsaTensor:
         rank = range(len(tensor.shape))
@@ -74,11 +101,16 @@ def render_function(kernel: Parameters, name: str) -> str:
     steps, types = kernel.steps(), kernel.arguments()
     count = len(steps[0].sources) if steps else 1
     inputs = [value(f"%x{index or ''}", tensor) for index, tensor in enumerate(types[:count])]
-    carried = [value(f"%init{index}", tensor) for index, tensor in enumerate(types[count:])]
+    label = "%init" if kernel.init == "carried" else "%given"
+    given = [value(f"{label}{index}", tensor) for index, tensor in enumerate(types[count:])]
 
     parts, sources, operand = [], inputs, _plain(inputs[0])
     for index, step in enumerate(steps):
-        text, operand = _produce(kernel, step, sources, f"%y{index or ''}")
+        text, made = _produce(kernel, step, sources, f"%y{index or ''}")
+        operand = _chained(operand, made, index) if kernel.placement == "fused" and index else made
+        if kernel.placement == "fused":
+            sources = [operand.value]
+            continue
         placement = kernel.placement if step is steps[-1] else "separate"
         if placement == "body":
             break
@@ -96,8 +128,12 @@ def render_function(kernel: Parameters, name: str) -> str:
             kernel.spec.results(kernel.form, kernel.operand, kernel.axes)
         )
     ]
+    inits = given if kernel.init == "carried" else []
+    for index, result in enumerate(results if kernel.init in TENSOR_INITS and not inits else []):
+        inits.append(result.called(f"%init{index}"))
+        parts.append(_init(kernel, inits[-1], given[index] if given else None))
     context = {
-        "k": kernel, "x": operand, "t": kernel.element, "results": results, "carried": carried,
+        "k": kernel, "x": operand, "t": kernel.element, "results": results, "carried": inits,
         "over": inputs[0] if kernel.placement == "inplace" and not steps else None,
     }  # fmt: skip
     parts.append(_template(f"ops/{kernel.spec.template}", **context))
@@ -108,7 +144,7 @@ def render_function(kernel: Parameters, name: str) -> str:
         parts.append(_template(template, c=consumer, returned=returned, **context))
     return indented(
         _template(
-            "function", k=kernel, name=name, inputs=inputs, carried=carried, parts=parts,
+            "function", k=kernel, name=name, inputs=inputs, carried=given, parts=parts,
             returned=returned,
         )
     )  # fmt: skip

@@ -34,9 +34,11 @@ def shorten(axis: int) -> Callable[[P], Iterator[P]]:
 def plainer_form(k: P) -> Iterator[P]:
     yield replace(k, producer="none", placement="separate")
     for kept in k.producers if len(k.producers) > 1 else []:
-        yield replace(k, producer=kept)
+        yield replace(k, producer=kept, placement=k.placement.replace("fused", "body"))
     yield replace(k, consumer="none")
     yield replace(k, placement="separate")
+    for gone in range(len(k.producers)) if len(k.producers) > 2 else []:
+        yield replace(k, producer="+".join(k.producers[:gone] + k.producers[gone + 1 :]))
     yield replace(k, init="identity")
     yield replace(k, dynamic=False)
     yield replace(k, variant=k.base_variant)
