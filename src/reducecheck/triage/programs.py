@@ -70,7 +70,7 @@ def _cut(engine: Engine, job: Job, failure: Verdict) -> Shrunk:
     return _kept(cut_case(engine, _whole(engine, job, failure).case, failure, SHRINK_SECONDS))
 
 
-def _parts(engine: Engine, job: Job, failure: Verdict) -> Iterator[FailingPart]:
+def failing_parts(engine: Engine, job: Job, failure: Verdict) -> Iterator[FailingPart]:
     for _ in range(_MOST_PARTS):
         cut = _cut(engine, job, failure)
         if cut.ending is not Ending.MINIMAL:
@@ -95,7 +95,7 @@ class PartFinder:
     def __call__(self, result: Result) -> Iterator[Result]:
         engine = Engine(self.toolchain, self.settings.timeout)
         job = job_for(parse_id(result.id), self.settings)
-        yield with_parts(result, list(_parts(engine, job, result.verdict)))
+        yield with_parts(result, list(failing_parts(engine, job, result.verdict)))
 
 
 def worth_cutting(results: Sequence[Result]) -> list[Result]:
