@@ -1,7 +1,7 @@
 """Each step of a small function in a few words, by which failures are grouped and recognised."""
 
 from reducecheck.ir.edit.graph import Graph
-from reducecheck.ir.edit.loops import reduced_loops, reduces
+from reducecheck.ir.edit.loops import maps_of, reduced_loops, reduces
 from reducecheck.ir.model import Operation
 from reducecheck.ir.types import element_of, shape_of
 
@@ -9,9 +9,22 @@ _WITH_A_BODY = ("linalg.generic", "linalg.reduce", "iree_linalg_ext.scan")
 _STARTS = {"linalg.fill": "fill", "arith.constant": "constant", "tensor.empty": "empty"}
 
 
+def _adjectives(op: Operation) -> list[str]:
+    maps = (maps_of(op) or ()) if op.name == "linalg.generic" else ()
+    picks = [own.picked for own in maps]
+    holds = {
+        "reducing": bool(maps) and reduces(op),
+        "windows": None in picks,
+        "transposed": not reduces(op) and any(p and list(p) != sorted(p) for p in picks),
+        "multi-result": bool(maps) and len(op.results) > 1,
+        "strided": any(stride != 1 for stride in op.get("static_strides", ())),
+    }
+    return [word for word, own in holds.items() if own]
+
+
 def kind_of_step(graph: Graph, op: Operation) -> str:
     """Give words such as `linalg.generic reducing arith.addf from fill`."""
-    words = [op.name, *["reducing"] * (op.name == "linalg.generic" and reduces(op))]
+    words = [op.name, *_adjectives(op)]
     if op.name in _WITH_A_BODY:
         inner = (o.name for o in op.body.operations if o.results and o.name != "arith.constant")
         words += dict.fromkeys(inner)
