@@ -73,6 +73,7 @@ nightly-conclude: $(READY)
 scoreboard: $(READY)
 	$(BIN)/python scoreboard/scoreboard.py
 
-benchmark: $(READY)
+benchmark: $(VENV)/.frameworks
 	$(BIN)/python benchmarks/speed.py
 	$(BIN)/python benchmarks/oracle.py
+	$(BIN)/python benchmarks/models.py

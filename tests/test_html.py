@@ -9,6 +9,7 @@ import pytest
 from selenium import webdriver
 from selenium.webdriver.common.by import By
 
+from reducecheck.core.dispatch import Dispatch, Standing
 from reducecheck.core.report import Finding, Report, Result, Run, ToolchainInfo
 from reducecheck.core.verdict import Status, Symptom, Verdict
 from reducecheck.engine.batch import run_alone
@@ -172,3 +173,27 @@ def test_the_page_shows_the_guilty_pass_as_a_diff_and_says_who_shares_it(show):
     colours = {line.value_of_css_property("background-color") for line in find(".diff > *")}
     assert len(colours) == 3 and not find("script")
     assert find(".change a")[0].get_attribute("href").endswith("/findings/01/before.mlir")
+
+
+def test_a_models_dispatches_are_listed_in_order_with_the_first_wrong_one_open(show):
+    hostile = "<img src=x> at m.mlir:3:1"
+    dispatches = (
+        Dispatch("d0", "@f", Standing.RIGHT, runs=1, elements=1200, constrained=1200),
+        Dispatch("d1", "@f", Standing.NOT_JUDGED, "its result could not be observed"),
+        Dispatch("d2", "@f", Standing.WRONG, "it invents a NaN", (hostile,), inputs=("9xf32",)),
+        Dispatch("d2", "@f", Standing.WRONG, "it is stuck at 0"),
+    )
+    results = (Result("@f", WRONG),)
+    find = show(Report(ToolchainInfo("3.12.0"), Run(), results, dispatches=dispatches))
+    rows = find(".dispatches li")
+    assert [row.text.split("\n")[0].partition(" d")[0] for row in rows] == [
+        "right", "not judged", "wrong", "wrong",
+    ]  # fmt: skip
+    assert [bool(own.get_attribute("open")) for own in find(".dispatches details")] == [0, 0, 1, 0]
+    assert all(words in rows[2].text for words in ("it invents a NaN", hostile, "9xf32"))
+    assert not find("img")
+    colours = {own.value_of_css_property("color") for own in find(".dispatches b")}
+    assert len(colours) == 3
+    assert "1,200 of 1,200 elements" not in rows[0].text
+    find(".dispatches summary")[0].click()
+    assert "1,200 of 1,200 elements" in rows[0].text

@@ -6,11 +6,6 @@ from reducecheck.ir.model import Block, Operation, Region, Value, public_functio
 from reducecheck.ir.types import ShapedType
 from reducecheck.ir.unbind import unbound
 
-NOTE = (
-    "the file is a dumped dispatch, and was compiled as a function of the tensors that it reads: "
-    "without its buffer offsets and lowering config, and for --target and not for its own CPU"
-)
-
 
 def is_dumped(module: Operation) -> bool:
     """Tell whether a module holds executables, and no function but those that benchmark them."""

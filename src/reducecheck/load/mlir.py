@@ -1,6 +1,7 @@
 """A user's MLIR: the text that is compiled, the module that the oracle reads, and its programs."""
 
 import contextlib
+import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -31,6 +32,7 @@ from reducecheck.toolchain.find import resolve
 
 TEXT_NAME = "input.mlir"  # stands for MLIR that came as text and not as a file
 _BYTECODE = b"ML\xefR"
+_EXECUTABLE = re.compile(r"^ *(flow|hal)\.executable ", re.MULTILINE)
 _FRONT_ENDS = {"torch", "torch_c", "tosa", "stablehlo", "chlo", "vhlo", "mhlo", "ml_program"}
 FROM_FLOW = "--compile-from=flow"
 GENERIC = ("--mlir-print-op-generic", "--mlir-print-debuginfo")
@@ -47,7 +49,7 @@ class Model:
     imported: bool  # `module` is what the toolchain's importer made of a front end's dialect
     places: Places
     weights: Weights
-    notes: tuple[str, ...] = ()  # how the file was taken, if not as it is
+    dumped: bool = False  # each function stands for the dumped dispatch of the same name
 
     def only_program(self) -> Program:
         """Inputs can be given for one function only."""
@@ -116,10 +118,12 @@ def _as_written(engine: Engine, source: str | bytes, name: str, config: Config) 
     """Syntax that the installed IREE no longer reads, or not yet, is left to the toolchain."""
     try:
         return custom.parse(source, name)
-    except BadInput:
-        for phase in ("start", "input"):  # old releases cannot stop at the first
-            if text := compiled_to(engine, source, name, config, phase, *GENERIC):
-                return read(text)
+    except BadInput as error:
+        if module := lowered(engine, source, name, config):
+            return module
+        if isinstance(source, str) and _EXECUTABLE.search(source):
+            advice = "a dump can be read only by its own release: pass that as --iree"
+            raise BadInput(f"{error}; {advice}") from None
         raise
 
 
@@ -147,7 +151,7 @@ def load_model(
     given: str | Path, function: str | None, config: Config, engine: Engine,
     archives: tuple[Archive, ...] = (),
 ) -> Model:  # fmt: skip
-    weights, notes = Weights(archives), []
+    weights = Weights(archives)
     if isinstance(given, Path) and given.suffix.lower() == ".onnx":
         name = given.name
         source: str | bytes = import_onnx(given, engine.timeout)
@@ -157,12 +161,12 @@ def load_model(
     written = _as_written(engine, source, name, replace(plain, f64=True))
     weights.require(written)
     places = Places(written, name)
-    if dumped.is_dumped(written):
+    if is_dump := dumped.is_dumped(written):
         written = dumped.as_functions(written)
-        source, notes = dumped.text_of(written), [dumped.NOTE]
+        source = dumped.text_of(written)
     config = replace(config, f64=_has_f64(written))
-    if isinstance(source, bytes):  # a bundle needs text, and a release reads its own printing best
-        source = compiled_to(engine, source, name, plain, "start") or custom.pretty(written)
+    if isinstance(source, bytes):  # a bundle needs text
+        source = custom.pretty(written)
     if _is_flow_output(written):  # or its dispatches would be formed and named a second time
         config = replace(config, flags=(*plain.flags, FROM_FLOW))
     functions = chosen_functions(written, function, name)
@@ -181,4 +185,4 @@ def load_model(
         Program(source, own, *signature(written, own, name), config, False, reference, archives)
         for own in functions
     )
-    return Model(name, tuple(programs), written, module, imported, places, weights, tuple(notes))
+    return Model(name, tuple(programs), written, module, imported, places, weights, is_dump)

@@ -4,13 +4,18 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from reducecheck.core.dtypes import Tensor
+from reducecheck.core.program import Program
 from reducecheck.errors import BadInput, CannotCheck
 from reducecheck.ir.model import Block, Operation, Region, public_functions
 from reducecheck.ir.reader import read
 from reducecheck.ir.types import ScalarType, Type
-from reducecheck.load.types import declared_type
+from reducecheck.load.types import declared_type, is_runnable
 
 _BUFFER_VIEW = "!hal.buffer_view"
+_HANDLED = (
+    "check handles scalars and ranked tensors of f16, bf16, f32, f64 and integers of 1, 8, 16, 32 "
+    "or 64 bits"
+)
 _ASYNC = "$async"  # the torch importer puts a function's body behind this name
 
 
@@ -56,11 +61,16 @@ def _stated_types(module: Operation, function: str) -> tuple[list[Type], list[Ty
 def _tensors(types: Sequence[Type], what: str) -> Iterator[Tensor]:
     for index, type_ in enumerate(types):
         if (tensor := declared_type(type_)) is None:
-            raise CannotCheck(
-                f"{what} {index} is {type_}; check handles scalars and ranked tensors of f16, "
-                "bf16, f32, f64 and integers of 1, 8, 16, 32 or 64 bits"
-            )
+            raise CannotCheck(f"{what} {index} is {type_}; {_HANDLED}")
         yield tensor
+
+
+def require_runnable(program: Program, name: str) -> None:
+    for what, tensors in (("argument", program.arguments), ("result", program.results)):
+        for index, tensor in enumerate(tensors):
+            if not is_runnable(tensor):
+                place = f"{name}: @{program.function}: {what} {index}"
+                raise CannotCheck(f"{place} is tensor<{tensor}>; {_HANDLED}")
 
 
 def signature(

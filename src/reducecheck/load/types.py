@@ -10,20 +10,25 @@ _SPELLED = re.compile(r"((?:(?:[0-9]{1,18}|\?)x)*)([a-z]+[0-9]+)", re.IGNORECASE
 _TORCH = re.compile(r"!torch\.vtensor<\[([0-9?, ]*)\], ?(\w+)>")
 
 
-def _runnable(type_: Type) -> Tensor | None:
-    tensor = tensor_of(type_) if isinstance(type_, ShapedType) and type_.kind == "tensor" else None
-    return tensor if tensor and tensor.dtype in DTYPES.values() else None
+def _ranked(type_: Type) -> Tensor | None:
+    return tensor_of(type_) if isinstance(type_, ShapedType) and type_.kind == "tensor" else None
+
+
+def is_runnable(tensor: Tensor) -> bool:
+    """The oracle holds more types than the runtime can be handed, such as f8 and i4."""
+    return tensor.dtype in DTYPES.values()
 
 
 def spelled_type(text: str) -> Tensor | None:
     """Read `4x8xf32`, or `f32` for rank 0."""
     found = _SPELLED.fullmatch(text)
-    return _runnable(parse_type(f"tensor<{found[0].lower()}>")) if found else None
+    tensor = _ranked(parse_type(f"tensor<{found[0].lower()}>")) if found else None
+    return tensor if tensor and is_runnable(tensor) else None
 
 
 def declared_type(type_: Type) -> Tensor | None:
-    """Give None for anything but a ranked tensor that the runtime can be handed."""
+    """Give None for anything but a ranked tensor of numbers."""
     if isinstance(type_, OpaqueType) and (found := _TORCH.fullmatch(type_.text)):
         extents = "".join(f"{extent}x" for extent in found[1].replace(",", " ").split())
         type_ = parse_type(f"tensor<{extents}{found[2]}>")
-    return _runnable(type_)
+    return _ranked(type_)

@@ -12,7 +12,7 @@ import numpy as np
 
 from reducecheck.core.dtypes import Array, DType, Tensor, dtype_of, element_type
 from reducecheck.core.feed import Feed
-from reducecheck.core.program import Config, Program
+from reducecheck.core.program import Archive, Config, Program
 from reducecheck.core.report import Finding
 from reducecheck.core.verdict import Status, Verdict
 from reducecheck.engine.execute import Engine
@@ -56,6 +56,21 @@ def _save(folder: Path, stem: str, values: Array) -> dict[str, Any]:
     return {"file": name, "shape": values.shape, "dtype": dtype.name}
 
 
+def _copied(folder: Path, archives: Sequence[Archive]) -> tuple[Archive, ...]:
+    """Copy the weights into the bundle, and name them as seen from there."""
+    names = [Path(f"weights{index}{own.path.suffix}") for index, own in enumerate(archives)]
+    for own, name in zip(archives, names, strict=True):
+        shutil.copyfile(own.path, folder / name)
+    return tuple(Archive(name, own.scope) for own, name in zip(archives, names, strict=True))
+
+
+def _archive(folder: Path, described: dict[str, str]) -> Archive:
+    path = folder.absolute() / Path(described["file"]).name
+    if not path.is_file():
+        raise ValueError(f"its weights, {path.name}, are missing")
+    return Archive(path, described["scope"])
+
+
 def write_bundle(
     folder: Path,
     engine: Engine,
@@ -87,6 +102,8 @@ def write_bundle(
     if program.echo:
         source = driver_source(program.function, len(inputs), len(outputs) - len(inputs), 1, True)
         write_whole(folder / "driver.mlir", source)
+    archives = _copied(folder, program.archives)
+    case = replace(case, program=replace(program, archives=archives))
     manifest = {
         "format": FORMAT,
         "title": finding.title,
@@ -100,6 +117,7 @@ def write_bundle(
         "shape": case.feed.shape if case.feed else None,
         "inputs": inputs,
         "outputs": outputs,
+        "parameters": [{"scope": own.scope, "file": own.path.name} for own in archives],
     }
     write_whole(folder / MANIFEST, json.dumps(manifest, indent=1) + "\n")
 
@@ -154,6 +172,7 @@ def load_bundle(folder: Path) -> Bundle:
         program = Program(
             mlir, manifest["function"], takes, types[: len(types) - len(takes) * manifest["echo"]],
             typed(Config, manifest["config"]), manifest["echo"], reference,
+            tuple(_archive(folder, own) for own in manifest.get("parameters", ())),
         )  # fmt: skip
         case = Case(program, feed, types, tuple(accepted.load(folder / "accepted.npz")))
         verdict = typed(Verdict, manifest["verdict"])

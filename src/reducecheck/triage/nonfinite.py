@@ -15,7 +15,7 @@ from reducecheck.core.dtypes import Array, DType, as_f64
 from reducecheck.ir.model import Operation
 from reducecheck.load.places import Places
 from reducecheck.oracle.interpreter.judgement import results_of
-from reducecheck.oracle.interpreter.machine import Mode, Parameters, Run
+from reducecheck.oracle.interpreter.machine import Execution, Mode, Parameters
 from reducecheck.oracle.interpreter.terms import Lazy, Term, forced
 from reducecheck.oracle.interpreter.values import Bounded
 from reducecheck.oracle.symptoms import number
@@ -78,13 +78,13 @@ def _has_dead_row(value: Bounded) -> bool:
 
 
 @dataclass
-class _Tracker(Run):
+class _Tracker(Execution):
     # By the id of a value, which is kept alive beside them so that no other value gets its id.
     origins: dict[int, tuple[Bounded, dict[Special, _Origin]]] = field(default_factory=dict)
     steps_seen: dict[Special, str] = field(default_factory=dict)  # within the op that is running
 
     def mapped(self, op: Operation, function: Callable[..., Any], operands: Sequence[Lazy]) -> Lazy:
-        def watched(run: Run, op: Operation, *pieces: Bounded) -> Any:
+        def watched(run: Execution, op: Operation, *pieces: Bounded) -> Any:
             result = function(run, op, *pieces)
             for special in Special if _is_float(result) else ():
                 if not self.steps_seen.get(special):

@@ -89,6 +89,7 @@ def repro_script(
         device=case.config.driver,
         function=case.program.function,
         echo=case.program.echo,
+        archives=case.program.archives,
         inputs=_inputs(case, files, inline=False),
         outputs=[output_name(f"output{i}", tensor) for i, tensor in enumerate(case.types)],
     )
@@ -109,6 +110,7 @@ def issue_text(
     if failure.stage is not Stage.COMPILE:
         run = [*_emulator(toolchain, case), "iree-run-module", f"--device={case.config.driver}"]
         run += ["--module=case.vmfb", f"--function={case.program.function}"]
+        run += [f"--parameters={archive}" for archive in case.program.archives]
         commands.append(run + [f"--input={text}" for text in inputs])
     return _JINJA.get_template("issue.md.j2").render(
         f=finding,
@@ -118,6 +120,6 @@ def issue_text(
         dumped=dumped,
         mlir=shown_mlir(case.program.mlir),
         commands=map(shlex.join, commands),
-        needs_files=any("@" in text for text in inputs),
+        needs_files=any("@" in text for text in inputs) or bool(case.program.archives),
         echo=case.program.echo,
     )

@@ -100,6 +100,8 @@ def judged_by_dispatches(
 ) -> Examination:
     """`found` is what the oracle said of the whole function. `module` is the untouched model."""
     failed = found.verdict.status is Status.MISMATCH
+    if function.model.dumped:
+        return found
     if not found.outcome.outputs or (found.verdict.status.failed and not failed):
         return found
     try:

@@ -23,7 +23,7 @@ from reducecheck.triage.evidence import listed, predicate, ragged_width
 from reducecheck.triage.minimal import first_call, witness_of
 from reducecheck.triage.spread import spread
 
-_LARGE = 2**20  # elements, past which the user's function is not run again for each workaround
+_LARGE = 2**20  # elements or characters, past which a case is too dear to run many times
 _SHOWN_SECONDS = 2  # between two lines of progress
 _OF_SMALL = "; the example is from that case"
 _DOUBTS = {
@@ -82,7 +82,10 @@ def _of_function(engine: Engine, function: Function, found: Examination) -> tupl
     case, witness = _case(engine, function, found)
     title = found.title or f"{function.name} {predicate(verdict, verdict.symptoms[0])}"
     evidence = tuple(_evidence(found, witness))
-    finding = Finding(title, verdict.status, verdict.symptom, (function.name,), evidence=evidence)
+    finding = Finding(
+        title, verdict.status, verdict.symptom, (function.name,), evidence=evidence,
+        dispatch=function.program.function if function.model.dumped and not found.title else "",
+    )  # fmt: skip
     return finding, Failure(case, verdict, witness.outputs if witness else ())
 
 
@@ -148,4 +151,6 @@ def explain(
             finding = replace(finding, symptom=small.verdict.symptom, shrunk=True)
             cures = _curing(engine, failure.case)
             failure = Failure(small.case, small.verdict, small.outputs, cures_original=cures)
-    return document(folder, engine, finding, failure, thorough and not interrupted), interrupted
+    # Reruns, workarounds and blame take dozens of compiles, which a whole model cannot afford.
+    thorough = thorough and not interrupted and len(failure.case.program.mlir) <= _LARGE
+    return document(folder, engine, finding, failure, thorough), interrupted

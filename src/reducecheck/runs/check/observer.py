@@ -10,8 +10,7 @@ from functools import cached_property
 from reducecheck.engine.execute import Engine
 from reducecheck.errors import CannotCheck
 from reducecheck.ir.model import Operation
-from reducecheck.ir.reader import read
-from reducecheck.load.mlir import FROM_FLOW, GENERIC, compiled_to, without_flag
+from reducecheck.load.mlir import FROM_FLOW, lowered, without_flag
 from reducecheck.runs.check.examine import Function
 from reducecheck.triage.dispatches.sites import sites_of
 from reducecheck.triage.dispatches.watch import Subject, Watch, at_flow, watching
@@ -58,8 +57,7 @@ class Observer:
             return at_flow(self.engine, program)
         # The observed copy has to be in this toolchain's own generic form.
         config = without_flag(program.config, FROM_FLOW)
-        text = compiled_to(self.engine, program.mlir, model.name, config, "start", *GENERIC)
-        return read(text) if text else model.source
+        return lowered(self.engine, program.mlir, model.name, config) or model.source
 
     def _compiled(self, function: Function) -> Watch:
         model, program = function.model, function.program

@@ -12,6 +12,7 @@ from reducecheck.engine.execute import Engine, Outcome
 from reducecheck.engine.run import describe
 from reducecheck.errors import CannotCheck
 from reducecheck.load.mlir import load_model
+from reducecheck.load.signature import require_runnable
 from reducecheck.report.folder import OutFolder, out_folder
 from reducecheck.report.progress import Progress
 from reducecheck.report.write import FILES, write_report
@@ -37,11 +38,17 @@ _IMPORTER = (
     "the oracle read what this toolchain's importer made of the file, so the importer was not "
     "checked; --expected covers it"
 )
+_DUMPED = (
+    "the file is a dumped dispatch, and was compiled as a function of the tensors that it reads: "
+    "without its buffer offsets and lowering config, and for --target and not for its own CPU"
+)
 
 
 def _functions(request: CheckRequest, engine: Engine) -> list[Function]:
     model = load_model(request.mlir, request.function, request.config, engine, request.archives)
     programs = [model.only_program()] if request.inputs or request.expected else model.programs
+    for program in programs:
+        require_runnable(program, model.name)
     return [Function(model, program, request) for program in programs]
 
 
@@ -87,7 +94,8 @@ def _notes(examined: Sequence[tuple[Function, Examination]]) -> Iterator[str]:
         prefix = f"@{function.program.function}: " if len(examined) > 1 else ""
         passed = found.verdict.status is Status.PASS
         yield from (prefix + note for note in (*found.dispatch_notes, *found.notes * passed))
-    yield from first.model.notes
+    if first.model.dumped:
+        yield _DUMPED
     judged = any(found.oracle for _, found in examined)
     if first.model.imported and judged and not first.request.expected:
         yield _IMPORTER

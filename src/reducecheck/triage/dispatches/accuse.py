@@ -112,10 +112,13 @@ def _inside(watch: Watch, sighting: Sighting, step: Step) -> Accusation:
         f"out: {'; '.join(entry.outputs)}; {step.verdict.example}",
         _confirmation(sighting, visible),
     ]
-    if not (alone := _alone(watch, step)):
+    alone, mix_up = _alone(watch, step), wrong_buffer(sighting.replay, step)
+    if mix_up:
+        evidence.append(f"the fault may lie between dispatches: {mix_up}")
+    elif not alone:
         evidence.append(
-            "it is right when it is compiled alone, so the fault may lie between dispatches: "
-            + (wrong_buffer(sighting.replay, step) or "in a buffer, a copy or their order")
+            "it is right when it is compiled alone, so the fault may lie between dispatches: in a "
+            "buffer, a copy or their order"
         )
     failure = alone or visible or _in_copy(watch, sighting, step)
     return Accusation(

@@ -82,7 +82,7 @@ def _after(entry: Dispatch, step: Step) -> Dispatch:
         right = step.verdict.status is Status.PASS
         standing, reason = (Standing.RIGHT, "") if right else (entry.standing, step.verdict.symptom)
         entry = replace(entry, standing=standing, reason=reason)
-    elements = entry.elements + sum(values.size for values in step.results.values())
+    elements = entry.elements + step.elements
     return replace(
         entry,
         runs=entry.runs + 1,

@@ -66,9 +66,12 @@ def near(result: int, right: Array, room: float, held: Array) -> Accepted:
 
 def _moments(value: Bounded) -> Array:
     """Numbers that a tensor keeps when it is reshaped or transposed."""
-    values = np.nan_to_num(as_f64(value.best).reshape(-1), nan=0, posinf=0, neginf=0)
+    values = as_f64(value.best).reshape(-1)
+    values = values[np.isfinite(values)]
     positive = np.maximum(values, 0)
-    return np.array([positive.sum(), (positive - values).sum(), np.sqrt(values @ values)])
+    return np.array(
+        [values.size, positive.sum(), (positive - values).sum(), np.sqrt(values @ values)]
+    )
 
 
 @dataclass
@@ -80,7 +83,9 @@ class _Moments:
 
     def __call__(self, op: Operation, _: list[Any], results: list[Any]) -> None:
         if self.only is None or op in self.only:
-            tensors = (value for value in results if isinstance(value, Bounded))
+            tensors = [value for value in results if isinstance(value, Bounded)]
+            if self.only is None:  # a reduction that is stuck at its init would match the fill
+                tensors = [v for v in tensors if v.best.size == 1 or any(v.best.strides[1:])]
             self.found += [(op, value.best.size, _moments(value)) for value in tensors]
 
 

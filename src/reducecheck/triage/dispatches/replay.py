@@ -20,7 +20,7 @@ from reducecheck.oracle.accepted import Accepted
 from reducecheck.oracle.diff import diff, verdict_of
 from reducecheck.oracle.interpreter import Judgement
 from reducecheck.oracle.interpreter.judgement import chunks_of
-from reducecheck.oracle.interpreter.machine import Run
+from reducecheck.oracle.interpreter.machine import Execution
 from reducecheck.oracle.interpreter.ops.flow import result_shapes
 from reducecheck.oracle.interpreter.terms import Lazy, forced
 from reducecheck.oracle.interpreter.values import Bounded, uninitialised
@@ -37,6 +37,7 @@ class Step:
     results: dict[int, Array]  # those that were observed, by position
     verdict: Verdict
     constrained: int = 0
+    elements: int = 0  # of `results`, without those that the dispatch leaves unwritten
 
     @property
     def arguments(self) -> list[Array]:
@@ -56,7 +57,7 @@ def compared(judgement: Judgement, outputs: Sequence[Array]) -> Verdict:
 
 
 @dataclass
-class Replay(Run):
+class Replay(Execution):
     """A run of a module at the flow stage. `logs` holds what is left to read of each log."""
 
     sites: dict[Operation, Site] = field(default_factory=dict)
@@ -126,13 +127,15 @@ class Replay(Run):
             ]
             verdict, constrained = Verdict.unjudged(str(error)), 0
         self.steps = steps + 1
-        self.taken.append(Step(self.sites[op], known, seen, verdict, constrained))
+        elements = 0
         for position, values in seen.items():
             bounds, exact = results[position], Bounded(results[position].dtype, values[None])
             # What a dispatch leaves unwritten need not be the same in a copy, or on another run.
             if constrained and isinstance(bounds, Bounded):
                 exact = exact.flagged(free=bounds.free)
             results[position] = exact
+            elements += values.size - int(np.count_nonzero(exact.free))
+        self.taken.append(Step(self.sites[op], known, seen, verdict, constrained, elements))
         return results
 
 
@@ -163,8 +166,9 @@ def wrong_buffer(replay: Replay, step: Step, tries: int = 24) -> str:
         operands = [changes.get(at - first, value) for at, value in enumerate(step.operands)]
         try:
             with np.errstate(all="ignore"):
-                if replay.verdict_on(op, operands, step.results)[1].status is Status.PASS:
-                    return f"what it gave would be right if {words}"
+                _, verdict, constrained = replay.verdict_on(op, operands, step.results)
         except CannotCheck:
             continue
+        if verdict.status is Status.PASS and constrained >= step.constrained:
+            return f"what it gave would be right if {words}"
     return ""

@@ -12,7 +12,7 @@ from reducecheck.ir.attributes import Symbol
 from reducecheck.ir.bindings import bound_type
 from reducecheck.ir.model import Operation
 from reducecheck.ir.types import shape_of
-from reducecheck.oracle.interpreter.machine import Run
+from reducecheck.oracle.interpreter.machine import Execution
 from reducecheck.oracle.interpreter.ops.tensor import rank_reduced, reshaped, slice_of
 from reducecheck.oracle.interpreter.registry import lazy, op
 from reducecheck.oracle.interpreter.terms import Lazy, extents, forced
@@ -30,7 +30,7 @@ def _spellings(name: str) -> tuple[str, str]:
     return f"flow.{name}", f"iree_tensor_ext.{name}"
 
 
-def result_shapes(run: Run, op: Operation, dims: Sequence[Lazy]) -> list[Shape]:
+def result_shapes(run: Execution, op: Operation, dims: Sequence[Lazy]) -> list[Shape]:
     """Share out the dynamic extents of all results."""
     rest = iter(dims)
     return [
@@ -61,7 +61,7 @@ def dispatched(module: Operation, op: Operation) -> Operation:
 
 
 @op("flow.dispatch", "flow.dispatch.workgroups")
-def _dispatch(run: Run, op: Operation, *operands: Bounded) -> list[Lazy]:
+def _dispatch(run: Execution, op: Operation, *operands: Bounded) -> list[Lazy]:
     function = op if op.regions else dispatched(run.module, op)
     _, arguments, _, dims = (operands[part] for part in op.segments)
     given: list[Any] = [
@@ -80,22 +80,24 @@ def _dispatch(run: Run, op: Operation, *operands: Bounded) -> list[Lazy]:
 
 
 @lazy("flow.dispatch.region")
-def _region(run: Run, op: Operation, *_: Lazy) -> list[Lazy]:
+def _region(run: Execution, op: Operation, *_: Lazy) -> list[Lazy]:
     return run.region(op.regions[0])
 
 
-def _window(run: Run, op: Operation, shape: Shape, operands: Sequence[Any]) -> tuple[slice, ...]:
+def _window(
+    run: Execution, op: Operation, shape: Shape, operands: Sequence[Any]
+) -> tuple[slice, ...]:
     return slice_of(run, op, shape, operands[op.segments[-3].start :])
 
 
 @lazy(*_spellings("dispatch.tensor.load"))
-def _load(run: Run, op: Operation, *operands: Any) -> Bounded:
+def _load(run: Execution, op: Operation, *operands: Any) -> Bounded:
     whole = forced(operands[0].value)
     return rank_reduced(op, whole[_window(run, op, whole.shape, operands)]).tidied()
 
 
 @lazy(*_spellings("dispatch.tensor.store"))
-def _store(run: Run, op: Operation, *operands: Any) -> None:
+def _store(run: Execution, op: Operation, *operands: Any) -> None:
     value, binding = operands[:2]
     shape = binding.value.shape
     window = _window(run, op, shape, operands)
@@ -108,5 +110,5 @@ def _store(run: Run, op: Operation, *operands: Any) -> None:
 
 
 @lazy(*_spellings("dispatch.workload.ordinal"), "flow.dispatch.tie_shape", "flow.tensor.encode")
-def _same(run: Run, op: Operation, value: Any, *_: Any) -> Any:
+def _same(run: Execution, op: Operation, value: Any, *_: Any) -> Any:
     return value
