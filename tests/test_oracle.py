@@ -23,19 +23,26 @@ quick = settings(max_examples=60)
 
 
 @functools.cache
-def module_of(kernel):
-    return parse(kernel.program().mlir, locations=False)
+def program_of(op, variant, dtype, n, more):
+    kernel = canonical(Kernel(op, variant, dtype, (n,), (0,), **dict(more)))
+    return parse(kernel.program().mlir, locations=False), kernel.config.flags
+
+
+@functools.lru_cache(1)
+def expected_of(op, variant, dtype, data, more):
+    row = np.frombuffer(data, DTYPES[dtype].numpy)
+    module, flags = program_of(op, variant, dtype, len(row), more)
+    feed = Feed(row.shape, [row[None]], np.array([["test"]], object))
+    judgement = judge(module, "f", feed, flags)
+    return feed, judgement.types, list(judgement.accepted())
 
 
 def judged(op, variant, dtype, row, *results, **more):
     """The diff of one call on one row."""
-    row = DTYPES[dtype].cast(row)
-    kernel = canonical(Kernel(op, variant, dtype, row.shape, (0,), **more))
-    feed = Feed(row.shape, [row[None]], np.array([["test"]], object))
-    judgement = judge(module_of(kernel), "f", feed, kernel.config.flags)
-    types = judgement.types
+    data = DTYPES[dtype].cast(row).tobytes()
+    feed, types, accepted = expected_of(op, variant, dtype, data, tuple(more.items()))
     outputs = [t.dtype.cast(r).reshape(1, *t.shape) for t, r in zip(types, results, strict=True)]
-    return diff(feed, types, judgement.accepted(), outputs)
+    return diff(feed, types, accepted, outputs)
 
 
 def accepts(*args, **more):

@@ -94,10 +94,10 @@ class Accepted:
                 right[self.choice_rows] &= chosen.any(axis=1, keepdims=True)
             if actual.dtype.kind != "f":
                 return ~right
-            zero = actual == 0
-            if np.any(self.signed):
+            if np.any(self.signed) and (zero := actual == 0).any():
                 right &= ~(zero & self.signed & (np.signbit(actual) != np.signbit(self.expected)))
-            right |= (zero & self.zero_ok) | (np.isnan(actual) & self.nan_ok)
+            if not right.all():
+                right |= ((actual == 0) & self.zero_ok) | (np.isnan(actual) & self.nan_ok)
             if self.spread is not None and actual.size:
                 self._hold_ratios(actual, right)
             return ~right

@@ -19,7 +19,8 @@ from reducecheck.oracle.accepted import Accepted, View
 from reducecheck.oracle.interpreter import terms
 from reducecheck.oracle.interpreter.accept import accepted_of, bounded_of
 from reducecheck.oracle.interpreter.machine import Diverges, Execution, Mode, Parameters, Probe
-from reducecheck.oracle.interpreter.normalise import Reshaped, Rowwise, wrappers
+from reducecheck.oracle.interpreter.normalise import Reshaped, wrappers
+from reducecheck.oracle.interpreter.rowwise import Rowwise
 from reducecheck.oracle.interpreter.terms import Arranged, Lazy, Mapped, Term, forced
 from reducecheck.oracle.interpreter.values import Bounded, concatenated
 

@@ -47,18 +47,30 @@ def _contenders(keys: Bounded, order: Order) -> tuple[Array, Array, Array]:
 
 
 def _exact_contenders(keys: Bounded, order: Order) -> tuple[Array, Array, Array]:
-    """The same for exact floats, faster. Only rows with a NaN or a tiny extreme need all that."""
+    """The same for exact floats, from their bits, which is several times faster."""
     dtype = keys.dtype
     size, bits = dtype.magnitude_bits(keys.best), keys.best.view(dtype.signed)
-    ranks = np.where((bits < 0) == (order.side > 0), -size, size)
+    flips = (bits if order.side > 0 else ~bits) >> (dtype.width - 1)
+    ranks = (size ^ flips) - flips  # the magnitude, negated on the losing side of zero
     has_nan = across(np.maximum, size) > dtype.infinity_bits
     top = across(np.maximum, ranks)
     leads = ranks == top
     at = np.flatnonzero(has_nan | (np.abs(top) < dtype.normal_bits))
     found = leads, leads.copy(), leads.copy()
-    if len(at):
-        for mask, some in zip(found, _contenders(keys[at], order), strict=True):
-            mask[at] = some
+    if len(at):  # zeros and subnormals may all tie
+        is_nan, doubt = size[at] > dtype.infinity_bits, has_nan[at]
+        ranks = np.where(is_nan, -dtype.infinity_bits - 1, ranks[at])
+        top, small = across(np.maximum, ranks), size[at] < dtype.normal_bits
+        leads, flushes = ranks == top, np.abs(top) < dtype.normal_bits
+        may = leads | (flushes & small)
+        sure = leads & ~(flushes & somewhere(small & (ranks != 0)))
+        if order.nans is not NaNs.LOSE:
+            wins = order.nans is NaNs.WIN
+            leads, may = np.where(doubt, is_nan, leads), np.where(doubt, is_nan | (not wins), may)
+            sure = np.where(doubt, is_nan & (wins and order.nans_tie), sure)
+        else:
+            sure &= ~is_nan
+        found[0][at], found[1][at], found[2][at] = leads, may, sure
     return found
 
 

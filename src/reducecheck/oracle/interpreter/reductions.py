@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import product
 
 import numpy as np
@@ -15,7 +16,7 @@ from reducecheck.oracle.interpreter.contraction import contract
 from reducecheck.oracle.interpreter.extremes import EXTREMES, Extreme, NaNs
 from reducecheck.oracle.interpreter.integers import integer_fold, signed
 from reducecheck.oracle.interpreter.machine import Execution
-from reducecheck.oracle.interpreter.normalise import Total, exponentials
+from reducecheck.oracle.interpreter.normalise import Peak, Total, exponentials
 from reducecheck.oracle.interpreter.picking import picked_from
 from reducecheck.oracle.interpreter.rounding import assumed_away, fastmath
 from reducecheck.oracle.interpreter.selection import recognise
@@ -24,6 +25,7 @@ from reducecheck.oracle.interpreter.values import Bounded, concatenated, hull
 
 MAX_SEQUENTIAL = 2**17  # steps of a reduction that no rule suits
 _PIECE = 2**17  # elements; a fold makes few temporaries
+_ASSUMING = frozenset(["nnan", "ninf", "nsz"])
 _PRODUCTS = {"arith.addf": "arith.mulf", "arith.addi": "arith.muli"}
 
 
@@ -39,9 +41,16 @@ class Reduction:
         """One row for each result in a piece: its init, and then all that it reduces."""
         shape = terms.extents(self.space, index)
         first, *rest = terms.computed([init, *parts], index)
+        count = math.prod(terms.without(shape, self.axes))
+        if count > 1 and all(
+            math.prod(terms.without(v.shape, self.axes)) == 1 for v in (first, *rest)
+        ):
+            # All the rows are alike, as indices are.
+            shape = tuple(n if axis in self.axes else 1 for axis, n in enumerate(shape))
         columns = [terms.rows_of(first, terms.without(shape, self.axes), self.axes)]
         columns += [terms.rows_of(part, shape, self.axes) for part in rest]
-        return concatenated([column.tidied() for column in columns], 1)
+        rows = concatenated([column.tidied() for column in columns], 1)
+        return rows.broadcast((count, rows.shape[1]))
 
     def by_rows(self, rule: Callable[[Index], Bounded]) -> Bounded:
         result = terms.without(self.space, self.axes)
@@ -78,18 +87,26 @@ class Reduction:
             return terms.broadcast(init, terms.without(self.space, self.axes))
         if factors := self._factors(combiner, parts, flags):
             return contract(*factors, init, self.space, self.axes, bounds)
-        if combiner != "arith.addf":
-            return self.by_rows(rule)
-        from_zero = isinstance(init, Bounded) and init.exact and not init.best.any()
-        waits = from_zero and len(parts) == 1 and not flags and bool(exponentials(parts[0]))
-        waits = waits and all(parts[0].shape[axis] == self.space[axis] for axis in self.axes)
-        shape = terms.without(self.space, self.axes)
-        total = Total(
-            dtype, shape, parts[0] if waits else None, self.axes, lambda: self.by_rows(rule)
+        # What may be a step of a softmax is not computed yet, as it may never be needed.
+        part, shape, work = (
+            parts[0],
+            terms.without(self.space, self.axes),
+            partial(self.by_rows, rule),
         )
-        if not waits:
-            forced(total)
-        return total
+        plain = (
+            bounds and len(parts) == 1 and not flags and isinstance(init, Bounded) and init.exact
+        )
+        plain = plain and all(part.shape[axis] == self.space[axis] for axis in self.axes)
+        start = forced(init).best
+        if combiner == "arith.addf":
+            if plain and not start.any() and exponentials(part):
+                return Total(dtype, shape, part, init, self.axes, work)
+            forced(total := Total(dtype, shape, None, init, self.axes, work))
+            return total
+        is_peak = kind and kind.side > 0 and (kind.nans is NaNs.LOSE or not np.isnan(start).any())
+        if plain and is_peak and isinstance(part, Bounded):
+            return Peak(dtype, shape, part, init, self.axes, work)
+        return work()
 
     def _factors(
         self, combiner: str | Extreme, parts: Sequence[Lazy], flags: frozenset[str]
@@ -98,11 +115,7 @@ class Reduction:
         term = parts[0]
         if len(parts) > 1 or not isinstance(term, Mapped) or isinstance(combiner, Extreme):
             return None
-        if term.op.name != _PRODUCTS.get(combiner) or (flags | fastmath(term.op)) & {
-            "nnan",
-            "ninf",
-            "nsz",
-        }:
+        if term.op.name != _PRODUCTS.get(combiner) or (flags | fastmath(term.op)) & _ASSUMING:
             return None
         left, right = term.operands
         sizes = [math.prod(side.shape[1:]) for side in (left, right)]

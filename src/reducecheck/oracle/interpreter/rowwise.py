@@ -1,0 +1,112 @@
+"""Results that are computed a few whole rows at a time: softmax, and any division by a row's sum.
+
+Intervals forget that one sum divides a whole row, and that sum's bound is by far the widest. So
+such a quotient is also held to the ratios within its row. Where the row is exp(x - max x) of an
+exact x, the rules of `softmax.py` do all the work in one pass, and the steps between x and the
+result are never computed.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from reducecheck.core.dtypes import Array, DType, Shape, as_f64
+from reducecheck.oracle.accepted import Accepted
+from reducecheck.oracle.interpreter import softmax, terms
+from reducecheck.oracle.interpreter.accept import accepted_of, bounded_of
+from reducecheck.oracle.interpreter.extremes import scan
+from reducecheck.oracle.interpreter.rounding import F64, span_of
+from reducecheck.oracle.interpreter.terms import (
+    Index,
+    Lazy,
+    Mapped,
+    Term,
+    distinct,
+)
+from reducecheck.oracle.interpreter.values import Bounded, concatenated
+
+RowRule = Callable[[Array, Array, DType], Accepted]  # from rows and their maxima
+
+
+@dataclass(frozen=True)
+class Shifted:
+    """x - shift."""
+
+    x: Lazy
+    shift: Lazy
+    # If the shift is known to be a row's maximum: what that is the maximum of, and its init.
+    peak: tuple[Lazy, Lazy] | None = None
+
+
+@dataclass(eq=False)
+class Rowwise(Term):
+    """A softmax or one of its kin, which is computed a few whole rows at a time."""
+
+    plain: Mapped  # the same, op by op
+    space: Shape  # of x
+    axes: Shape
+    numerator: Lazy | None = None  # if the result is this times one factor for each row
+    rule: RowRule | None = None
+    steps: tuple[Shifted, ...] = ()  # the rule holds if these agree, and shift by the maximum
+
+    def _exact_rows(self, index: Index) -> tuple[Array, Array] | None:
+        """The rows of x and their maxima, if the rule holds for this piece."""
+        shape, dtype = terms.extents(self.space, index), self.dtype
+        xs = [step.x for step in self.steps] + [step.peak[0] for step in self.steps if step.peak]
+        x, *others = (v.tidied() for v in terms.computed(distinct(xs), index))
+        if not all(v.exact and v.dtype == dtype for v in (x, *others)) or dtype.width == 8:
+            return None
+        if not all(np.array_equal(x.best, other.best, equal_nan=True) for other in others):
+            return None
+        rows = terms.rows_of(x, shape, self.axes).best
+        number, has_nan = scan(rows, dtype, 1)
+        top = np.where(has_nan, np.nan, as_f64(number))
+        shifts = distinct(step.shift for step in self.steps if not step.peak)
+        inits = distinct(step.peak[1] for step in self.steps if step.peak)
+        for at, shift in enumerate(terms.computed(shifts + inits, index)):
+            m = terms.rows_of(shift, terms.without(shape, self.axes), self.axes)[:, 0]
+            if at >= len(shifts):
+                m = Bounded(F64, np.fmax(as_f64(m.best), top))
+            m = m.full()
+            tiny = 2 * dtype.smallest_normal
+            fits = (m.lo == top) & (m.hi == top)
+            fits |= (np.abs(top) < tiny) & (m.lo > -tiny) & (m.hi < tiny)
+            # A row of -inf gives NaN whatever is subtracted, but its logsumexp does not.
+            empty = (top == -np.inf) & ((self.rule is not softmax.logsumexp) | np.isnan(m.lo))
+            if not (((fits & ~m.nan) | empty | has_nan) & ~m.free).all():
+                return None
+        return rows, top[:, None]
+
+    def rows(self, index: Index) -> Accepted:
+        if self.rule and (exact := self._exact_rows(index)):
+            return self.rule(*exact, self.dtype)
+        shape = terms.extents(self.shape, index)
+        parts = terms.computed([self.plain, self.numerator or self.plain], index)
+        result, numerator = (terms.rows_of(part, shape, self.axes) for part in parts)
+        return _with_ratios(result, numerator) if self.numerator else accepted_of(result)
+
+    def compute(self) -> Bounded:
+        parts = [bounded_of(self.rows(i), self.dtype) for i in terms.pieces(self.space, self.axes)]
+        order = [axis for axis in range(len(self.shape)) if axis not in self.axes] + [*self.axes]
+        whole = concatenated(parts, 0).reshaped([self.shape[axis] for axis in order])
+        return whole.moved(lambda array: array.transpose(np.argsort(order)))
+
+
+def _with_ratios(result: Bounded, numerator: Bounded) -> Accepted:
+    accepted, top, dtype = accepted_of(result), span_of(numerator), result.dtype
+    centre = (top.lo + top.hi) / 2
+    least = np.minimum(np.abs(top.lo), np.abs(top.hi))
+    spread = np.abs(centre) / least / (1 - dtype.roundoff - 8 * F64.roundoff) ** 2
+    normal = (accepted.lo >= dtype.smallest_normal) | (accepted.hi <= -dtype.smallest_normal)
+    held = normal & (accepted.hi - accepted.lo < np.inf) & ~accepted.nan_ok & (spread < 2)
+    held &= (np.maximum(-accepted.lo, accepted.hi) <= dtype.largest) & ~top.holds(0)
+    # The values shown must be in proportion too, so they are all made with one factor.
+    factor = np.where(held, accepted.expected / centre, 0).sum(axis=1) / held.sum(axis=1)
+    expected = np.where(held, centre * factor[:, None], accepted.expected)
+    return replace(
+        accepted, expected=expected, spread=np.where(held, spread, np.nan),
+        constrained=accepted.constrained | (held.sum(axis=1) > 1),
+    )  # fmt: skip
