@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 
+import forked
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -31,13 +32,14 @@ def cli(tmp_path_factory):
     """Runs the real command line, by default in an empty folder."""
 
     def run(*args, cwd=None, env=None):
+        arguments, cwd = list(map(str, args)), cwd or tmp_path_factory.mktemp("cwd")
+        whole = {**os.environ, **(env or {})}
+        if not any(name.startswith("PYTHON") for name in env or ()):
+            return forked.run(arguments, cwd, whole, timeout=1800)
+        # Python reads these variables as it starts.
+        command = [sys.executable, "-m", "reducecheck", *arguments]
         return subprocess.run(
-            [sys.executable, "-m", "reducecheck", *map(str, args)],
-            cwd=cwd or tmp_path_factory.mktemp("cwd"),
-            env={**os.environ, **(env or {})},
-            capture_output=True,
-            text=True,
-            timeout=1800,
+            command, cwd=cwd, env=whole, capture_output=True, text=True, timeout=1800
         )
 
     return run
