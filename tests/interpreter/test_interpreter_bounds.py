@@ -265,3 +265,11 @@ def test_a_fused_multiply_add_is_accepted_where_f64_would_round_to_a_tie():
         False,
         True,
     ]
+
+
+def test_an_exp_that_overflows_may_be_fused_but_is_infinite_once_stored():
+    x, y, type_ = np.float32([[1e12]]), np.float32([[np.inf]]), "tensor<1xf32>"
+    text = f"%e = math.exp %x0 : {type_}\n%r = arith.subf %e, %x1 : {type_}"
+    fused, stored = (judged(function([x, y], text, type_, name), x, y) for name in ("%r", "%e"))
+    assert [refused(fused, [[v]]).item() for v in (np.nan, -np.inf, 0)] == [False, False, True]
+    assert [refused(stored, [[v]]).item() for v in (np.inf, DTYPES["f32"].largest)] == [False, True]

@@ -14,7 +14,7 @@ from reducecheck.oracle.interpreter.sums import grain
 from reducecheck.oracle.interpreter.terms import Index, Lazy
 from reducecheck.oracle.interpreter.values import NO, Bounded, bounded, concatenated, either
 
-_PIECE = 2**21  # the most elements of an operand or of the result that are held at once
+_PIECE = 2**20  # the most elements of an operand or of the result that are held at once
 
 
 def _met(flag_a: Any, flag_b: Any) -> Any:
@@ -153,27 +153,6 @@ def _reach(value: Bounded) -> tuple[Array, Array]:
     return np.maximum(np.maximum(best - lo, hi - best), full.lo != full.hi), np.maximum(-lo, hi)
 
 
-def _cuts(shapes: list[Shape], kept: list[int]) -> list[Index]:
-    """Halve the outermost axes until each operand's piece is small. The pieces stay in order."""
-    space = list(np.broadcast_shapes(*shapes))
-    steps = list(space)
-    for axis in kept:
-
-        def largest(step: int, axis: int = axis) -> int:
-            now = [*steps[:axis], step, *steps[axis + 1 :]]
-            return max(math.prod(map(min, shape, now)) for shape in shapes)
-
-        while steps[axis] > 1 and largest(steps[axis]) > max(_PIECE, 2 * largest(1)):
-            steps[axis] = -(-steps[axis] // 2)
-        if steps[axis] > 1 or largest(1) <= _PIECE:
-            break
-    cuts: list[Index] = [()]
-    for n, step in zip(space, steps, strict=True):
-        parts = [slice(at, at + step) for at in range(0, n, step)] if step < n else [slice(None)]
-        cuts = [(*index, part) for index in cuts for part in parts]
-    return cuts
-
-
 def contract(
     left: Lazy, right: Lazy, init: Lazy, space: Shape, axes: Shape, bounds: bool
 ) -> Bounded:
@@ -209,10 +188,26 @@ def contract(
         else:
             found = Bounded(dtype, dtype.cast(as_f64(a.best) @ as_f64(b.best) + as_f64(c.best)))
         grouped = [1 if axis in axes else shape[axis] for axis in order]
-        return found.moved(lambda x: x.reshape(grouped).transpose(np.argsort(order)).reshape(-1))
+        return found.moved(lambda array: array.reshape(grouped).transpose(np.argsort(order)))
 
-    full = [
-        tuple(space[a] if a in axes else n for a, n in enumerate(v.shape)) for v in (left, right)
+    held = [
+        result,
+        *(
+            tuple(space[a] if a in axes else n for a, n in enumerate(v.shape))
+            for v in (left, right)
+        ),
     ]
-    parts = [piece(index) for index in _cuts([*full, result], kept)]
-    return concatenated(parts, 0).reshaped(result).tidied()
+
+    def halved(index: Index) -> Bounded:
+        """Split the largest operand along its longest kept axis until all are small."""
+        shape = terms.extents(space, index)
+        largest = max((tuple(map(min, own, shape)) for own in held), key=math.prod)
+        axis = max(kept, key=largest.__getitem__)
+        if math.prod(largest) <= _PIECE or largest[axis] == 1:
+            return piece(index).tidied()
+        span = range(space[axis])[index[axis]]
+        middle = span[len(span) // 2]
+        halves = slice(span.start, middle), slice(middle, span.stop)
+        return concatenated([halved((*index[:axis], h, *index[axis + 1 :])) for h in halves], axis)
+
+    return halved((slice(None),) * len(space))

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from reducecheck.core.dtypes import Array, DType, as_f64
+from reducecheck.core.dtypes import DTYPES, Array, DType, as_f64
 from reducecheck.ir.model import Operation
 from reducecheck.oracle.interpreter.machine import Execution
 from reducecheck.oracle.interpreter.registry import elementwise
@@ -39,7 +39,8 @@ def _round_away(x: Array) -> Array:
 class Approximation:
     """A function and the error that it is allowed, in ulps of f32, or of f64 for that type.
 
-    Some are computed by a formula that loses accuracy in a known place, and may lose that too.
+    Some are computed by a formula that loses accuracy in a known place, and may lose that too,
+    in ulps of their own type.
     """
 
     apply: Callable[..., Array]
@@ -53,11 +54,12 @@ class Approximation:
     def relative(self, dtype: DType) -> float:
         """Narrower types are computed in f32, and may be one of their own ulps off."""
         narrow = 2 * dtype.roundoff if dtype.width < 32 else 0
-        return max(self.ulps * _ulp(dtype), narrow) + _OWN_ERROR if self.ulps else 0
+        ulp = _ulp(DTYPES["f32"] if narrow else dtype)
+        return max(self.ulps * ulp, narrow) + _OWN_ERROR if self.ulps else 0
 
 
 def _ulp(dtype: DType) -> float:
-    return 2 * min(dtype.roundoff, 2.0**-24)
+    return 2 * dtype.roundoff
 
 
 MONOTONIC = {
@@ -103,8 +105,15 @@ def _erring(found: Span, function: Approximation, dtype: DType, finite: Any) -> 
     tiny = np.fmin(np.abs(found.lo), np.abs(found.hi)) < dtype.smallest_normal
     step = (tiny & finite) * (dtype.subnormal_step + 2 * F64.subnormal_step)
     wide = found.widened(relative, absolute + step)
+    lo, hi = np.maximum(wide.lo, function.floor), wide.hi
+    if dtype != F64 and (found.size > dtype.largest).any():
+        # An approximation clamps its argument, so a result that is held wider only just overflows.
+        beyond = np.where(
+            finite | (function.domain[0] == -INF), dtype.largest * (1 + _ulp(dtype)), np.inf
+        )
+        lo, hi = np.minimum(lo, beyond), np.maximum(hi, -beyond)
     # The sign of a zero that an approximation returns is not promised.
-    return Span(np.maximum(wide.lo, function.floor), wide.hi, found.nan, np.True_)
+    return Span(lo, hi, found.nan, np.True_)
 
 
 def _applied(
