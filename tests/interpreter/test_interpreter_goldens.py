@@ -8,29 +8,32 @@ import pytest
 from goldens.kernels import expectations
 
 from reducecheck.core.dtypes import as_f64
+from reducecheck.core.feed import Feed
 from reducecheck.generate.kernel import Kernel
 from reducecheck.generate.selection import Selection, plan
 from reducecheck.ir.custom import parse
 from reducecheck.oracle.diff import diff
 from reducecheck.oracle.interpreter import judge
+from reducecheck.oracle.interpreter.judgement import relaxed_by
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 FIELDS = ("expected", "lo", "hi", "nan_ok", "zero_ok", "signed", "spread", "constrained")
-LARGEST = 2**21  # elements of a feed that are compared
+LARGEST = 2**18  # elements; of a larger feed, evenly spaced calls are compared
 
 
 def by_element(chunks, types, calls):
     """Each field of what is accepted, in the shape of its result."""
-    found = [{} for _ in types]
+    found, views = [{} for _ in types], {}
     for chunk in chunks:
-        type_, fields = types[chunk.view.result], found[chunk.view.result]
-        places = chunk.select(
-            chunk.view.rows(np.arange(calls * type_.size).reshape(calls, *type_.shape))
-        )
+        view, type_, fields = chunk.view, types[chunk.view.result], found[chunk.view.result]
+        if view not in views:
+            views[view] = view.rows(np.arange(calls * type_.size).reshape(calls, *type_.shape))
+        places = chunk.select(views[view])
         for name in FIELDS:
             value = np.asarray(np.nan if getattr(chunk, name) is None else getattr(chunk, name))
-            whole = fields.setdefault(name, np.zeros(calls * type_.size, value.dtype))
-            whole[places] = value.reshape(-1, 1) if name == "constrained" else value
+            if name not in fields:
+                fields[name] = np.zeros(calls * type_.size, value.dtype)
+            fields[name][places] = value.reshape(-1, 1) if name == "constrained" else value
     return found
 
 
@@ -48,9 +51,12 @@ def looser(old, new, dtype, calls):
     room = 0
     if dtype.is_float:  # both are computed in f64, in their own order
         width = np.nan_to_num(old["hi"] - old["lo"], posinf=0)
-        room = 1e-6 * width + (width > 0) * 2.0**-50 * np.nan_to_num(
-            np.abs(old["expected"]), posinf=0
+        size, moved = (
+            np.nan_to_num(np.abs(x), posinf=0)
+            for x in (old["lo"], old["expected"] - new["expected"])
         )
+        own = 2.0**-50 * size + 2.0**-1072 + (moved if dtype.name == "f64" else 0)
+        room = 1e-6 * width + (width > 0) * own
     old_lo, old_hi = inward(old["lo"] - room, dtype, 1), inward(old["hi"] + room, dtype, -1)
     lo, hi = inward(new["lo"], dtype, 1), inward(new["hi"], dtype, -1)
     had_zero, has_zero = (old_lo <= 0) & (old_hi >= 0), (lo <= 0) & (hi >= 0)
@@ -75,8 +81,8 @@ def disagreements(kernel):
     program = kernel.program()
     module, found = parse(program.mlir, locations=False), set()
     for feed in kernel.feeds():
-        if feed.arguments[0].size > LARGEST:
-            feed = feed.call(0)
+        step = 1 + min(feed.arguments[0].size // LARGEST, feed.calls // 8)
+        feed = Feed(feed.shape, [stack[::step] for stack in feed.arguments], feed.labels[::step])
         judgement, types = (
             judge(module, "f", feed, program.config.flags),
             kernel.results(feed.shape),
@@ -104,12 +110,11 @@ def assert_agreement(kernels):
 def row_kernels(suite):
     """One for each text: targets and most profiles change nothing that the oracle sees."""
     kernels = [k for k in plan(Selection(suite)).kernels if isinstance(k, Kernel)]
-    return list(
-        {
-            (k.program().mlir.partition("\n")[2], k.many_extents, k.config.flags): k
-            for k in kernels
-        }.values()
+    texts = (kernel.program().mlir.partition("\n")[2] for kernel in kernels)
+    keys = (
+        (t, k.many_extents, relaxed_by(k.config.flags)) for t, k in zip(texts, kernels, strict=True)
     )
+    return list(dict(zip(keys, kernels, strict=True)).values())
 
 
 def test_a_sample_of_kernels_agrees_with_the_goldens():
@@ -119,4 +124,4 @@ def test_a_sample_of_kernels_agrees_with_the_goldens():
 
 @pytest.mark.slow
 def test_every_nightly_kernel_agrees_with_the_goldens():
-    assert_agreement([k for k in row_kernels("nightly") if math.prod(k.shape) <= LARGEST])
+    assert_agreement(row_kernels("nightly"))

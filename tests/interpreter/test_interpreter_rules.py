@@ -85,6 +85,21 @@ def test_extents_that_disagree_are_refused_and_never_broadcast():
     text = f"func.func @f(%x0: {type_}, %x1: {type_}) -> {type_} {{ {text} return %r : {type_} }}"
     with pytest.raises(CannotCheck, match="both 1 and 3 long"):
         judged(text, f32([1]), f32([1, 2, 3]))
+    text = f"{text.partition('{')[0]} {{ %r = arith.addf %x0, %x1 : {type_} return %r : {type_} }}"
+    with pytest.raises(CannotCheck, match="differ in shape"):
+        judged(text, f32([1]), f32([1, 2, 3]))
+
+
+def test_a_function_that_keeps_state_is_judged_on_its_first_call_only():
+    x = f32([1], [2])
+    body = """%old = util.global.load @total : tensor<1xf32>
+        %r = arith.addf %old, %x0 : tensor<1xf32>
+        util.global.store %r, @total : tensor<1xf32>"""
+    text = "util.global private mutable @total = dense<5.0> : tensor<1xf32>\n"
+    text += function([x], body, "tensor<1xf32>")
+    assert taken(judged(text, x[:1]), [1, 5, 6]) == [6]
+    with pytest.raises(CannotCheck, match="writes a global"):
+        judged(text, x)
 
 
 def test_parameters_come_from_the_callback_and_the_probe_sees_each_result():

@@ -65,6 +65,7 @@ class Execution:
     loops: Shape | None = None  # within an elementwise body, the extents of its loops
     reduced: dict[Shape, Shape] = field(default_factory=dict)  # the axes last reduced in a shape
     undefined: str = ""  # the first undefined behaviour that some call met
+    stateful: bool = False  # a global was written
     guarded: bool = False  # within a branch that not every element takes
     steps: int = 0
     depth: int = 0
@@ -154,6 +155,8 @@ class Execution:
     def mapped(self, op: Operation, function: Callable[..., Any], operands: Sequence[Lazy]) -> Lazy:
         """The term for `function(run, op, *operands)`, which is elementwise."""
         rank = max(len(operand.shape) for operand in operands)
+        if shape_of(op.results[0].type) and len({v.shape[1:] for v in operands} - {()}) > 1:
+            raise CannotCheck("its operands differ in shape")
         operands = tuple(terms.padded(operand, rank) for operand in operands)
         dtype, shape = self.dtype(op.results[0].type), terms.joint_shape(operands)
         term = Mapped(dtype, shape, op, partial(function, self, op), operands)

@@ -38,7 +38,7 @@ def global_load(run: Execution, op: Operation) -> Any:
 
 @op("util.global.store", "ml_program.global_store")
 def global_store(run: Execution, op: Operation, value: Any) -> None:
-    run.globals[run.lookup(op.get("global"))] = value
+    global_store_indirect(run, op, value, run.lookup(op.get("global")))
 
 
 @op("util.global.address")
@@ -53,7 +53,7 @@ def global_load_indirect(run: Execution, op: Operation, address: Operation) -> A
 
 @op("util.global.store.indirect")
 def global_store_indirect(run: Execution, op: Operation, value: Any, address: Operation) -> None:
-    run.globals[address] = value
+    run.globals[address], run.stateful = value, True
 
 
 @lazy(
