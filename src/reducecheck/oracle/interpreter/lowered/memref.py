@@ -168,12 +168,24 @@ def _as_tensor(value: Value) -> Value:
     return value
 
 
+def _outs(op: Operation) -> int:
+    """How many of its last operands an op writes. On buffers, it has no results that would tell."""
+    if op.name in STRUCTURED:
+        return init_count(op)
+    name = op.name.partition(".")[2]
+    if name in ("scan", "topk", "arg_compare"):
+        return 2
+    if name == "sort":
+        return len(op.operands)
+    if name in ("softmax", "scatter", "gather", "map_scatter", "map_store", "attention"):
+        return 1
+    raise CannotCheck("the oracle knows it on tensors alone")
+
+
 @lowered("linalg", "iree_linalg_ext", table=ON_BUFFERS)
 def on_buffers(run: ConcreteRun, op: Operation, *operands: Any) -> None:
     """Run the op on tensors, and store its results in its `outs`."""
-    outs = op.segments[1] if len(op.segments) > 1 else slice(-1, None)
-    if op.name in STRUCTURED:
-        outs = slice(-init_count(op), None)
+    outs = slice(-_outs(op), None)
     tensors = tuple(map(_as_tensor, op.operands))
     values = [own.read() if isinstance(own, MemRef) else own for own in operands]
     results = run.as_op(replace(op, operands=tensors, results=tensors[outs]), values)

@@ -62,7 +62,7 @@ def _widened(run: ConcreteRun, values: Array, dtype: DType) -> Array:
     return run.compute("arith.extf" if dtype.is_float else "arith.extsi", dtype, values)
 
 
-def _spread(values: Array, used: Sequence[int], loops: int) -> Array:
+def spread(values: Array, used: Sequence[int], loops: int) -> Array:
     """Give an operand one axis for each loop, in the order of the loops."""
     absent = [loop for loop in range(loops) if loop not in used]
     return np.expand_dims(values.transpose(np.argsort(used)), absent)
@@ -73,8 +73,8 @@ def contract(run: ConcreteRun, op: Operation, left: Array, right: Array, start: 
     dtype, maps = run.dtype(op.results[0].type), op.get("indexing_maps")
     loops, result = maps[0].dims, maps[2].picked
     sides = zip((left, right), maps, strict=False)
-    spread = (_spread(_widened(run, values, dtype), own.picked, loops) for values, own in sides)
-    products = run.compute(combiner("mul", dtype), dtype, *spread)
+    factors = (spread(_widened(run, values, dtype), own.picked, loops) for values, own in sides)
+    products = run.compute(combiner("mul", dtype), dtype, *factors)
     reduced = [loop for loop in range(loops) if loop not in result]
     order = np.argsort(result)
     total = fold(run, _kind(op), dtype, products, reduced, start.transpose(order), run.mask)

@@ -68,6 +68,11 @@ def size_of(run: ConcreteRun, op: Operation, *dims: Array) -> int:
     return math.prod(extents(type_, dims)) * run.dtype(type_).numpy.itemsize
 
 
+@lowered("util.align")
+def align(_run: ConcreteRun, _op: Operation, size: Array, alignment: Array) -> int:
+    return -(-int(size) // int(alignment)) * int(alignment)
+
+
 @lowered("stream.resource.size")
 def size(_run: ConcreteRun, _op: Operation, resource: Pointer) -> int:
     return len(resource.buffer) - resource.offset

@@ -9,6 +9,7 @@ from reducecheck.oracle.interpreter.lowered.machine import ConcreteRun, lowered
 
 
 @lowered("torch.constant.int", "torch.constant.float", "torch.constant.bool")
+@lowered("torch.vtensor.literal")
 def constant(_run: ConcreteRun, op: Operation) -> Any:
     value = op.attribute("value")
     if value is None:
