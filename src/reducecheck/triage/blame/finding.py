@@ -6,7 +6,7 @@ from pathlib import Path
 from reducecheck.core.report import Finding
 from reducecheck.core.verdict import Status
 from reducecheck.engine.execute import Engine
-from reducecheck.errors import CannotCheck
+from reducecheck.errors import BadInput, CannotCheck
 from reducecheck.toolchain.find import resolve
 from reducecheck.toolchain.versions import release_key
 from reducecheck.triage.blame import blame
@@ -27,6 +27,8 @@ def on_installed(engine: Engine, failed: FailedCall) -> str:
         return ""
     if not installed.release or release_key(installed.release) <= release_key(release):
         return ""
+    if not engine.toolchain.bindings:  # the fault shows without them, and they are slow to start
+        installed = replace(installed, bindings=None)
     verdict = failed.case.run(replace(engine, toolchain=installed)).verdict
     who = f"the installed IREE {installed.version}"
     if verdict.shows(seen.status, seen.symptom):
@@ -39,7 +41,10 @@ def on_installed(engine: Engine, failed: FailedCall) -> str:
 
 
 def _upstream(folder: Path, engine: Engine, failed: FailedCall, found: Blame) -> str:
-    before = scope_of(found.before, found.after, found.symbol)
+    try:
+        before = scope_of(found.before, found.after, found.symbol)
+    except BadInput as error:
+        return f"No upstream test could be written: {error}."
     case, verdict, outputs = failed.case, failed.verdict, failed.outputs
     culprit = Culprit(case, verdict, outputs, found.passes[0], before, found.in_llvm)
     shown = reproduce(engine.toolchain, culprit, engine.timeout)
