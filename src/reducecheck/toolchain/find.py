@@ -7,7 +7,7 @@ import os
 import re
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
@@ -30,7 +30,7 @@ class Toolchain:
     spec: str  # a release, a folder as the user gave it, or empty for the installed IREE
     compiler: Path
     runner: Path
-    bindings: Bindings | None = field(compare=False)  # no cached answer depends on them
+    bindings: Bindings | None
     banner: str  # what `iree-compile --version` prints
     release: str | None  # None for a source build
     links: tuple[str, ...] = ()  # where its wheels came from, if not from the index

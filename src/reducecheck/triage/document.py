@@ -22,7 +22,6 @@ from reducecheck.triage.repro import shown_mlir
 from reducecheck.triage.retry import portable, rerun, workarounds
 
 _SHOWN_VALUES = 48
-_EVERY_RERUN = 10  # of a wrong result, of which half go through iree-run-module
 
 
 @dataclass(frozen=True)
@@ -55,21 +54,13 @@ def _values(case: Case, actual: Sequence[Array]) -> tuple[tuple[str, str], ...]:
     )
 
 
-def _quickest(engine: Engine, finding: Finding, case: Case) -> Engine:
-    """For one call, iree-run-module is quicker than a new Python, if it too showed the fault."""
-    if finding.reproduced < _EVERY_RERUN or case.program.echo:
-        return engine
-    return replace(engine, toolchain=replace(engine.toolchain, bindings=None))
-
-
 def _retried(engine: Engine, finding: Finding, failure: Failure, thorough: bool) -> Finding:
     verdicts = rerun(engine, failure.case, failure.verdict)
     reproduced = sum(verdict.shows(finding.status, finding.symptom) for verdict in verdicts)
     finding = replace(finding, reruns=len(verdicts), reproduced=reproduced)
     # An intermittent fault goes away by itself, and each try of a hang costs the whole timeout.
     if thorough and reproduced == len(verdicts) and finding.status is not Status.TIMEOUT:
-        quickest = _quickest(engine, finding, failure.case)
-        found, tried = workarounds(quickest, failure.case, failure.cures_original)
+        found, tried = workarounds(engine, failure.case, failure.cures_original)
         finding = replace(finding, workarounds=tuple(found), workarounds_tried=tried)
     return finding
 
@@ -94,7 +85,6 @@ def document(
     )  # fmt: skip
     if thorough or not repeats:
         finding = _retried(engine, finding, failure, thorough)
-    engine = _quickest(engine, finding, case)
     # Each look at a hang costs the whole timeout, so that is left for `reducecheck blame`.
     if thorough and (upstream or finding.status is not Status.TIMEOUT):
         finding = blamed(folder, engine, finding, FailedCall(case, verdict, outputs), upstream)

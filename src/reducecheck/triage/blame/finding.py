@@ -27,8 +27,6 @@ def on_installed(engine: Engine, failed: FailedCall) -> str:
         return ""
     if not installed.release or release_key(installed.release) <= release_key(release):
         return ""
-    if not engine.toolchain.bindings:  # the fault shows without them, and they are slow to start
-        installed = replace(installed, bindings=None)
     verdict = failed.case.run(replace(engine, toolchain=installed)).verdict
     who = f"the installed IREE {installed.version}"
     if verdict.shows(seen.status, seen.symptom):
