@@ -36,11 +36,11 @@ def _module(text: str) -> Operation | None:
     return None
 
 
-def _printed_by_compiler(trials: Trials, case: Case, stage: str) -> Operation | None:
+def _imported(trials: Trials, case: Case) -> Operation | None:
     with process.scratch() as folder, contextlib.suppress(Fault):
         source, out, engine = folder / "case.mlir", folder / "out.mlir", trials.engine
         source.write_text(case.program.mlir, encoding="utf-8")
-        flags = [f"--compile-to={stage}", "--mlir-print-op-generic"]
+        flags = ["--compile-to=input", "--mlir-print-op-generic"]
         compile_file(engine.toolchain, source, case.config, out, engine.timeout, flags, quick=True)
         return _module(out.read_text(encoding="utf-8"))
     return None
@@ -55,8 +55,8 @@ def _modules(trials: Trials, case: Case) -> Iterator[Operation | None]:
     if case.program.reference:
         yield _module(case.program.reference)
     if foreign:
-        yield _printed_by_compiler(trials, case, "input")
-        yield own or _printed_by_compiler(trials, case, "start")
+        yield _imported(trials, case)
+        yield own
 
 
 def _ones(function: Operation) -> list[Array] | None:
