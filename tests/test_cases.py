@@ -16,6 +16,7 @@ from reducecheck.generate.cost import shard
 from reducecheck.generate.explore import explore
 from reducecheck.generate.ids import parse_id
 from reducecheck.generate.inputs import feeds, operand_of
+from reducecheck.generate.kernel import Kernel
 from reducecheck.generate.pairwise import pairwise
 from reducecheck.generate.profiles import PROFILES
 from reducecheck.generate.selection import Selection, plan
@@ -51,6 +52,7 @@ def test_any_flag_survives_in_an_id(value):
 
 
 def test_the_nightly_suite_spans_its_axes(nightly):
+    nightly = [source for source in nightly if isinstance(source, Kernel)]
     assert len(nightly) >= 4000
     assert {k.profile for k in nightly} == set(PROFILES)
     assert {0, 1, 8192, 131072} <= {k.extent for k in nightly}

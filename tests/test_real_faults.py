@@ -61,9 +61,13 @@ def test_the_suite_holds_a_kernel_that_shows_the_fault(suite, name, symptom, bad
     assert run_alone(resolve(good), kernel, Settings()).status == "pass"
 
 
-@pytest.mark.parametrize(
-    "entry", load_known(Path(__file__).parents[1] / "known-failures.toml"), ids=lambda e: e.witness
-)
+KNOWN = [
+    pytest.param(e, id=e.witness, marks=() if e.witness in kernels("default") else pytest.mark.slow)
+    for e in load_known(Path(__file__).parents[1] / "known-failures.toml")
+]
+
+
+@pytest.mark.parametrize("entry", KNOWN)
 def test_each_known_failure_has_a_nightly_witness_that_still_fails(entry):
     result = run_alone(resolve(NOW), kernels("nightly")[entry.witness], Settings())
     assert result.status is entry.status and entry.names(result)

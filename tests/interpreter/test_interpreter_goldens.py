@@ -124,4 +124,5 @@ def test_a_sample_of_kernels_agrees_with_the_goldens():
 
 @pytest.mark.slow
 def test_every_nightly_kernel_agrees_with_the_goldens():
-    assert_agreement(row_kernels("nightly"))
+    without_goldens = set(plan(Selection("around")).kernels)
+    assert_agreement([k for k in row_kernels("nightly") if k not in without_goldens])

@@ -121,12 +121,14 @@ def test_an_entry_knows_a_program_by_exactly_its_ops():
     assert [bool(r.known) for r in report_of(results, entry).results] == [1, 0, 0, 0, 0]
     entry["also"] = "tensor.pad *"
     assert [bool(r.known) for r in report_of(results, entry).results] == [1, 0, 1, 0, 0]
+    assert not any(r.known for r in report_of(results, {"ops": [POOL, POOL]}).results)
 
 
 def test_a_known_part_does_not_hide_a_new_one():
     both = failing(0, (POOL,), ("tensor.concat on f32",))
     (finding,) = report_of([both], {"ops": POOL}).new
     assert finding.title == "composed program (tensor.concat) returns wrong values"
+    assert report_of([both], {"ops": POOL, "kernels": both.id}).new
     assert report_of([both], {"ops": POOL}, {"ops": "tensor.concat *"}).ok
 
 

@@ -83,11 +83,15 @@ class Entry(Table):
         return any(fnmatchcase(result.id, glob) for glob in self.kernels)
 
     def explains(self, part: FailingPart) -> bool:
-        """Each glob of `ops` must match an op of the part, and each of its ops some glob."""
+        """A glob of `ops` must match as many ops as it is listed, and each op must match a glob."""
         verdict, allowed = part.verdict, self.ops + self.also
+
+        def matches(glob: str) -> int:
+            return sum(fnmatchcase(op, glob) for op in part.ops)
+
         return (
             bool(self.ops)
-            and all(any(fnmatchcase(op, glob) for op in part.ops) for glob in self.ops)
+            and all(matches(glob) >= self.ops.count(glob) for glob in self.ops)
             and all(any(fnmatchcase(op, glob) for glob in allowed) for op in part.ops)
             and all(self.covers(verdict.status, symptom) for symptom in verdict.symptoms)
         )
@@ -143,7 +147,8 @@ def apply_known(report: Report, entries: Sequence[Entry]) -> Report:
             used.update(filter(None, each))
             marked = [replace(p, known=bool(e)) for p, e in zip(parts, each, strict=True)]
             result = with_parts(result, marked)
-            reason = reason or (each[0].reason if each[0] and all(each) else "")
+            if not reason or own[0].ops:  # such an entry does not vouch for its witness's rest
+                reason = each[0].reason if each[0] and all(each) else ""
         results.append(replace(result, known=reason))
 
     passed = [result for result in results if result.status is Status.PASS]

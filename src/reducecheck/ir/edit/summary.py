@@ -1,12 +1,13 @@
 """Each step of a small function in a few words, by which failures are grouped and recognised."""
 
+from reducecheck.ir.edit.cuts import weights
 from reducecheck.ir.edit.graph import Graph
 from reducecheck.ir.edit.loops import maps_of, reduced_loops, reduces
 from reducecheck.ir.model import Operation
 from reducecheck.ir.types import element_of, shape_of
 
 _WITH_A_BODY = ("linalg.generic", "linalg.reduce", "iree_linalg_ext.scan")
-_STARTS = {"linalg.fill": "fill", "arith.constant": "constant", "tensor.empty": "empty"}
+_STARTS = {"linalg.fill": "fill", "arith.constant": "splat", "tensor.empty": "empty"}
 
 
 def _adjectives(op: Operation) -> list[str]:
@@ -22,6 +23,12 @@ def _adjectives(op: Operation) -> list[str]:
     return [word for word, own in holds.items() if own]
 
 
+def _start(graph: Graph, maker: Operation | None) -> str:
+    if maker is None:
+        return "argument"
+    return "constant" if maker in weights(graph) else _STARTS.get(maker.name, "computed")
+
+
 def kind_of_step(graph: Graph, op: Operation) -> str:
     """Give words such as `linalg.generic reducing arith.addf from fill`."""
     words = [op.name, *_adjectives(op)]
@@ -30,8 +37,7 @@ def kind_of_step(graph: Graph, op: Operation) -> str:
         words += dict.fromkeys(inner)
     if reduced_loops(op):
         makers = (graph.makers.get(init.name) for init in op.operands[-len(op.results) :])
-        starts = {_STARTS.get(maker.name, "computed") if maker else "argument" for maker in makers}
-        words += ["from", *sorted(starts)]
+        words += ["from", *sorted({_start(graph, maker) for maker in makers})]
     return " ".join(words)
 
 
