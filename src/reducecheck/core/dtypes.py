@@ -98,6 +98,8 @@ class DType:
 
     def cast(self, values: npt.ArrayLike) -> Array:
         """Round to this type. Floats overflow to infinity and integers wrap."""
+        if isinstance(values, np.ndarray) and values.dtype == self.numpy:
+            return values
         with np.errstate(all="ignore"):
             return np.asarray(values).astype(self.numpy, copy=False)
 

@@ -22,6 +22,8 @@ def _choices(value: Bounded) -> tuple[Array | None, Array | None]:
     rows = [row for row, line in enumerate(listed) if line is not None]
     if not rows:
         return None, None
+    if len({len(listed[row]) for row in rows}) == 1:
+        return np.array(rows), np.array([listed[row] for row in rows])
     # A short line is filled up with its last choice.
     lengths = np.array([len(listed[row]) for row in rows])[:, None]
     places = np.minimum(np.arange(lengths.max()), lengths - 1) + lengths.cumsum(axis=0) - lengths

@@ -103,8 +103,8 @@ def of_pair(one: Bounded, other: Bounded, kind: Extreme, bounds: bool) -> Bounde
     return _bounds(both, kind, 0)[0].tidied()
 
 
-def scan(rows: Array, dtype: DType, side: int) -> tuple[Array, Array]:
-    """The extreme of the numbers in each row (NaN if there are none), and which rows have a NaN.
+def scan(rows: Array, dtype: DType, side: int, nans_win: bool) -> tuple[Array, Array]:
+    """The extreme of each row, and which rows have a NaN.
 
     It compares bits, since numpy's max returns either zero, and its fmax can lose the maximum
     beside a signalling NaN. Among numbers of one sign, the bits order as the magnitudes do.
@@ -116,7 +116,9 @@ def scan(rows: Array, dtype: DType, side: int) -> tuple[Array, Array]:
         best = np.where(most < 0, least, most)
     else:
         best = np.where(least < 0, lowest.view(dtype.signed), least)
-    if len(at := np.flatnonzero(has_nan)):
+    if nans_win:
+        best[has_nan] = infinity | dtype.quiet_bit
+    elif len(at := np.flatnonzero(has_nan)):
         keys, limits = dtype.order_key(rows[at]), np.iinfo(dtype.signed)
         keys[dtype.magnitude_bits(rows[at]) > infinity] = limits.min if side > 0 else limits.max
         best[at] = dtype.order_key(keys.max(axis=1) if side > 0 else keys.min(axis=1))
@@ -124,10 +126,9 @@ def scan(rows: Array, dtype: DType, side: int) -> tuple[Array, Array]:
 
 
 def _of_exact_rows(rows: Array, dtype: DType, kind: Extreme) -> Bounded:
-    number, has_nan = scan(rows, dtype, kind.side)
-    wins = kind.nans is NaNs.WIN
-    best = np.where(has_nan, dtype.cast(np.nan), number) if wins else number
-    value = as_f64(number if kind.relaxed else best)
+    number, has_nan = scan(rows, dtype, kind.side, kind.nans is NaNs.WIN and not kind.relaxed)
+    best = np.where(has_nan, dtype.cast(np.nan), number) if kind.relaxed else number
+    value = as_f64(number)
     # The rest are the rows that may have more than one answer.
     open_ = np.abs(value) < dtype.smallest_normal
     if kind.signals or kind.nans is NaNs.DECIDE_BY_ORDER:

@@ -79,9 +79,8 @@ def _recast(accepted: Accepted, source: DType, casts: Sequence[Mapped]) -> Accep
     for cast in casts:
         value = cast.function(value).full()
         if spread is not None:
-            size, dtype = np.minimum(np.abs(value.lo), np.abs(value.hi)), cast.dtype
-            rounding = dtype.roundoff if dtype.precision < source.precision else 0
-            normal = (size > dtype.smallest_normal) & np.isfinite(value.hi - value.lo) & ~value.free
+            rounding = cast.dtype.roundoff if cast.dtype.precision < source.precision else 0
+            normal = np.isfinite(value.hi - value.lo) & ~(value.zero | value.free)
             spread = np.where(normal, spread / (1 - rounding), np.nan)
         source = cast.dtype
     found = accepted_of(value)

@@ -10,6 +10,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -62,15 +63,16 @@ class Rowwise(Term):
         if not all(np.array_equal(x.best, other.best, equal_nan=True) for other in others):
             return None
         rows = terms.rows_of(x, shape, self.axes).best
-        number, has_nan = scan(rows, dtype, 1)
-        top = np.where(has_nan, np.nan, as_f64(number))
+        number, has_nan = scan(rows, dtype, 1, nans_win=True)
+        top = as_f64(number)
+        empty_counts = self.rule is softmax.logsumexp and (top == -np.inf).any()
         shifts = distinct(step.shift for step in self.steps if not step.peak)
         inits = distinct(step.peak[1] for step in self.steps if step.peak)
         for at, shift in enumerate(terms.computed(shifts + inits, index)):
+            if at >= len(shifts) and not (shift.best > -np.inf).any() and not empty_counts:
+                continue  # the usual init, which leaves the maximum alone
             m = terms.rows_of(shift, terms.without(shape, self.axes), self.axes)[:, 0]
-            if at >= len(shifts):
-                m = Bounded(F64, np.fmax(as_f64(m.best), top))
-            m = m.full()
+            m = (m if at < len(shifts) else Bounded(F64, np.fmax(as_f64(m.best), top))).full()
             tiny = 2 * dtype.smallest_normal
             fits = (m.lo == top) & (m.hi == top)
             fits |= (np.abs(top) < tiny) & (m.lo > -tiny) & (m.hi < tiny)
@@ -82,7 +84,7 @@ class Rowwise(Term):
 
     def rows(self, index: Index) -> Accepted:
         if self.rule and (exact := self._exact_rows(index)):
-            return self.rule(*exact, self.dtype)
+            return _sparing(self.rule, *exact, self.dtype)
         shape = terms.extents(self.shape, index)
         parts = terms.computed([self.plain, self.numerator or self.plain], index)
         result, numerator = (terms.rows_of(part, shape, self.axes) for part in parts)
@@ -93,6 +95,23 @@ class Rowwise(Term):
         order = [axis for axis in range(len(self.shape)) if axis not in self.axes] + [*self.axes]
         whole = concatenated(parts, 0).reshaped([self.shape[axis] for axis in order])
         return whole.moved(lambda array: array.transpose(np.argsort(order)))
+
+
+def _sparing(rule: RowRule, rows: Array, top: Array, dtype: DType) -> Accepted:
+    """Apply a rule. If many rows must give NaN, as in a sweep, it is spared those."""
+    invalid = ~np.isfinite(top)
+    valid = np.flatnonzero(~invalid)
+    if len(valid) > 0.7 * len(rows):
+        return rule(rows, top, dtype)
+    some, fields = rule(rows[valid], top[valid], dtype), dict[str, Any]()
+    rest = {"expected": np.nan, "lo": np.nan, "hi": np.nan, "spread": np.nan, "zero_ok": False}
+    for name, filler in (rest | {"constrained": True}).items():
+        if (part := getattr(some, name)) is not None and (len(valid) or name != "spread"):
+            fields[name] = np.broadcast_to(filler, (len(rows), *part.shape[1:]))
+            if len(valid):
+                fields[name] = fields[name].copy()
+                fields[name][valid] = part
+    return Accepted(nan_ok=invalid, **fields)
 
 
 def _with_ratios(result: Bounded, numerator: Bounded) -> Accepted:

@@ -37,7 +37,7 @@ class Order:
 
 
 @dataclass(frozen=True)
-class Pick:
+class Picker:
     """A step that keeps the extreme of `key`, or the `payload` that goes with it."""
 
     order: Order
@@ -131,7 +131,7 @@ def _tried(step: Lazy, roles: dict[Lazy, int], is_key: bool, mode: Hashable) -> 
     return replace(found, nans=NaNs.DECIDE_BY_ORDER) if found and not got.known().all() else found
 
 
-def recognise(step: Lazy, own: Accumulator, mode: Hashable) -> Pick | None:
+def recognise(step: Lazy, own: Accumulator, mode: Hashable) -> Picker | None:
     """What the step for the accumulator `own` selects. `mode` is all that affects its ops."""
     states, groups = _leaves(step)
     if own not in states or len(states) != len(groups) or len(states) > 2:
@@ -142,5 +142,5 @@ def recognise(step: Lazy, own: Accumulator, mode: Hashable) -> Pick | None:
         roles = {twin: 2 * i for i, twins in enumerate(values) for twin in twins}
         roles.update({state: 2 * i + 1 for i, state in enumerate(at)})
         if order := _tried(step, roles, own is at[0], mode):
-            return Pick(order, values[0][0], at[0], None if own is at[0] else values[1][0])
+            return Picker(order, values[0][0], at[0], None if own is at[0] else values[1][0])
     return None

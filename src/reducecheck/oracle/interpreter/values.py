@@ -57,7 +57,7 @@ class Bounded:
         return self.moved(lambda a: a.reshape(shape))
 
     def broadcast(self, shape: Shape) -> Bounded:
-        return self if shape == self.shape else self.moved(lambda a: np.broadcast_to(a, shape))
+        return self if shape == self.shape else self.moved(lambda array: _spread(array, shape))
 
     def padded(self, rank: int) -> Bounded:
         """Add trailing axes of 1, so that a scalar broadcasts against a tensor call by call."""
@@ -98,6 +98,13 @@ class Bounded:
             return self
         full = self.full()
         return replace(full, **{name: either(getattr(full, name), f) for name, f in added.items()})
+
+
+def _spread(array: Array, shape: Shape) -> Array:
+    """np.broadcast_to, which is several times slower for the commonest case, a single element."""
+    if array.size == 1 and array.dtype != object and 0 not in shape:
+        return np.ndarray(shape, array.dtype, array.reshape(1).view(np.uint8), 0, (0,) * len(shape))
+    return np.broadcast_to(array, shape)
 
 
 def either(*flags: Any) -> Any:
@@ -196,6 +203,8 @@ def compacted(value: Bounded) -> Bounded:
     """Undo broadcasting: an axis along which nothing changes becomes 1 long."""
     if 0 not in value.best.strides:
         return value
+    if value.exact:
+        return value[tuple(slice(None if step else 1) for step in value.best.strides)]
     fields = (value.best, value.lo, value.hi, value.choices, *(getattr(value, f) for f in FLAGS))
     strides = zip(*(a.strides for a in fields if a is not None and a is not NO), strict=True)
     return value[tuple(slice(None if any(steps) else 1) for steps in strides)]

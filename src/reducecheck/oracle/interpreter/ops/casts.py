@@ -12,7 +12,7 @@ from reducecheck.ir.attributes import Attribute, DialectAttribute
 from reducecheck.ir.constants import array_of, type_of
 from reducecheck.ir.model import Operation
 from reducecheck.ir.scan import unquoted
-from reducecheck.ir.types import Type, element_of, shape_of, tensor_of
+from reducecheck.ir.types import ScalarType, Type, element_of, shape_of, tensor_of
 from reducecheck.oracle.interpreter.integers import ends, integer, signed, unsigned, within
 from reducecheck.oracle.interpreter.machine import Execution
 from reducecheck.oracle.interpreter.registry import elementwise, op
@@ -42,6 +42,8 @@ _small_array_of = lru_cache(1024)(array_of)
 
 def constant_value(run: Execution, attribute: Attribute, type_: Type) -> Any:
     """A number, a dense or resource constant, or an external parameter."""
+    if isinstance(type_, ScalarType) and not attribute.text.startswith("#"):
+        return run.constant(_small_array_of(attribute), type_)
     tensor = tensor_of(type_)
     if tensor is None:
         return attribute
