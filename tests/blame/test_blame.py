@@ -122,6 +122,13 @@ def test_a_fault_of_the_runtime_gives_a_range_and_no_pass_that_snapshots_clear(w
     assert "iree-hal-conversion" in found.passes and "iree-convert-to-llvm" not in found.passes
 
 
+@slow
+def test_llvm_is_not_searched_for_a_fault_that_comes_and_goes():
+    engine, failed = sighted("sum.addf.f32.8.ax0", "3.14.0", flags=["--force-attribute=noreturn"])
+    found = blame(engine, replace(failed, steady=False))
+    assert found.outcome == "none" and "comes and goes" in found.reason
+
+
 def test_no_pass_is_blamed_for_a_program_that_is_wrong_as_it_is_read(wrapped):
     editing = wrapped('sed -i s/arith.maximumf/arith.minimumf/ "$source"')
     found = blamed("max.maximumf.f32.2.ax0", editing, [1, 2])

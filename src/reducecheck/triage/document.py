@@ -87,7 +87,8 @@ def document(
         finding = _retried(engine, finding, failure, thorough)
     # Each look at a hang costs the whole timeout, so that is left for `reducecheck blame`.
     if thorough and (upstream or finding.status is not Status.TIMEOUT):
-        finding = blamed(folder, engine, finding, FailedCall(case, verdict, outputs), upstream)
+        failed = FailedCall(case, verdict, outputs, finding.reproduced == finding.reruns)
+        finding = blamed(folder, engine, finding, failed, upstream)
     config = portable(engine, case, verdict)
     minimal = failure.source.on_target(config.target).id if failure.source else ""
     finding = replace(finding, minimal=minimal)

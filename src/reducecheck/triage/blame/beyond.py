@@ -80,6 +80,8 @@ def _in_back_end(engine: Engine, failed: FailedCall, mlir: str) -> Blame | None:
 def blame_beyond(engine: Engine, failed: FailedCall, states: Sequence[State]) -> Blame:
     """Give the pass or the range, on the assumption that the last of the states is right."""
     last = states[-1].mlir
+    if not failed.steady:
+        return Blame((), "no snapshot shows the fault, and it comes and goes when the code is run")
     if found := _in_optional_pass(engine, failed) or _in_back_end(engine, failed, last):
         return _in_llvm(found, states)
     resumed = _resumed(failed.case.program, last)

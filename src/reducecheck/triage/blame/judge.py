@@ -29,6 +29,7 @@ class FailedCall:
     case: Case
     verdict: Verdict
     outputs: Sequence[Array] = ()  # stacks of one call, if it returned
+    steady: bool = True  # it failed every time that it was run
 
 
 class Unjudged(Exception):
