@@ -151,6 +151,10 @@ def explain(
             finding = replace(finding, symptom=small.verdict.symptom, shrunk=True)
             cures = _curing(engine, failure.case)
             failure = Failure(small.case, small.verdict, small.outputs, cures_original=cures)
+    doubts_answer = found.comparison is not None and found.comparison.doubt is Doubt.ANSWER
+    if function.request.shrink and doubts_answer and function.model.imported:
+        caveat = "a pass of the importer is to blame only if the answer is right"
+        thorough, finding = True, replace(finding, evidence=(caveat, *finding.evidence))
     # Reruns, workarounds and blame take dozens of compiles, which a whole model cannot afford.
     thorough = thorough and not interrupted and len(failure.case.program.mlir) <= _LARGE
     return document(folder, engine, finding, failure, thorough), interrupted

@@ -83,4 +83,6 @@ def blame_result(engine: Engine, failed: FailedCall) -> Blame:
     reason = "the IR is right before it, and wrong after it"
     if len(names) > 1:
         reason = search.obstacle(right, wrong)
+    elif -1 in search.reasons:
+        reason = "no other pass changes the computation before the IR is first seen to be wrong"
     return Blame(names, reason, before, last.mlir, last.symbol)
