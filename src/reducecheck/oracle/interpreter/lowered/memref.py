@@ -50,7 +50,8 @@ def nothing(*_: Any) -> None:
 
 @lowered(
     "memref.assume_alignment", "memref.cast", "memref.memory_space_cast", "vector.type_cast",
-    "iree_codegen.fusion_barrier", "iree_codegen.index_hint",
+    "iree_codegen.fusion_barrier", "iree_codegen.index_hint", "iree_linalg_ext.set_encoding",
+    "iree_linalg_ext.unset_encoding",
 )  # fmt: skip
 def same(_run: ConcreteRun, _op: Operation, source: Any) -> Any:
     return source
@@ -219,3 +220,9 @@ def store_tensor(_run: ConcreteRun, op: Operation, *operands: Any) -> None:
 
 
 lowered("flow.dispatch.tie_shape", table=ON_BUFFERS)(lambda _run, _op, source, *_: source)
+
+
+@lowered("iree_linalg_ext.upper_bound_tile_size", "iree_encoding.upper_bound_tile_size")
+def tile_sizes(_run: ConcreteRun, op: Operation) -> list[int]:
+    """An encoded tensor is held as a plain one, which needs no padding."""
+    return [1] * len(op.results)
