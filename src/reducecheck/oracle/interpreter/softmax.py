@@ -62,7 +62,7 @@ def _exponentials(rows: Array, maximum: Array, dtype: DType) -> _Exponentials:
     terms, unflushed = np.full(maximum.shape, rows.shape[1]), least.sum(axis=1, keepdims=True)
     if len(at := np.flatnonzero((least < dtype.smallest_normal).any(axis=1))):
         terms[at, 0] = np.count_nonzero(most[at] > dtype.subnormal_step / 2, axis=1)
-        unflushed[at, 0] = least[at].sum(axis=1, where=least[at] >= dtype.smallest_normal)
+        unflushed[at, 0] = np.where(least[at] >= dtype.smallest_normal, least[at], 0).sum(axis=1)
     summation = (terms - 1) * dtype.roundoff + terms * _F64.roundoff
     # Adding terms that are not negative never gives less than the largest, which is exp(0).
     total_lo = np.maximum(unflushed * (1 - summation), 1 - error)
