@@ -2,7 +2,9 @@
 
 import contextlib
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 from reducecheck.core.program import Archive, Config, Program
@@ -45,11 +47,22 @@ class Model:
     name: str
     programs: tuple[Program, ...]  # one for each function to check; they share their MLIR
     source: Operation  # as it was written, or else as the toolchain under test imported it
-    module: Operation | None  # what the oracle reads; None if the importer failed
+    lower: Callable[[], Operation | None]
     imported: bool  # `module` is what the toolchain's importer made of a front end's dialect
     places: Places
     weights: Weights
     dumped: bool = False  # each function stands for the dumped dispatch of the same name
+
+    @cached_property
+    def module(self) -> Operation | None:
+        """What the oracle reads, or None if the importer fails. Lowering a model takes seconds."""
+        return self.lower()
+
+    def with_reference(self, program: Program) -> Program:
+        """Add the linalg spelling of a front end's program, which a bundle keeps."""
+        if self.imported and self.module and program.mlir == self.programs[0].mlir:
+            return replace(program, reference=printed(self.module))
+        return program
 
     def only_program(self) -> Program:
         """Inputs can be given for one function only."""
@@ -175,14 +188,15 @@ def load_model(
             written, functions[index] = with_scalars_boxed(written, own)
             source = printed(written)
     imported = in_front_end_dialect(written)
-    module: Operation | None = written
     # Flags of the input pipeline, such as a demotion to f16, change what the program means.
     changed = any(flag.lstrip("-").startswith("iree-input-") for flag in config.flags)
-    if imported or (changed and FROM_FLOW not in config.flags):
-        module = lowered(_importer(engine), source, name, config)
-    reference = printed(module) if imported and module else ""
+    as_is = not imported and (not changed or FROM_FLOW in config.flags)
+
+    def lower() -> Operation | None:
+        return written if as_is else lowered(_importer(engine), source, name, config)
+
     programs = (
-        Program(source, own, *signature(written, own, name), config, False, reference, archives)
+        Program(source, own, *signature(written, own, name), config, archives=archives)
         for own in functions
     )
-    return Model(name, tuple(programs), written, module, imported, places, weights, is_dump)
+    return Model(name, tuple(programs), written, lower, imported, places, weights, is_dump)

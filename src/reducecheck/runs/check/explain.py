@@ -140,6 +140,8 @@ def explain(
 ) -> tuple[Finding, bool]:
     """Write the bundle into `folder`. Also tell whether the user interrupted the shrinking."""
     finding, failure = _located(engine, function, found)
+    case = replace(failure.case, program=function.model.with_reference(failure.case.program))
+    failure = replace(failure, case=case)
     thorough, interrupted = function.request.shrink and not found.title, False
     # What only a given answer shows cannot be shrunk, since there is no answer for a part.
     if thorough and (not found.comparison or found.comparison.doubt is Doubt.RESULT):

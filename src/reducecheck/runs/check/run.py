@@ -67,6 +67,7 @@ def _examined(
     program, rival = functions[0].program, None
     with contextlib.ExitStack() as stack:
         observer = Observer(engine, functions, stack)
+        _ = functions[0].model.module  # lowered here, while the observer's thread compiles
         try:
             module = stack.enter_context(engine.compiled(program))
         except Fault as fault:

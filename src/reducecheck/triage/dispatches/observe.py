@@ -24,7 +24,7 @@ from reducecheck.triage.dispatches.sites import Site
 ENTRY = "with_dispatches_observed"
 # The generic form of the added ops differs from release to release and their custom form does
 # not. So a marker holds their place until the module is text.
-_MARKER = re.compile(r'^ *"observe\.(\w+)\.(\d+)"\((.*?)\).*', re.MULTILINE)
+_MARKER = re.compile(r'"observe\.(\w+)\.(\d+)"\((.*?)\).*')
 _NO_INLINING = {"util": ("inlining_policy", "#util.inline.never"), "func": ("noinline", "unit")}
 _JINJA = jinja2.Environment(
     loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"),
