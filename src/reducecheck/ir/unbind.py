@@ -10,7 +10,14 @@ from reducecheck.errors import CannotCheck
 from reducecheck.ir import scan
 from reducecheck.ir.attributes import DYNAMIC, Attribute
 from reducecheck.ir.bindings import Access, access_of, bound_type
-from reducecheck.ir.edit.build import INDEX, integer_constant, integers, substituted, without_dead
+from reducecheck.ir.edit.build import (
+    INDEX,
+    integer_constant,
+    integers,
+    substituted,
+    with_values,
+    without_dead,
+)
 from reducecheck.ir.model import Block, Operation, Region, Value
 from reducecheck.ir.types import FunctionType, ShapedType, shape_of
 
@@ -20,6 +27,7 @@ _STORES = tuple(f"{dialect}.dispatch.tensor.store" for dialect in _DIALECTS)
 _HINTS = (
     *(f"{dialect}.dispatch.workload.ordinal" for dialect in _DIALECTS),
     "flow.dispatch.tie_shape", "util.assume.int", "memref.assume_alignment",
+    "iree_encoding.set_encoding", "iree_encoding.unset_encoding",
 )  # fmt: skip
 _SUBSPAN = "hal.interface.binding.subspan"
 _PUSH_CONSTANT = "hal.interface.constant.load"
@@ -46,20 +54,28 @@ def function_of(
     return Operation("func.func", attributes=attributes, regions=(Region((body,)),))
 
 
+def _without_encoding(value: Value) -> Value:
+    """Data tiling chooses its encodings again when the function is compiled."""
+    if isinstance(value.type, ShapedType) and value.type.kind == "tensor":
+        return Value(value.name, replace(value.type, extras=()))
+    return value
+
+
 def _without_hints(ops: Sequence[Operation]) -> tuple[Operation, ...]:
     same: dict[str, Value] = {}
     for op in ops:
         if op.name in _HINTS:
             pairs = zip(op.results, op.operands, strict=False)
             same.update((result.name, same.get(value.name, value)) for result, value in pairs)
-    return substituted((op for op in ops if op.name not in _HINTS), same)
+    kept = substituted((op for op in ops if op.name not in _HINTS), same)
+    return tuple(with_values(op, _without_encoding) for op in kept)
 
 
 def _tensor(binding: Value) -> ShapedType:
     """A binding is a dispatch tensor, or a memref once a lowering strategy has been chosen."""
     type_ = bound_type(binding.type) or binding.type
     assert isinstance(type_, ShapedType)
-    return type_ if type_.kind == "tensor" else ShapedType(type_.shape, type_.element)
+    return ShapedType(type_.shape, type_.element)
 
 
 def _is_whole(op: Operation, tensor: Value, binding: Value) -> bool:

@@ -54,7 +54,8 @@ def _texts(module: Operation) -> Iterator[str]:
 
 
 def _types(values: Sequence[Value]) -> tuple[Tensor, ...]:
-    types = tuple(filter(None, (tensor_of(value.type) for value in values)))
+    plain = (v.type for v in values if isinstance(v.type, ShapedType) and not v.type.extras)
+    types = tuple(filter(None, map(tensor_of, plain)))
     if len(types) < len(values) or any(type_.dtype.name not in DTYPES for type_ in types):
         raise CannotCheck("the runtime cannot hand over a tensor of this dispatch")
     return types

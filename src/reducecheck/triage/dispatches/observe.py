@@ -51,6 +51,17 @@ class Log:
         return op.operands[op.segments[3]][sum(counts[: self.result]) :][: counts[self.result]]
 
     @property
+    def plain(self) -> ShapedType:
+        """The type of the result without any data-tiling encoding."""
+        assert isinstance(self.value.type, ShapedType)
+        return replace(self.value.type, extras=())
+
+    @property
+    def is_simple(self) -> bool:
+        """Every release can record it."""
+        return self.site.once and self.plain == self.value.type
+
+    @property
     def static_size(self) -> int:
         """The product of the other extents."""
         return math.prod(n for n in shape_of(self.value.type) if n >= 0)
@@ -61,14 +72,12 @@ class Log:
 
 
 def logs_of(sites: Sequence[Site]) -> list[Log]:
-    """One log for each result that a runtime can hand over: not i4, f8 or an encoded tensor."""
+    """One log for each result that a runtime can hand over: not one of i4 or f8."""
     return [
         Log(site, position, DTYPES[str(type_.element)])
         for site in sites
         for position, result in enumerate(site.op.results)
-        if isinstance(type_ := result.type, ShapedType)
-        and str(type_.element) in DTYPES
-        and not type_.extras
+        if isinstance(type_ := result.type, ShapedType) and str(type_.element) in DTYPES
     ]
 
 

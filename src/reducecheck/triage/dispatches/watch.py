@@ -231,9 +231,9 @@ def watching(engine: Engine, subject: Subject, name: str) -> Iterator[Watch]:
         try:
             module = stack.enter_context(engine.compiled(copy := _copy(subject, logs)))
         except Fault:
-            if all(log.site.once for log in logs):
+            if all(log.is_simple for log in logs):
                 raise
-            logs = [log for log in logs if log.site.once]  # old releases take no call in a loop
+            logs = [log for log in logs if log.is_simple]
             module = stack.enter_context(engine.compiled(copy := _copy(subject, logs)))
         ledger = Ledger.of(subject.flow, name, sites, subject.places)
         yield Watch(engine, subject, sites, logs, copy, module, ledger)
