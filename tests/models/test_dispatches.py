@@ -1,6 +1,11 @@
 """Finding where a model goes wrong, with faults planted at each stage by a wrapper compiler."""
 
+import json
 import shlex
+import signal
+import subprocess
+import sys
+import time
 from pathlib import Path
 
 import numpy as np
@@ -146,3 +151,29 @@ def test_an_importer_that_claims_to_be_the_installed_one_is_checked(block, wrapp
     inputs = [block / "x.npy", block / "mask.npy"]
     report = reducecheck.check(block / "jax_conf.mlir", inputs, iree=iree, shrink=False)
     assert "before dispatch creation" in only_finding(report)[1]
+
+
+@pytest.mark.slow
+def test_results_with_a_data_tiling_encoding_are_judged_and_taken_out_alone(wrapped):
+    flags = ["--iree-opt-data-tiling", "--iree-opt-level=O3"]
+    report = reducecheck.check(LAYERS, INPUTS, flags=flags)
+    assert report.ok
+    assert set(standings(report)) == {RIGHT}
+    iree = wrapped(in_executables(MAX_TO_MIN))
+    report = reducecheck.check(LAYERS, INPUTS, flags=flags, iree=iree, shrink=False)
+    assert "between dispatches" not in only_finding(report)[1]
+
+
+@pytest.mark.slow
+def test_ctrl_c_while_shrinking_keeps_the_case(wrapped, tmp_path, cli):
+    iree, out = wrapped(in_executables(MAX_TO_MIN)), tmp_path / "out"
+    given = [f"--input=9x9xf32={','.join(map(str, values.flat))}" for values in INPUTS]
+    command = [sys.executable, "-m", "reducecheck", "check", LAYERS, *given, "--iree", iree]
+    with subprocess.Popen([*command, "--out", out], stderr=subprocess.PIPE, text=True) as child:
+        next(line for line in child.stderr if line.startswith("Shrinking"))
+        time.sleep(0.2)
+        child.send_signal(signal.SIGINT)
+        child.communicate()
+    assert child.returncode == 130
+    (finding,) = json.loads((out / "report.json").read_text())["findings"]
+    assert cli("replay", out / finding["bundle"], "--iree", iree).returncode == 1

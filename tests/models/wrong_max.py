@@ -47,10 +47,10 @@ def planted(flow):
     if len(calls) <= LAYER:
         return flow
     call, name = calls[LAYER], calls[LAYER][1]
-    flow = f"{flow[: call.start(1)]}{name}_copy{flow[call.end(1) :]}"
+    flow = flow[: call.start()] + call[0].replace(name, f"{name}_copy") + flow[call.end() :]
     start = flow.index(f"  flow.executable private @{name} ")
     original = flow[start : flow.index("\n  }\n", start) + 5]
-    copy = re.sub(SOFTMAX, WRONG, original.replace(f"@{name} ", f"@{name}_copy "))
+    copy = re.sub(SOFTMAX, WRONG, original.replace(name, f"{name}_copy"))
     return flow[:start] + copy + flow[start:]
 
 

@@ -180,6 +180,8 @@ class Report:
     def headline(self, strict_known: bool = False) -> str:
         if self.run.error:
             return f"Could not check: {self.run.error}"
+        if not self.run.complete and self.findings and not any(r.parameters for r in self.results):
+            return "Interrupted. The bundle holds the smallest case so far."
         if not self.run.complete:
             return "Interrupted. The finished results are kept: add --resume to go on."
         if self.new:

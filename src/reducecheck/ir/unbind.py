@@ -98,7 +98,7 @@ def _slice(name: str, op: Operation, tensors: Sequence[Value], result: Value) ->
 
 
 @dataclass
-class _Rewriter:
+class _Unbinder:
     dims: dict[Value, tuple[Value, ...]]  # the dynamic extents of each binding
     ops: list[Operation] = field(default_factory=list)
     same: dict[str, Value] = field(default_factory=dict)
@@ -173,7 +173,7 @@ def unbound(function: Operation, name: str, scalar: Scalar) -> Unbound:
     if len(function.regions[0].blocks) != 1:
         raise CannotCheck(f"@{function.get('sym_name')} has already been lowered to branches")
     ops = _without_hints(function.body.operations[:-1])
-    rewriter = _Rewriter(_dims(ops))
+    rewriter = _Unbinder(_dims(ops))
     for op in ops:
         rewriter.add(op)
     extents = rewriter.extents()

@@ -33,12 +33,12 @@ class Special(StrEnum):
 
 
 @dataclass(frozen=True)
-class _Origin:
+class _Maker:
     op: Operation | None  # None for an argument
     why: str
     order: int
     literal: bool = False  # a constant, which a select may well never pick
-    cause: "_Origin | None" = None  # of a NaN, the origin of the infinity that led to it
+    cause: "_Maker | None" = None  # of a NaN, the origin of the infinity that led to it
 
 
 def _is_float(value: Any) -> bool:
@@ -80,7 +80,7 @@ def _has_dead_row(value: Bounded) -> bool:
 @dataclass
 class _Tracker(Execution):
     # By the id of a value, which is kept alive beside them so that no other value gets its id.
-    origins: dict[int, tuple[Bounded, dict[Special, _Origin]]] = field(default_factory=dict)
+    origins: dict[int, tuple[Bounded, dict[Special, _Maker]]] = field(default_factory=dict)
     steps_seen: dict[Special, str] = field(default_factory=dict)  # within the op that is running
 
     def mapped(self, op: Operation, function: Callable[..., Any], operands: Sequence[Lazy]) -> Lazy:
@@ -95,35 +95,35 @@ class _Tracker(Execution):
 
     def call(self, function: Operation, arguments: Sequence[Any]) -> list[Any]:
         for position, value in enumerate(arguments if not self.depth else ()):
-            self._note(value, lambda _: _Origin(None, f"argument {position}", 0))  # noqa: B023
+            self._note(value, lambda _: _Maker(None, f"argument {position}", 0))  # noqa: B023
         return super().call(function, arguments)
 
-    def _note(self, value: Any, origin: Callable[[Special], _Origin]) -> None:
+    def _note(self, value: Any, origin: Callable[[Special], _Maker]) -> None:
         if _is_float(value) and id(value) not in self.origins:
             held = {s: origin(s) for s in Special if s.among(value.best).any()}
             if held:
                 self.origins[id(value)] = value, held
 
-    def inherited(self, values: Sequence[Any], special: Special) -> _Origin | None:
+    def inherited(self, values: Sequence[Any], special: Special) -> _Maker | None:
         held = (self.origins[id(value)][1] for value in values if id(value) in self.origins)
         found = [own[special] for own in held if special in own]
         return min(found, key=lambda origin: (origin.literal, origin.order), default=None)
 
     def _origin(
         self, op: Operation, used: Sequence[Any], result: Bounded, special: Special
-    ) -> _Origin:
+    ) -> _Maker:
         earlier, step = self.inherited(used, special), self.steps_seen.get(special)
         if earlier and not (earlier.literal and step):
             return earlier
         if not op.operands or op.name == "util.global.load":
-            return _Origin(op, "it is a constant that holds it", self.steps, literal=True)
+            return _Maker(op, "it is a constant that holds it", self.steps, literal=True)
         if special is Special.INFINITY:
-            return _Origin(op, step or f"its result {_overflow(result.dtype)}", self.steps)
+            return _Maker(op, step or f"its result {_overflow(result.dtype)}", self.steps)
         why = step or "it adds infinities of both signs, or multiplies one by 0"
         dead = "-inf - -inf" in why and any(map(_has_dead_row, filter(_is_float, used)))
         why = f"a row is all -inf, so {why}" if dead else why
         cause = self.inherited(used, Special.INFINITY) if "inf" in why else None
-        return _Origin(op, why, self.steps, cause=cause)
+        return _Maker(op, why, self.steps, cause=cause)
 
     def execute(self, op: Operation, operands: Sequence[Any]) -> Any:
         if self.loops is not None:
@@ -140,7 +140,7 @@ class _Tracker(Execution):
         return results
 
 
-def _sentence(origin: _Origin, places: Places) -> str:
+def _sentence(origin: _Maker, places: Places) -> str:
     if origin.op is None:
         return origin.why
     return f"{(places.of([origin.op]) or [origin.op.name])[0]}: {origin.why}"

@@ -19,7 +19,7 @@ from reducecheck.runs.check.observer import Observer
 from reducecheck.toolchain.fault import Fault
 from reducecheck.triage import nonfinite
 from reducecheck.triage.dispatches.accuse import accuse
-from reducecheck.triage.dispatches.watch import Culprit, Watch
+from reducecheck.triage.dispatches.watch import Misstep, Watch
 
 # Inputs on which a model means the same in f64 as in its own types: nothing overflows.
 _TAME = (OWN_INPUT, "normal", "negative", "positive")
@@ -44,7 +44,7 @@ def _calls(
 
 def _examined(
     watch: Watch, calls: Iterator[tuple[Feed, Sequence[Array]]], failed: bool
-) -> tuple[Culprit | None, int]:
+) -> tuple[Misstep | None, int]:
     count = 0
     for count, (feed, outputs) in enumerate(calls, 1):
         in_f64 = failed or all(label in _TAME for label in feed.labels.flat)
@@ -73,7 +73,7 @@ def _left_out(entries: Sequence[Dispatch]) -> Iterator[str]:
 
 
 def _concluded(
-    found: Examination, watch: Watch, culprit: Culprit | None, calls: int
+    found: Examination, watch: Watch, culprit: Misstep | None, calls: int
 ) -> Examination:
     accusation = accuse(watch, culprit) if culprit else None
     entries = tuple(watch.ledger.entries.values())
@@ -118,7 +118,7 @@ def judged_by_dispatches(
 def with_own_nans(function: Function, found: Examination) -> Examination:
     """If a right result holds a NaN or an infinity, say where the model makes it."""
     outputs, feed, model = found.outcome.outputs, function.feed, function.model
-    special = nonfinite.special_in(outputs) if feed and found.oracle else None
+    special = nonfinite.special_in(outputs) if feed else None
     if not special or not feed or not model.module or found.verdict.status is not Status.PASS:
         return found
     arguments, lines = [stack[0, ...] for stack in feed.arguments], []
@@ -131,9 +131,12 @@ def with_own_nans(function: Function, found: Examination) -> Examination:
         return found.noting(
             f"the {special} in the result is the model's own, not the compiler's", *lines
         )
+    if found.dispatch_notes and not found.vouched:
+        reason = f"its result has {special} that the source does not give, and no bound places it"
+        return replace(found, outcome=replace(found.outcome, verdict=Verdict.unjudged(reason)))
     makers = (entry for entry in found.dispatches if entry.makes == special)
     where = next((f", first in {e.name} ({', '.join(e.sources[:3])})" for e in makers), "")
     return found.noting(
-        f"the {special} in the result is within the model's own rounding{where}: another order "
-        "of its sums, or more precision, avoids it"
+        f"the {special} in the result is one that the model allows{where}: it comes from the order "
+        "of a sum, from rounding, or from a value that the model leaves undefined"
     )

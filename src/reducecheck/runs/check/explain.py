@@ -138,7 +138,7 @@ def _curing(engine: Engine, original: Case) -> Callable[[Config], bool]:
 def explain(
     folder: Path, engine: Engine, function: Function, found: Examination, progress: Progress
 ) -> tuple[Finding, bool]:
-    """Write the bundle into `folder`. Also tell whether the user interrupted the shrinking."""
+    """Write the bundle into `folder`. Also tell whether the user interrupted the work on it."""
     finding, failure = _located(engine, function, found)
     case = replace(failure.case, program=function.model.with_reference(failure.case.program))
     failure = replace(failure, case=case)
@@ -159,4 +159,9 @@ def explain(
         thorough, finding = True, replace(finding, evidence=(caveat, *finding.evidence))
     # Reruns, workarounds and blame take dozens of compiles, which a whole model cannot afford.
     thorough = thorough and not interrupted and len(failure.case.program.mlir) <= _LARGE
-    return document(folder, engine, finding, failure, thorough), interrupted
+    try:
+        return document(folder, engine, finding, failure, thorough), interrupted
+    except KeyboardInterrupt:
+        if not thorough:
+            raise
+        return document(folder, engine, finding, failure, thorough=False), True

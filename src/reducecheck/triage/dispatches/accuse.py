@@ -15,8 +15,8 @@ from reducecheck.load.mlir import FROM_FLOW, without_flag
 from reducecheck.triage.case import Case
 from reducecheck.triage.dispatches.alone import cases_of
 from reducecheck.triage.dispatches.drift import types_of
-from reducecheck.triage.dispatches.replay import Step, wrong_buffer
-from reducecheck.triage.dispatches.watch import Culprit, Sighting, Watch, Where
+from reducecheck.triage.dispatches.replay import DispatchRun, wrong_buffer
+from reducecheck.triage.dispatches.watch import Misstep, Sighting, Watch, Where
 from reducecheck.triage.document import Failure
 from reducecheck.triage.evidence import listed, predicate
 
@@ -65,7 +65,7 @@ def _failure(
     return Failure(case, verdict, stacks)
 
 
-def _alone(watch: Watch, step: Step) -> Failure | None:
+def _alone(watch: Watch, step: DispatchRun) -> Failure | None:
     subject = watch.subject
     for case in cases_of(subject.flow, step, without_flag(subject.program.config, FROM_FLOW)):
         outcome = case.run(watch.engine)
@@ -83,7 +83,7 @@ def _in_results(watch: Watch, sighting: Sighting) -> Failure | None:
     return None
 
 
-def _in_copy(watch: Watch, sighting: Sighting, step: Step) -> Failure:
+def _in_copy(watch: Watch, sighting: Sighting, step: DispatchRun) -> Failure:
     logs = enumerate(watch.logs, len(sighting.outputs))
     positions = {log.result: at for at, log in logs if log.site is step.site}
     expected = Expected(
@@ -104,7 +104,7 @@ def _confirmation(sighting: Sighting, visible: Failure | None) -> str:
     return f"confirmed: the untouched model returns the same values as the observed one{effect}"
 
 
-def _inside(watch: Watch, sighting: Sighting, step: Step) -> Accusation:
+def _inside(watch: Watch, sighting: Sighting, step: DispatchRun) -> Accusation:
     entry, visible = watch.ledger.entries[step.site], _in_results(watch, sighting)
     evidence = [
         *_made_from(entry.sources),
@@ -131,7 +131,7 @@ def _made_from(sources: Sequence[str]) -> Iterator[str]:
         yield f"made from {listed(list(sources), 6)}"
 
 
-def accuse(watch: Watch, culprit: Culprit) -> Accusation:
+def accuse(watch: Watch, culprit: Misstep) -> Accusation:
     sighting, site = culprit.sighting, culprit.site
     if culprit.step:
         return _inside(watch, sighting, culprit.step)

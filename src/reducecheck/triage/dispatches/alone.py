@@ -18,14 +18,14 @@ from reducecheck.ir.unbind import function_of, unbound
 from reducecheck.oracle.interpreter import judge
 from reducecheck.oracle.interpreter.ops.flow import dispatched
 from reducecheck.triage.case import Case
-from reducecheck.triage.dispatches.replay import Step
+from reducecheck.triage.dispatches.replay import DispatchRun
 
 
 def _constant(result: Value, values: Array) -> Operation:
     return Operation("arith.constant", (), (result,), {"value": constant_of(values, result.type)})
 
 
-def _as_linalg(flow: Operation, step: Step) -> tuple[list[Operation], list[Array]]:
+def _as_linalg(flow: Operation, step: DispatchRun) -> tuple[list[Operation], list[Array]]:
     function = dispatched(flow, step.site.op)
     given = dict(zip(function.body.arguments, step.arguments, strict=False))
     plain = unbound(function, "f", lambda value: ([_constant(value, given[value])], []))
@@ -34,7 +34,7 @@ def _as_linalg(flow: Operation, step: Step) -> tuple[list[Operation], list[Array
     return [plain.function], [given[binding] for binding in plain.reads]
 
 
-def _as_executable(flow: Operation, step: Step) -> tuple[list[Operation], list[Array]]:
+def _as_executable(flow: Operation, step: DispatchRun) -> tuple[list[Operation], list[Array]]:
     """Keep the very executable, for a fault that needs its fusion or its name."""
     op = step.site.op
     given = {value: own.best[0, ...] for value, own in zip(op.operands, step.operands, strict=True)}
@@ -61,7 +61,7 @@ def _types(values: Sequence[Value]) -> tuple[Tensor, ...]:
     return types
 
 
-def cases_of(flow: Operation, step: Step, config: Config) -> Iterator[Case]:
+def cases_of(flow: Operation, step: DispatchRun, config: Config) -> Iterator[Case]:
     """Yield the spellings of a dispatch alone, the plainest first. None is known to fail yet."""
     for spell in (_as_linalg, _as_executable):
         with contextlib.suppress(CannotCheck):

@@ -13,8 +13,8 @@ from reducecheck.ir.model import Operation
 from reducecheck.load.places import Places
 from reducecheck.oracle.interpreter.ops.flow import dispatched
 from reducecheck.oracle.symptoms import WORDS
-from reducecheck.triage.dispatches.replay import Step
-from reducecheck.triage.dispatches.sites import Site
+from reducecheck.triage.dispatches.replay import DispatchRun
+from reducecheck.triage.dispatches.sites import CallSite
 from reducecheck.triage.nonfinite import special_in
 
 _NOT_RUN = "it did not run on these inputs"
@@ -50,7 +50,7 @@ def _computing(parent: Operation) -> Iterator[Operation]:
             yield from (*_computing(op), op)
 
 
-def sources_of(flow: Operation, site: Site, places: Places, shared: bool) -> tuple[str, ...]:
+def sources_of(flow: Operation, site: CallSite, places: Places, shared: bool) -> tuple[str, ...]:
     """`shared` says that other sites call the same code, whose locations are those of only one."""
     try:
         body = list(_computing(dispatched(flow, site.op)))
@@ -60,12 +60,12 @@ def sources_of(flow: Operation, site: Site, places: Places, shared: bool) -> tup
     return tuple(dict.fromkeys([*inside, *own] if not shared or set(own) & set(inside) else own))
 
 
-def _made(step: Step) -> str:
+def _made(step: DispatchRun) -> str:
     before, after = special_in(step.arguments), special_in(list(step.results.values()))
     return str(after) if after and after is not before else ""
 
 
-def _after(entry: Dispatch, step: Step) -> Dispatch:
+def _after(entry: Dispatch, step: DispatchRun) -> Dispatch:
     """Add one more run to what is known of a dispatch."""
     first_wrong = step.wrong and entry.standing is not Standing.WRONG
     if first_wrong or not entry.runs:
@@ -95,10 +95,10 @@ def _after(entry: Dispatch, step: Step) -> Dispatch:
 class Ledger:
     """What has been seen of each site, over all calls of one function."""
 
-    entries: dict[Site, Dispatch] = field(default_factory=dict)
+    entries: dict[CallSite, Dispatch] = field(default_factory=dict)
 
     @staticmethod
-    def of(flow: Operation, function: str, sites: Sequence[Site], places: Places) -> "Ledger":
+    def of(flow: Operation, function: str, sites: Sequence[CallSite], places: Places) -> "Ledger":
         names = [site.name for site in sites]
         return Ledger({
             site: Dispatch(
@@ -108,7 +108,7 @@ class Ledger:
             for site in sites
         })  # fmt: skip
 
-    def add(self, steps: Iterable[Step]) -> None:
+    def add(self, steps: Iterable[DispatchRun]) -> None:
         for step in steps:
             self.entries[step.site] = _after(self.entries[step.site], step)
 
@@ -118,5 +118,5 @@ class Ledger:
             if not entry.runs:
                 self.entries[site] = replace(entry, reason=reason)
 
-    def blame(self, site: Site, reason: str) -> None:
+    def blame(self, site: CallSite, reason: str) -> None:
         self.entries[site] = replace(self.entries[site], standing=Standing.WRONG, reason=reason)

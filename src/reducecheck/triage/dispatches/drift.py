@@ -21,7 +21,7 @@ from reducecheck.oracle.accepted import Accepted, View
 from reducecheck.oracle.interpreter import evaluate
 from reducecheck.oracle.interpreter.machine import Parameters
 from reducecheck.oracle.interpreter.values import Bounded
-from reducecheck.triage.dispatches.sites import Site, producers
+from reducecheck.triage.dispatches.sites import CallSite, producers
 
 _MARGIN = 16  # times the largest rounding error seen in a result
 
@@ -154,7 +154,7 @@ class Sides:
         held = [a & b for a, b in zip(moved, defined, strict=True)]
         return self.around_source(held, rooms) if any(own.any() for own in held) else None
 
-    def first_changed(self, sites: list[Site]) -> Site | None:
+    def first_changed(self, sites: list[CallSite]) -> CallSite | None:
         """Find the dispatch from which on no result is a value that the source computes too."""
         before, after = _Moments(), _Moments({site.op for site in sites})
         self._results(self.source, True, before)
@@ -170,7 +170,7 @@ class Sides:
                 close = np.isclose(known[size], moments, rtol=room, atol=0).all(axis=1).any()
                 matched[op] = matched.get(op, True) and bool(close)
         # A step that the source does not have, such as a partial sum, leads to one that it has.
-        feeding, healed = producers(sites), set[Site]()
+        feeding, healed = producers(sites), set[CallSite]()
         for site in reversed(sites):
             if site in healed or matched.get(site.op):
                 healed |= {site, *feeding[site]}

@@ -19,7 +19,7 @@ from reducecheck.ir.edit.build import with_body
 from reducecheck.ir.model import Block, Operation, Region, Value
 from reducecheck.ir.printer import printed
 from reducecheck.ir.types import ShapedType, shape_of
-from reducecheck.triage.dispatches.sites import Site
+from reducecheck.triage.dispatches.sites import CallSite
 
 ENTRY = "with_dispatches_observed"
 # The generic form of the added ops differs from release to release and their custom form does
@@ -35,7 +35,7 @@ _JINJA = jinja2.Environment(
 
 @dataclass(frozen=True)
 class Log:
-    site: Site
+    site: CallSite
     result: int
     dtype: DType
 
@@ -71,7 +71,7 @@ class Log:
         return Tensor((-1,), self.dtype)
 
 
-def logs_of(sites: Sequence[Site]) -> list[Log]:
+def logs_of(sites: Sequence[CallSite]) -> list[Log]:
     """One log for each result that a runtime can hand over: not one of i4 or f8."""
     return [
         Log(site, position, DTYPES[str(type_.element)])

@@ -25,14 +25,14 @@ from reducecheck.oracle.interpreter.ops.flow import result_shapes
 from reducecheck.oracle.interpreter.terms import Lazy, forced
 from reducecheck.oracle.interpreter.values import Bounded, uninitialised
 from reducecheck.triage.dispatches.observe import Log
-from reducecheck.triage.dispatches.sites import Site
+from reducecheck.triage.dispatches.sites import CallSite
 
 
 @dataclass(frozen=True, eq=False)
-class Step:
+class DispatchRun:
     """One run of one dispatch."""
 
-    site: Site
+    site: CallSite
     operands: list[Bounded]
     results: dict[int, Array]  # those that were observed, by position
     verdict: Verdict
@@ -60,19 +60,21 @@ def compared(judgement: Judgement, outputs: Sequence[Array]) -> Verdict:
 class Replay(Execution):
     """A run of a module at the flow stage. `logs` holds what is left to read of each log."""
 
-    sites: dict[Operation, Site] = field(default_factory=dict)
+    sites: dict[Operation, CallSite] = field(default_factory=dict)
     logs: dict[tuple[Operation, int], Array] = field(default_factory=dict)
-    taken: list[Step] = field(default_factory=list)
-    short: Site | None = None  # a dispatch whose log has run out
+    taken: list[DispatchRun] = field(default_factory=list)
+    short: CallSite | None = None  # a dispatch whose log has run out
 
-    def watch(self, sites: Sequence[Site], logs: Sequence[Log], contents: Sequence[Array]) -> None:
+    def watch(
+        self, sites: Sequence[CallSite], logs: Sequence[Log], contents: Sequence[Array]
+    ) -> None:
         self.sites = {site.op: site for site in sites}
         for log, values in zip(logs, contents, strict=True):
             # Only the lowest bit of an i1 counts.
             values = log.dtype.from_storage(values.reshape(-1).view(np.uint8))
             self.logs[log.site.op, log.result] = values if log.site.once else values[1:]
 
-    def astray(self, finished: bool) -> Site | None:
+    def astray(self, finished: bool) -> CallSite | None:
         """Find a dispatch that ran more or less often than the data flow says."""
         unread = (self.sites[op] for (op, _), rest in self.logs.items() if finished and rest.size)
         return self.short or next(unread, None)
@@ -98,7 +100,7 @@ class Replay(Execution):
         judgement = self.judgement([bounds[position] for position in seen])
         return bounds, compared(judgement, list(seen.values())), judgement.constrained
 
-    def accepted_in_logs(self, step: Step, positions: dict[int, int]) -> Iterator[Accepted]:
+    def accepted_in_logs(self, step: DispatchRun, positions: dict[int, int]) -> Iterator[Accepted]:
         """Bound one step's share of its logs. `positions` are theirs among the outputs."""
         earlier = [
             other for other in self.taken[: self.taken.index(step)] if other.site is step.site
@@ -135,11 +137,11 @@ class Replay(Execution):
                 exact = exact.flagged(free=bounds.free)
             results[position] = exact
             elements += values.size - int(np.count_nonzero(exact.free))
-        self.taken.append(Step(self.sites[op], known, seen, verdict, constrained, elements))
+        self.taken.append(DispatchRun(self.sites[op], known, seen, verdict, constrained, elements))
         return results
 
 
-def wrong_buffer(replay: Replay, step: Step, tries: int = 24) -> str:
+def wrong_buffer(replay: Replay, step: DispatchRun, tries: int = 24) -> str:
     """Look for another tensor that, in place of an argument, explains what a dispatch gave."""
     op, earlier = step.site.op, replay.taken[: replay.taken.index(step)]
     first = op.segments[1].start

@@ -12,7 +12,7 @@ _CALLS = ("func.call", "util.call")
 
 
 @dataclass(frozen=True)
-class Site:
+class CallSite:
     op: Operation  # a flow.dispatch
     caller: Operation
     once: bool  # it runs exactly once when the module is loaded and its entry point is called
@@ -26,12 +26,12 @@ class Site:
         return self.entry.path[-1]
 
 
-def sites_of(module: Operation, function: str) -> list[Site]:
+def sites_of(module: Operation, function: str) -> list[CallSite]:
     """The sites that loading the module and calling `function` can reach, in program order."""
     symbols, entered = module.symbols(), Counter[Operation]()
     repeated: set[Operation] = set()
 
-    def visit(caller: Operation, once: bool) -> Iterator[Site]:
+    def visit(caller: Operation, once: bool) -> Iterator[CallSite]:
         entered[caller] += 1
         if entered[caller] > 1 or not once:
             if caller in repeated:
@@ -41,7 +41,7 @@ def sites_of(module: Operation, function: str) -> list[Site]:
         straight = set(blocks[0].operations) if blocks and caller not in repeated else set()
         for op in caller.walk():
             if op.name == "flow.dispatch":
-                yield Site(op, caller, op in straight)
+                yield CallSite(op, caller, op in straight)
             callee = symbols.get(op.get("callee").path[0]) if op.name in _CALLS else None
             if callee and callee.name in FUNCTIONS:
                 yield from visit(callee, op in straight)
@@ -51,14 +51,14 @@ def sites_of(module: Operation, function: str) -> list[Site]:
     return list({site.op: site for root in roots for site in visit(root, True)}.values())
 
 
-def producers(sites: list[Site]) -> dict[Site, set[Site]]:
+def producers(sites: list[CallSite]) -> dict[CallSite, set[CallSite]]:
     """For each site, those in its own function whose results reach it through no other dispatch."""
     by_op, found = {site.op: site for site in sites}, {}
     for caller in dict.fromkeys(site.caller for site in sites):
-        reaching: dict[str, set[Site]] = {}
+        reaching: dict[str, set[CallSite]] = {}
         for op in caller.walk():
             used = (value for inner in op.walk() for value in inner.operands)
-            behind = set[Site]().union(*(reaching.get(value.name, ()) for value in used))
+            behind = set[CallSite]().union(*(reaching.get(value.name, ()) for value in used))
             if op in by_op:
                 found[by_op[op]], behind = behind, {by_op[op]}
             reaching.update((result.name, behind) for result in op.results)

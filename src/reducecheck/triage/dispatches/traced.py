@@ -14,7 +14,7 @@ from reducecheck.core.program import Program
 from reducecheck.engine.execute import Engine
 from reducecheck.toolchain.fault import Fault
 from reducecheck.toolchain.runner import run_module
-from reducecheck.triage.dispatches.replay import Step
+from reducecheck.triage.dispatches.replay import DispatchRun
 
 _TRACE = "--iree-flow-trace-dispatch-tensors"
 _HEADER = re.compile(rb"=== .*?([^:\s]+) (inputs|outputs) ===")
@@ -34,11 +34,11 @@ def _outputs(lines: Iterable[bytes]) -> Iterator[tuple[str, list[Array]]]:
 
 
 def first_different(
-    engine: Engine, program: Program, arguments: Sequence[Array], steps: Sequence[Step]
-) -> Step | None:
+    engine: Engine, program: Program, arguments: Sequence[Array], steps: Sequence[DispatchRun]
+) -> DispatchRun | None:
     """Find the first of `steps` that gives other results when the model is only traced."""
     config = replace(program.config, flags=(*program.config.flags, _TRACE))
-    waiting: dict[str, list[Step]] = {}
+    waiting: dict[str, list[DispatchRun]] = {}
     for step in reversed(steps):
         waiting.setdefault(step.site.name, []).append(step)
     try:
@@ -52,7 +52,7 @@ def first_different(
     return None
 
 
-def _differs(step: Step, tensors: Sequence[Array]) -> bool:
+def _differs(step: DispatchRun, tensors: Sequence[Array]) -> bool:
     return step.constrained > 0 and any(
         tensors[at].size == exact.size
         and not np.allclose(tensors[at], as_f64(exact).reshape(-1), 1e-4, 1e-30, equal_nan=True)

@@ -30,8 +30,8 @@ from reducecheck.toolchain.fault import Fault
 from reducecheck.triage.dispatches.describe import Ledger
 from reducecheck.triage.dispatches.drift import Sides, apart, near, slack, types_of
 from reducecheck.triage.dispatches.observe import ENTRY, Log, logs_of, observed
-from reducecheck.triage.dispatches.replay import Replay, Step, compared
-from reducecheck.triage.dispatches.sites import Site, sites_of
+from reducecheck.triage.dispatches.replay import DispatchRun, Replay, compared
+from reducecheck.triage.dispatches.sites import CallSite, sites_of
 from reducecheck.triage.dispatches.traced import first_different
 
 _TO_FLOW = ("--compile-to=flow", *GENERIC)
@@ -66,7 +66,7 @@ class Sighting:
     seen: Sequence[Array]  # of the copy: its own results, and then the logs
     replay: Replay
     results: Judgement | None  # what the data flow makes of the results of the dispatches
-    astray: Site | None  # a dispatch that ran more or less often than the data flow says
+    astray: CallSite | None  # a dispatch that ran more or less often than the data flow says
     sides: Sides
 
     @property
@@ -103,21 +103,21 @@ class Where(Enum):
 
 
 @dataclass(frozen=True)
-class Culprit:
+class Misstep:
     """The first place where one call of a model goes wrong."""
 
     where: Where
     verdict: Verdict  # on `step` if there is one, and else on the model's results
     sighting: Sighting
-    site: Site | None = None
-    step: Step | None = None
+    site: CallSite | None = None
+    step: DispatchRun | None = None
     expected: Expected | None = None  # of the model's results, if there is no `step`
 
 
-def _refuted(where: Where, sighting: Sighting, expected: Expected | None) -> Culprit | None:
+def _refuted(where: Where, sighting: Sighting, expected: Expected | None) -> Misstep | None:
     verdict = sighting.verdict_by(expected) if expected else None
     if verdict and verdict.status is Status.MISMATCH:
-        return Culprit(where, verdict, sighting, sighting.astray, expected=expected)
+        return Misstep(where, verdict, sighting, sighting.astray, expected=expected)
     return None
 
 
@@ -127,7 +127,7 @@ class Watch:
 
     engine: Engine
     subject: Subject
-    sites: list[Site]
+    sites: list[CallSite]
     logs: list[Log]
     copy: Program
     module: Path
@@ -157,7 +157,7 @@ class Watch:
         sides = Sides(source, subject.flow, program.function, arguments, subject.parameters)
         return Sighting(feed, outputs, seen, replay, results, astray, sides)
 
-    def _between(self, sighting: Sighting) -> Culprit | None:
+    def _between(self, sighting: Sighting) -> Misstep | None:
         results = sighting.results
         if results and compared(results, sighting.own).status is Status.MISMATCH:
             return _refuted(
@@ -170,7 +170,7 @@ class Watch:
                 )
         return None
 
-    def _before(self, sighting: Sighting) -> Culprit | None:
+    def _before(self, sighting: Sighting) -> Misstep | None:
         if self.subject.source is None:
             return None
         try:
@@ -181,7 +181,7 @@ class Watch:
             self.gaps[f"the passes before dispatch creation were not judged: {error}"] = None
             return None
 
-    def _hidden(self, sighting: Sighting) -> Culprit | None:
+    def _hidden(self, sighting: Sighting) -> Misstep | None:
         right = sighting.own
         try:
             wide = sighting.sides.after
@@ -199,7 +199,7 @@ class Watch:
         step = first_different(self.engine, program, arguments, sighting.replay.taken)
         return replace(found, site=step.site if step else None)
 
-    def examine(self, feed: Feed, outputs: Sequence[Array], in_f64: bool) -> Culprit | None:
+    def examine(self, feed: Feed, outputs: Sequence[Array], in_f64: bool) -> Misstep | None:
         """Judge one call, for which the untouched model gave `outputs`. Can raise a Fault.
 
         Without `in_f64`, only the dispatches and the data flow are judged.
@@ -207,7 +207,7 @@ class Watch:
         sighting = self._sighted(feed, outputs)
         if step := next((step for step in sighting.replay.taken if step.wrong), None):
             earlier = self._before(sighting) if in_f64 and not sighting.faithful else None
-            return earlier or Culprit(Where.INSIDE, step.verdict, sighting, step.site, step)
+            return earlier or Misstep(Where.INSIDE, step.verdict, sighting, step.site, step)
         if (found := self._between(sighting)) or not in_f64:
             return found
         return self._before(sighting) or (None if sighting.faithful else self._hidden(sighting))
