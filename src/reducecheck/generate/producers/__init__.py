@@ -10,14 +10,17 @@ from reducecheck.generate.producers.computing import (
     Abs,
     Cast,
     Dequantise,
+    Fill,
+    Iota,
     Mask,
     MathFunction,
     Matmul,
     Negate,
     Scale,
+    Splat,
 )
 from reducecheck.generate.producers.moving import Pad, Reverse, Rotate, Slice, Transpose
-from reducecheck.generate.producers.reshaping import Collapse, Drop, Expand, Unsqueeze
+from reducecheck.generate.producers.reshaping import Broadcast, Collapse, Drop, Expand, Unsqueeze
 
 __all__ = ["PRODUCERS", "Producer", "Site", "kind_of", "name_of"]
 
@@ -54,6 +57,10 @@ PRODUCERS: dict[str, Producer] = {
     "unsqueeze": Unsqueeze(),
     **{f"squeeze-{name}": Drop(places, 1) for name, places in _PLACES.items()},
     **{f"index-{name}": Drop(places, 3) for name, places in _PLACES.items()},
+    **{f"broadcast{axis}": Broadcast(axis) for axis in range(4)},
+    "fill": Fill(),
+    "splat": Splat(),
+    "iota": Iota(),
     "dequantise": Dequantise(unsigned=False),
     "dequantise-unsigned": Dequantise(unsigned=True),
     **{f"math-{name}": MathFunction(name) for name in _UNARY},

@@ -103,6 +103,35 @@ class MathFunction(Producer):
         return [y]
 
 
+class Fill(Producer):
+    """One value throughout. Its input gives only the extents."""
+
+    template = "uniform"
+    inline = False
+    in_place = False
+    value = 3
+    splat = False
+
+    def forward(self, site: Site, x: Array, *more: Array) -> Array:
+        return np.full_like(x, self.value)
+
+
+class Splat(Fill):
+    dynamic = False
+    splat = True
+
+
+class Iota(Producer):
+    """The position along the last axis. Its input gives only the extents."""
+
+    template = "iota"
+    in_place = False
+    reads = False
+
+    def forward(self, site: Site, x: Array, *more: Array) -> Array:
+        return np.broadcast_to(site.result.dtype.cast(np.arange(x.shape[-1])), x.shape)
+
+
 class Mask(Producer):
     """The causal mask of attention: (i, j) of the last two axes lives if j <= i + reach."""
 

@@ -1,4 +1,4 @@
-"""Producers that change the rank: reshapes, and slices that drop axes."""
+"""Producers that change the rank: reshapes, broadcasts, and slices that drop axes."""
 
 import itertools
 import math
@@ -66,6 +66,21 @@ class Expand(AlongAxis, _Static):
 
     def groups(self, shape: Shape) -> list[list[int]]:
         return _pair_at(self.axis, len(shape))
+
+
+class Broadcast(AlongAxis, _Static):
+    """Repeats its input along `axis`."""
+
+    template = "broadcast"
+
+    def source_shape(self, shape: Shape) -> Shape | None:
+        return shape[: self.axis] + shape[self.axis + 1 :] if self.axis < len(shape) else None
+
+    def forward(self, site: Site, x: Array, *more: Array) -> Array:
+        return np.broadcast_to(np.expand_dims(x, self.axis + 1), (len(x), *site.result.shape))
+
+    def backward(self, site: Site, y: Array, draw: Draw) -> list[Array]:
+        return [y.take(0, self.axis + 1)]
 
 
 class Unsqueeze(_Static):

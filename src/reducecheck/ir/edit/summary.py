@@ -10,6 +10,12 @@ _WITH_A_BODY = ("linalg.generic", "linalg.reduce", "iree_linalg_ext.scan")
 _STARTS = {"linalg.fill": "fill", "arith.constant": "splat", "tensor.empty": "empty"}
 
 
+def _yields_a_constant(op: Operation) -> bool:
+    *inner, end = op.body.operations
+    computes = any(other.name != "arith.constant" for other in inner)
+    return not computes and set(end.operands).isdisjoint(op.body.arguments)
+
+
 def _adjectives(op: Operation) -> list[str]:
     maps = (maps_of(op) or ()) if op.name == "linalg.generic" else ()
     picks = [own.picked for own in maps]
@@ -18,6 +24,7 @@ def _adjectives(op: Operation) -> list[str]:
         "windows": None in picks,
         "transposed": not reduces(op) and any(p and list(p) != sorted(p) for p in picks),
         "multi-result": bool(maps) and len(op.results) > 1,
+        "uniform": bool(maps) and _yields_a_constant(op),
         "strided": any(stride != 1 for stride in op.get("static_strides", ())),
     }
     return [word for word, own in holds.items() if own]
@@ -36,6 +43,8 @@ def kind_of_step(graph: Graph, op: Operation) -> str:
         inner = (o.name for o in op.body.operations if o.results and o.name != "arith.constant")
         words += dict.fromkeys(inner)
     if reduced_loops(op):
+        read = (graph.makers.get(value.name) for value in op.operands[: -len(op.results)])
+        words += ["of fill"] * any(maker and maker.name == "linalg.fill" for maker in read)
         makers = (graph.makers.get(init.name) for init in op.operands[-len(op.results) :])
         words += ["from", *sorted({_start(graph, maker) for maker in makers})]
     return " ".join(words)
