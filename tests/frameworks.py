@@ -22,7 +22,7 @@ def _numpy_type(value):
 
 
 def _body(program):
-    (function,) = public_functions(parse(program.mlir, "case.mlir"))
+    (function,) = public_functions(parse(program.mlir, "case.mlir")).values()
     return function, function.body
 
 
@@ -103,6 +103,8 @@ def pytorch(program):
             return tensor(array_of(op.attribute("value")))
         if op.name == "torch.prim.ListConstruct":
             return operands
+        if op.name == "torch.constant.float":
+            return float(array_of(op.attribute("value")))
         if op.name.startswith("torch.constant"):
             return op.get("value")
         name, _, overload = op.name.removeprefix("torch.aten.").partition(".")
@@ -132,13 +134,15 @@ def pytorch(program):
 def jax_runtime(program):
     """XLA, through JAX, compiles the StableHLO text itself."""
     import jax
+    from jax._src.compiler import get_compile_options
     from jax.extend.backend import get_backend
 
     jax.config.update("jax_enable_x64", True)
     _, block = _body(program)
     backend = get_backend("cpu")
     text = program.mlir.replace(f"@{program.function}(", "@main(")
-    executable = backend.compile_and_load(text, backend.devices()[:1])
+    options = get_compile_options(1, 1)
+    executable = backend.compile_and_load(text, backend.devices()[:1], options)
     return lambda arguments: [
         np.asarray(result)
         for result in executable.execute(list(map(jax.device_put, _typed(block, arguments))))

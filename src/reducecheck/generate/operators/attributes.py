@@ -67,9 +67,10 @@ class Attributes:
     nan: str = "propagate"  # propagate, ignore, or open where the specification is silent
     ties: str = "first"  # or open
     zeros: str = "exact"  # or either, where the sign of a zero is left open
+    finite: bool = False  # a maximum of -inf may be the lowest finite number
     overflow: str = "wraps"  # or undefined, so that inputs avoid it
     roundings: int = 0  # how many more than the reference makes are allowed
-    naive: bool = False  # the formula may be evaluated without a shift by the maximum
+    naive: bool = False  # the formula may be evaluated without a shift by the maximum or the mean
     combiner: str = ""  # where it is not the op's own: max, min, sum, prod
     term: str = "plain"  # what is made of each element before it is folded
     finish: str = "plain"  # what is made of the fold

@@ -6,6 +6,7 @@ Choices are made by hashing, so the same tables give the same kernels on every m
 import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from reducecheck.errors import BadInput
@@ -19,7 +20,7 @@ Goal = tuple[tuple[str, Any], ...]  # values that some kernel should have togeth
 # An importer treats these alike whatever the other attributes are, so they are not paired.
 _UNPAIRED = ("dtype", "target", "profile", "constant", "post", "implicit", "eps")
 _ATTEMPTS = 60  # to complete a goal validly
-_CANDIDATES = 5  # valid completions, of which the one that meets most goals is kept
+_CANDIDATES = 6  # are compared at a time
 
 
 @dataclass(frozen=True)
@@ -49,24 +50,24 @@ class Space:
     def is_apart(self, picks: Picks) -> bool:
         return any(all(picks.get(n) in own for n, own in c.items()) for c in self.form.apart)
 
-    def completions(self, goal: Goal, plain: bool = False) -> Iterator[tuple[Picks, Operator]]:
-        """Yield valid kernels that meet a goal. With `plain`, the first are the plainest."""
+    def kernel(self, picks: Picks) -> Operator | None:
+        try:
+            return self.build(picks)
+        except BadInput:
+            return None
+
+    def completions(self, goal: Goal, plain: bool = False) -> Iterator[Picks]:
+        """Yield picks that meet a goal: from random to plain or, with `plain`, the other way."""
         start = stable_hash(self.form, goal)
         for attempt in range(_ATTEMPTS):
-            share = attempt / _ATTEMPTS
-            picks = self.drawn(
-                stable_hash(start, attempt), dict(goal), 1 - share if plain else share
-            )
-            if plain or not self.is_apart(picks):
-                try:
-                    yield picks, self.build(picks)
-                except BadInput:
-                    continue
+            share = 1 - attempt / _ATTEMPTS if plain else attempt / _ATTEMPTS
+            yield self.drawn(stable_hash(start, attempt), dict(goal), share)
 
     def plainest(self, goal: Goal = ()) -> list[Operator]:
-        return [kernel for _, kernel in itertools.islice(self.completions(goal, plain=True), 1)]
+        kernels = filter(None, map(self.kernel, self.completions(goal, plain=True)))
+        return list(itertools.islice(kernels, 1))
 
-    @property
+    @cached_property
     def varied(self) -> list[str]:
         return sorted(name for name, values in self.choices.items() if len(values) > 1)
 
@@ -82,26 +83,40 @@ class Space:
             for value in own
         ]
         paired = [own for name, own in values.items() if name not in _UNPAIRED]
-        pairs = (itertools.product(*two) for two in itertools.combinations(paired, 2))
-        return [(variant,), *alone, *itertools.chain.from_iterable(pairs)]
+        together = [own for name, own in values.items() if name in self.form.together]
+        sets = [*itertools.combinations(paired, 2), *[together] * (len(together) > 2)]
+        own_variant = [] if _share_a_lowering(self.form) else [[variant]]
+        joint = (itertools.product(*some, *own_variant) for some in sets)
+        return [(variant,), *alone, *itertools.chain.from_iterable(joint)]
+
+
+def _share_a_lowering(form: Form) -> bool:
+    """Whether the variants of an op soon become the same IR, so that they can share out pairs."""
+    return form.frontend == "linalg" or (form.frontend == "torch" and form.family != "conv")
 
 
 def pairwise(spaces: Sequence[Space]) -> list[Operator]:
-    """Cover the variants of one op. Each meets every value, and they share out the pairs."""
+    """Cover the variants of one op. Each of them meets every value."""
     made = [kernel for space in spaces for kernel in _kept_apart(space)]
     met: set[Goal] = set()
     wanted = [(goal, space) for space in spaces for goal in space.goals()]
-    wanted.sort(key=lambda w: (w[0][0][0] != "variant", stable_hash(w[0], w[1].form)))
+    wanted.sort(key=lambda w: (-len(w[0]), w[0][0][0] != "variant", stable_hash(w[0], w[1].form)))
     for goal, space in wanted:
-        if goal in met:
-            continue
-        found = itertools.islice(space.completions(goal), _CANDIDATES)
-        gains = [(set(space.goals(picks)) - met, kernel) for picks, kernel in found]
-        if gains:
-            gain, kernel = max(gains, key=lambda pair: len(pair[0]))
-            met |= gain
-            made.append(kernel)
+        if goal not in met and (found := _best(space, goal, met)):
+            met |= found[0]
+            made.append(found[1])
     return made
+
+
+def _best(space: Space, goal: Goal, met: set[Goal]) -> tuple[set[Goal], Operator] | None:
+    """Give a kernel that meets a goal, and as many other new ones as a few tries can."""
+    allowed = itertools.filterfalse(space.is_apart, space.completions(goal))
+    while some := list(itertools.islice(allowed, _CANDIDATES)):
+        gains = [(set(space.goals(picks)) - met, picks) for picks in some]
+        for gain, picks in sorted(gains, key=lambda pair: -len(pair[0])):
+            if kernel := space.kernel(picks):
+                return gain, kernel
+    return None
 
 
 def _kept_apart(space: Space) -> Iterator[Operator]:

@@ -35,6 +35,8 @@ def patterns_of(form: Form, a: Attributes, blueprint: Blueprint) -> list[str]:
         names: Sequence[str] = _BY_OP[form.op]
     elif a.combiner in ("max", "min"):
         names = (*_ORDER, "zeros")
+    elif a.statistics:
+        names = (*_EXACT, *_PLAIN, "nan")  # the running mean of an infinity is NaN
     elif kind != "i":
         names = _SUMS
     else:
@@ -83,8 +85,11 @@ def _filled(given: Input, pattern: str, a: Attributes, draw: Draw, *calls: int) 
     dtype, shape = given.argument.dtype, (*calls, *given.value.shape)
     if given.data is Data.MASK:
         return dtype.cast(_mask(draw, shape, dtype.is_float))
-    if given.data is Data.WEIGHTS and dtype.is_float and pattern == "normal":
+    if given.data is not Data.SMALL and dtype.is_float and pattern == "normal":
         return dtype.cast(draw.normal(*shape))
+    if given.data is Data.ONE_HOT:
+        hot = np.arange(shape[-1]) == draw.integers(0, shape[-1] - 1, *shape[:-1], 1)
+        return dtype.cast(hot * draw.integers(1, 3, *shape))
     if given.data is Data.WEIGHTS and not dtype.is_float and not _may_not_overflow(a):
         return dtype.cast(draw.bits(*shape))
     return dtype.cast(np.array([-3, -2, -1, 1, 2, 3])[draw.integers(0, 5, *shape)])

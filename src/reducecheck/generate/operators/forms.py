@@ -12,7 +12,7 @@ from reducecheck.generate.operators.families import COMBINERS
 from reducecheck.resources import MLIR_CASES
 
 FRONTENDS = ("linalg", "tosa", "stablehlo", "onnx", "torch")
-_NOT_ATTRIBUTES = ("op", "family", "template", "callee", "needs", "apart", "variants")
+_NOT_ATTRIBUTES = ("op", "family", "template", "callee", "needs", "together", "apart", "variants")
 Choices = Mapping[str, tuple[Any, ...]]
 
 
@@ -28,7 +28,8 @@ class Form:
     callee: str  # the front end's name for the op; in linalg, `generic` or a named op
     choices: Choices  # the values of each attribute, the plainest first; a lone value is a rule
     needs: tuple[str, ...]
-    # Combinations that the importer is known to refuse. A cover tries each once, and counts no
+    together: tuple[str, ...]  # attributes of which a cover tries every combination
+    # Combinations that IREE is known to refuse or get wrong. A cover tries each once, and counts no
     # other value as tried there.
     apart: tuple[Choices, ...]
 
@@ -77,7 +78,8 @@ def _forms(frontend: str) -> Iterator[Form]:
                 choices = _choices({"combiner": COMBINERS[op], **table})
                 yield Form(
                     frontend, op, name.lower().replace(".", "-"), family,
-                    table.get("template", family), table.get("callee", name), choices, needs, apart,
+                    table.get("template", family), table.get("callee", name), choices, needs,
+                    tuple(table.get("together", ())), apart,
                 )  # fmt: skip
 
 

@@ -3,6 +3,7 @@
 import itertools
 import math
 from collections.abc import Iterator
+from functools import cache
 from typing import Any
 
 from reducecheck.errors import BadInput
@@ -72,11 +73,16 @@ def _product(space: Space, grid: Grid) -> Iterator[Operator]:
         yield from space.plainest(goal)
 
 
+@cache  # the covers of a nightly take seconds, and several commands plan more than once
+def _covered(grid: Grid, frontend: str, op: str) -> tuple[Operator, ...]:
+    return tuple(pairwise([space_of(form, grid) for form in forms_in(grid, frontend, op)]))
+
+
 def expand(grid: Grid, frontend: str, op: str, refusals: list[str]) -> list[Operator]:
     """If there are no kernels, `refusals` is told why."""
     spaces = [space_of(form, grid) for form in forms_in(grid, frontend, op)]
     if grid.cover == "pairwise":
-        made = pairwise(spaces)
+        made = list(_covered(grid.but(frontend=(), op=()), frontend, op))
     else:
         each = (list(_product(space, grid)) for space in spaces)
         if grid.cover == "first" and not grid.variant:

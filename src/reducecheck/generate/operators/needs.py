@@ -39,14 +39,13 @@ NEEDS: dict[str, Need] = {
     "windows that fit exactly": _each_slide(lambda s: s.room % s.stride == 0),
     "explicit padding": lambda a: a.pad not in AUTOMATIC_PADS,
     "padding that is same or valid": lambda a: a.pad in ("same", "valid"),
-    "no padding beside an init": lambda a: a.init == "identity" or (a.pad, a.spread) == ("0", (1,)),
     "two spatial dimensions for a divisor": lambda a: len(a.shape) > 3 or not a.divisor,
     "explicit padding in ceil mode": lambda a: not (a.ceil and a.pad in AUTOMATIC_PADS),
     # Earlier opsets do not say whether a window may start past the input.
     "opset 22 to drop a window": lambda a: (
         a.opset >= 22 or not any(slide.drops_a_window for slide in slides(a))
     ),
-    "opset 20 for booleans": lambda a: a.opset >= 20 or a.dtype != "i1",
+    "an opset that has the type": lambda a: a.opset >= {"i1": 20, "bf16": 13}.get(a.dtype, 0),
     "an accumulator that TOSA has": lambda a: a.dtype == "f16" or a.wide == (a.dtype != "f32"),
     "floats to divide": lambda a: a.element.is_float or a.method != "divide",
     "no f64 accumulator": lambda a: not (a.wide and a.dtype == "f32"),

@@ -57,7 +57,7 @@ def attention(a: Attributes) -> Blueprint:
     shared = sizes | {"h": a.shape[0] // a.groups}
     inputs = [
         Input(tensor("%key", "bhnd", shared, a.element), Data.PATTERN, (2,), a.pre2),
-        Input(tensor("%query", "bhmd", sizes, a.element), Data.WEIGHTS, (), a.pre),
+        Input(tensor("%query", "bhmd", sizes, a.element), Data.ONE_HOT, (), a.pre),
         Input(tensor("%value", "bhne", shared, a.element)),
     ]
     if a.mask in ("bool", "float"):

@@ -78,7 +78,7 @@ _TEMPLATES = TEMPLATES.overlay()
 _TEMPLATES.globals = {
     **TEMPLATES.globals, "scalar": _scalar, "dense": _dense, "identity": _identity,
     "arith": _arith, "loops_of": loops_of, "zip": zip, "inf": math.inf, "nan": math.nan,
-    "vector": _vector, "each_of": _each_of, "f64": DTYPES["f64"],
+    "vector": _vector, "each_of": _each_of, "f32": DTYPES["f32"], "f64": DTYPES["f64"],
 }  # fmt: skip
 
 

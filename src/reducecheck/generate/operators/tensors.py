@@ -148,6 +148,7 @@ class Data(Enum):
     PATTERN = auto()  # adversarial rows
     SMALL = auto()  # small integers other than zero, which keep sums exact
     WEIGHTS = auto()  # the same, but under some patterns ordinary floats or any integers
+    ONE_HOT = auto()  # one small integer in each row, or ordinary floats under `normal`
     MASK = auto()
 
 
@@ -179,7 +180,7 @@ class Input:
             require(value.rank > 1, "transpose needs two dimensions")
             return given.only(reversed(range(value.rank)))
         if self.producer == "slice":
-            require(value.rank and not value.dynamic, "slice needs a static shape")
+            require(value.rank and value.size and not value.dynamic, "slice needs static elements")
             return given.grown(1)
         return given
 

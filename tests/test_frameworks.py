@@ -1,0 +1,57 @@
+"""Each reference accepts what the front end's own framework returns for the same MLIR."""
+
+import numpy as np
+import pytest
+from frameworks import FRAMEWORKS, NotImplementedThere
+
+from reducecheck.core.verdict import Status
+from reducecheck.engine.expect import expectation_for
+from reducecheck.generate.operators.forms import forms_of
+from reducecheck.generate.selection import Selection, plan
+from reducecheck.generate.suite import Grid
+from reducecheck.oracle.diff import diff, verdict_of
+
+pytestmark = pytest.mark.slow
+
+
+def departs_from_onnx(kernel):
+    """ONNX Runtime ignores dilation in automatic padding, against the formula in the operators."""
+    a = kernel.attributes
+    return kernel.form.frontend == "onnx" and a.pad.startswith("same") and max(a.dilation) > 1
+
+
+def patterns_for(kernel):
+    """ONNX Runtime turns the NaNs of an f64 LogSoftmax into -inf."""
+    odd = kernel.id.startswith("onnx.log_softmax.") and kernel.attributes.dtype == "f64"
+    left_out = ("infinite", "masked", "nan") if odd else ()
+    return [name for name in kernel.patterns() if name not in left_out]
+
+
+def verdict_on(kernel):
+    program = kernel.program()
+    run, expect = FRAMEWORKS[kernel.form.frontend](program), expectation_for(program)
+    diffs = []
+    for feed in kernel.feeds(patterns=patterns_for(kernel)):
+        calls = [run([stack[i, ...] for stack in feed.arguments]) for i in range(feed.calls)]
+        expected = expect(feed)
+        stacks = zip(zip(*calls, strict=True), expected.types, strict=True)
+        outputs = [np.stack(own).view(type_.dtype.numpy) for own, type_ in stacks]
+        diffs.append(diff(feed, expected.types, expected.accepted(), outputs))
+    return verdict_of(diffs)
+
+
+def grid_of(frontend, op):
+    only = Grid(frontend=(frontend,), op=(op,), dynamic=(False,))
+    return [k for k in plan(Selection("operators", only)).kernels if not departs_from_onnx(k)]
+
+
+@pytest.mark.parametrize(("frontend", "op"), [(f, op) for f in FRAMEWORKS for op in forms_of(f)])
+def test_the_framework_gives_what_the_reference_accepts(frontend, op):
+    verdicts = {}
+    for kernel in grid_of(frontend, op):
+        try:
+            verdicts[kernel.id] = verdict_on(kernel)
+        except NotImplementedThere:
+            continue
+    assert verdicts
+    assert {name: v for name, v in verdicts.items() if v.status is not Status.PASS} == {}
