@@ -34,8 +34,10 @@ def dilated_and_padded(a):
     [
         ("onnx", "avgpool", dilated_and_padded, Status.MISMATCH, "3.12.0", LIVE),
         ("onnx", "max", lambda a: a.dtype == "i1", Status.MISMATCH, "3.12.0", "3.13.0"),
-        ("onnx", "prod", lambda a: not a.keep and a.dyn == "no", Status.COMPILE_ERROR, "3.11.0", LIVE),
-        ("linalg", "conv", lambda a: a.unsigned != "no" and a.pre == "none", Status.MISMATCH, "3.11.0", "3.12.0"),
+        ("onnx", "prod", lambda a: not a.keep and a.dyn == "no",
+         Status.COMPILE_ERROR, "3.11.0", LIVE),
+        ("linalg", "conv", lambda a: a.unsigned != "no" and a.pre == "none",
+         Status.MISMATCH, "3.11.0", "3.12.0"),
     ],
     ids=["dilated average", "maximum of booleans", "product without keepdims", "unsigned window"],
 )  # fmt: skip

@@ -122,10 +122,14 @@ ROW = [1, 2, 3, 4, 5]
     ("name", "arguments", "results"),
     [
         # Padding counts only if asked, and what ceil mode adds never does.
-        ("onnx.avgpool.averagepool.f32.1x1x5.opset-22.window-2.stride-2.pad-1", [ROW], [[1, 2.5, 4.5]]),
-        ("onnx.avgpool.averagepool.f32.1x1x5.opset-22.window-2.stride-2.pad-1.countpad", [ROW], [[0.5, 2.5, 4.5]]),
-        ("torch.avgpool.avg_poolnd.f32.1x1x5.window-2.stride-2.ceil.countpad", [ROW], [[1.5, 3.5, 5]]),
-        ("onnx.avgpool.averagepool.f32.1x1x5.opset-22.window-2.dilation-2.pad-1", [ROW], [[2, 2, 3, 4, 4]]),
+        ("onnx.avgpool.averagepool.f32.1x1x5.opset-22.window-2.stride-2.pad-1",
+         [ROW], [[1, 2.5, 4.5]]),
+        ("onnx.avgpool.averagepool.f32.1x1x5.opset-22.window-2.stride-2.pad-1.countpad",
+         [ROW], [[0.5, 2.5, 4.5]]),
+        ("torch.avgpool.avg_poolnd.f32.1x1x5.window-2.stride-2.ceil.countpad",
+         [ROW], [[1.5, 3.5, 5]]),
+        ("onnx.avgpool.averagepool.f32.1x1x5.opset-22.window-2.dilation-2.pad-1",
+         [ROW], [[2, 2, 3, 4, 4]]),
         # Ceil mode starts no window in the padding.
         ("torch.maxpool.max_poolnd.f32.1x1x5.window-2.stride-2.pad-1.ceil", [ROW], [[1, 3, 5]]),
         ("torch.topk.topk.f32.4.ax0.k-2", [[1, NAN, INF, 2]], [[NAN, INF], [1, 2]]),
@@ -136,7 +140,8 @@ ROW = [1, 2, 3, 4, 5]
         ("torch.sum.sum.i8.2.ax0.unsigned-all", [[-1, -1]], [[510]]),
         ("tosa.max.reduce_max.f32.3.ax0.nan-ignore", [[NAN, -2, -3]], [[-2]]),
         ("tosa.avgpool.avg_pool2d.i8.1x1x1x3.wide.window-1x2", [[1, 2, -5]], [[2, -2]]),
-        ("torch.conv.transposed.f32.1x1x2.window-2.stride-3", [[1, 2], [10, 20]], [[10, 20, 0, 20, 40]]),
+        ("torch.conv.transposed.f32.1x1x2.window-2.stride-3",
+         [[1, 2], [10, 20]], [[10, 20, 0, 20, 40]]),
     ],
 )  # fmt: skip
 def test_a_reference_follows_its_front_ends_rules(name, arguments, results):

@@ -232,8 +232,5 @@ class Execution:
             self.depth -= 1
 
 
-Run = Execution
-
-
 def _all(values: Sequence[Any]) -> list[Any]:
     return [forced(value) if isinstance(value, Term) else value for value in values]
