@@ -35,11 +35,11 @@ def test_a_build_tree_is_judged_by_its_runner_and_not_by_stale_bindings(build_tr
 
 def test_the_identity_of_a_build_tree_follows_its_linker(build_tree):
     (build_tree / "tools/iree-lld").unlink()
-    linker, toolchain = build_tree / "llvm-project/bin/lld", resolve(str(build_tree))
+    linker = build_tree / "llvm-project/bin/lld"
     linker.write_text("one")
-    before = toolchain.identity()
+    before = resolve(str(build_tree)).identity()
     linker.write_text("another")
-    assert before and toolchain.identity() != before
+    assert before and resolve(str(build_tree)).identity() != before
 
 
 @pytest.mark.slow

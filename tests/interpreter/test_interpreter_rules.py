@@ -90,7 +90,7 @@ def test_extents_that_disagree_are_refused_and_never_broadcast():
         judged(text, f32([1]), f32([1, 2, 3]))
 
 
-def test_a_function_that_keeps_state_is_judged_on_its_first_call_only():
+def test_a_function_that_keeps_state_starts_afresh_in_every_call():
     x = f32([1], [2])
     body = """%old = util.global.load @total : tensor<1xf32>
         %r = arith.addf %old, %x0 : tensor<1xf32>
@@ -98,8 +98,8 @@ def test_a_function_that_keeps_state_is_judged_on_its_first_call_only():
     text = "util.global private mutable @total = dense<5.0> : tensor<1xf32>\n"
     text += function([x], body, "tensor<1xf32>")
     assert taken(judged(text, x[:1]), [1, 5, 6]) == [6]
-    with pytest.raises(CannotCheck, match="writes a global"):
-        judged(text, x)
+    assert not refused(judged(text, x), [[6], [7]]).any()
+    assert refused(judged(text, x), [[6], [8]]).any()
 
 
 def test_parameters_come_from_the_callback_and_the_probe_sees_each_result():

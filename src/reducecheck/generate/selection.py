@@ -136,7 +136,8 @@ def _operator_grids(suite: Suite, only: Grid) -> Iterator[tuple[Grid, str, str]]
                     if op in wanted or (grid.shape and not only.op):
                         yield _narrowed(grid, only), frontend, op
     for grid in suite.grids:
-        for frontend, op in itertools.product(only.frontend or ("linalg",), only.op or grid.op):
+        ops = only.op or (() if grid.frontend else grid.op)
+        for frontend, op in itertools.product(only.frontend or ("linalg",), ops):
             if op in forms_of(frontend) and (frontend, op) not in supplied:
                 rows = next(iter(forms_of(frontend)[op].values())).choices["shape"][0][1]
                 lent = Grid(dtype=grid.dtype, target=grid.target, profile=grid.profile)

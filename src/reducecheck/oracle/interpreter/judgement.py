@@ -64,10 +64,7 @@ def results_of(run: Execution, function: str, stacks: Sequence[Array]) -> list[L
         for op in run.module.children():
             if op.name == "util.initializer":
                 run.call(op, [])
-        run.stateful = False
         results = run.call(callee, [_argument(run, callee, i, s) for i, s in enumerate(stacks)])
-    if run.stateful and any(len(stack) > 1 for stack in stacks):
-        raise CannotCheck(f"@{function} writes a global, so only its first call can be judged")
     if not all(isinstance(result, Bounded | Term) for result in results):
         raise CannotCheck(f"@{function} returns something that is not a tensor or a number")
     return results

@@ -65,7 +65,6 @@ class Execution:
     loops: Shape | None = None  # within an elementwise body, the extents of its loops
     reduced: dict[Shape, Shape] = field(default_factory=dict)  # the axes last reduced in a shape
     undefined: str = ""  # the first undefined behaviour that some call met
-    stateful: bool = False  # a global was written
     guarded: bool = False  # within a branch that not every element takes
     steps: int = 0
     depth: int = 0

@@ -53,7 +53,7 @@ def global_load_indirect(run: Execution, op: Operation, address: Operation) -> A
 
 @op("util.global.store.indirect")
 def global_store_indirect(run: Execution, op: Operation, value: Any, address: Operation) -> None:
-    run.globals[address], run.stateful = value, True
+    run.globals[address] = value
 
 
 @lazy(
