@@ -1,6 +1,7 @@
 """A second sweep reuses compiled modules, and only where that cannot change a verdict."""
 
 import os
+from pathlib import Path
 
 import pytest
 
@@ -45,7 +46,7 @@ def test_only_the_same_compile_is_reused(compiles, tmp_path, monkeypatch):
 
 def test_a_wrapper_and_a_flag_that_names_a_file_are_never_cached(wrapped, tmp_path):
     assert ModuleCache.of(resolve(str(wrapped()))) is None
-    cache = ModuleCache(tmp_path, 1, "")
+    cache = ModuleCache(tmp_path, 1, Path(), "")
     flags = ["--iree-opt-level=O3", "--iree-hal-dump-executable-files-to=d", "--iree-x=spec.mlir"]
     assert [bool(cache.entry("", [flag])) for flag in flags] == [True, False, False]
 
@@ -54,5 +55,5 @@ def test_the_modules_that_were_used_longest_ago_make_room(tmp_path):
     for age, name in enumerate("abc"):
         (tmp_path / name).write_bytes(bytes(10))
         os.utime(tmp_path / name, (100 - age, 100 - age))
-    ModuleCache(tmp_path, 25, "").trim()
+    ModuleCache(tmp_path, 25, Path(), "").trim()
     assert sorted(path.name for path in tmp_path.iterdir()) == ["a", "b"]

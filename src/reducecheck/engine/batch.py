@@ -34,6 +34,13 @@ _SLOWER = 10  # a batch hangs only if it takes this many times as long as its pr
 _WITNESS_BYTES = 2**18  # larger ones are found again when they are needed, unless they are rare
 
 
+def shortcuts(toolchain: Toolchain, sources: Sequence[Source], *more: str) -> list[str]:
+    """Give the flags that make a batch compile sooner, as far as the toolchain has them."""
+    wanted = [_NO_DEBUG_SYMBOLS, *more]
+    wanted += [] if any(source.tests_host_code for source in sources) else [_NO_MEMOIZATION]
+    return optional_flags(toolchain, sources[0].config, wanted)
+
+
 def _named_in(stderr: str, programs: Sequence[Program]) -> set[int]:
     """Find the programs that a failed compile points at, by line or by the name of a dispatch."""
     ends = list(itertools.accumulate(program.mlir.count("\n") for program in programs))
@@ -97,22 +104,16 @@ class Batcher:
             yield from map(self.alone, rest)
             return
         programs, start = programs_of(rest), time.monotonic()
-        engine, shortcuts = self._engine.with_time_for(programs), self._shortcuts(rest)
+        engine, extra = self._engine.with_time_for(programs), shortcuts(self.toolchain, rest)
         with contextlib.ExitStack() as stack:
             try:
-                module = stack.enter_context(engine.compiled(*programs, extra=shortcuts))
+                module = stack.enter_context(engine.compiled(*programs, extra=extra))
             except Fault as fault:
                 yield from self._after_failed_compile(rest, programs, fault)
                 return
             share = (time.monotonic() - start) / len(rest)
             for source, program in zip(rest, programs, strict=True):
                 yield self._in_batch(source, program, module, rest, share)
-
-    def _shortcuts(self, sources: Sequence[Source]) -> list[str]:
-        """Give the flags that make a batch compile sooner, as far as the toolchain has them."""
-        wanted = [_NO_DEBUG_SYMBOLS]
-        wanted += [] if any(source.tests_host_code for source in sources) else [_NO_MEMOIZATION]
-        return optional_flags(self.toolchain, sources[0].config, wanted)
 
     def _in_batch(
         self, source: Source, program: Program, module: Path, batch: Sequence[Source], share: float

@@ -103,7 +103,8 @@ class Engine:
         with process.scratch() as folder:
             source, module = folder / SOURCE_NAME, folder / "case.vmfb"
             mlir, config = "".join(program.mlir for program in programs), programs[0].config
-            cache = self.cache
+            usable = self.cache and self.cache.compiler == self.toolchain.compiler
+            cache = self.cache if usable else None
             entry = cache and cache.entry(mlir, [*flags_for(self.toolchain, config), *extra])
             if not (cache and entry and cache.fetch(entry, module)):
                 source.write_text(mlir, encoding="utf-8")

@@ -31,6 +31,7 @@ def _touches_files(flag: str) -> bool:
 class ModuleCache:
     folder: Path
     limit: int  # bytes
+    compiler: Path  # the one whose modules it holds
     context: str  # everything beside the MLIR and the flags that decides what is compiled
 
     @staticmethod
@@ -43,7 +44,12 @@ class ModuleCache:
             return None
         settings = sorted(item for item in os.environ.items() if item[0].startswith("IREE_"))
         context = repr([identity, cpu_name(), settings])
-        return ModuleCache(modules_folder(), int(megabytes) * 10**6, context)
+        return ModuleCache(modules_folder(), int(megabytes) * 10**6, toolchain.compiler, context)
+
+    @staticmethod
+    def temporary(toolchain: Toolchain, folder: Path) -> "ModuleCache | None":
+        """Make a cache that lasts as long as `folder`, unless the toolchain is a wrapper script."""
+        return ModuleCache(folder, 0, toolchain.compiler, "") if toolchain.identity() else None
 
     def entry(self, mlir: str, flags: Sequence[str]) -> Path | None:
         """Give the place of a compile's module, or None if that compile must not be cached."""

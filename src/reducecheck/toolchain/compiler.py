@@ -1,6 +1,7 @@
 """iree-compile: its flags for a config, what it knows, and one compile."""
 
 import contextlib
+import os
 import platform
 import re
 from collections.abc import Sequence
@@ -43,6 +44,8 @@ _INSTRUCTIONS = re.compile(
 _SYNTAX = re.compile(
     r"expected|custom op|unknown|invalid|requires|not found|parse|must|regist", re.I
 )
+# With its heap in huge pages, the compiler gets through a batch about a seventh sooner.
+_HUGE_PAGES = "glibc.malloc.hugetlb=1:glibc.malloc.top_pad=8388608"
 # The smallest program that reaches code generation, for asking the compiler questions.
 _CONTROL = MLIR_CASES / "control.mlir"
 
@@ -142,6 +145,7 @@ def invoke(
     command = [str(toolchain.compiler), str(source), *flags, "--mlir-disable-threading"]
     with process.shell_safe_scratch() as litter:  # a failed link leaves its objects behind
         env = {"TMPDIR": str(litter), **({"LLVM_DISABLE_SYMBOLIZATION": "1"} if quick else {})}
+        env["GLIBC_TUNABLES"] = os.environ.get("GLIBC_TUNABLES", _HUGE_PAGES)
         finished = process.run([*command, "-o", str(out)], timeout, env=env)
     stderr = finished.stderr.replace(f"{source.parent}/", "").replace(f"{litter}/", "")
     return replace(finished, stderr=stderr)

@@ -75,9 +75,12 @@ def document(
     `upstream` as well, the bundle gets a reproducer for upstream MLIR if there is one.
     """
     case, verdict, outputs = failure.case, failure.verdict, failure.outputs
-    again = case.run(engine, quick=False)
+    afresh = replace(engine, cache=None)  # a compiler may differ from one run to the next
+    again = case.run(afresh, quick=False)
     if repeats := again.verdict.shows(finding.status, finding.symptom):
         verdict, outputs = again.verdict.led_by(finding.symptom), again.outputs
+    else:
+        engine = afresh
     actual = [stack[0, ...] for stack in outputs]
     finding = replace(
         finding, example=verdict.example, stderr=verdict.stderr, mlir=shown_mlir(case.program.mlir),

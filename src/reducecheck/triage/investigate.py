@@ -14,6 +14,7 @@ from reducecheck.engine.pool import Pool
 from reducecheck.generate.ids import parse_id
 from reducecheck.report.folder import OutFolder
 from reducecheck.toolchain import process
+from reducecheck.toolchain.cache import ModuleCache
 from reducecheck.toolchain.find import Toolchain
 from reducecheck.triage.document import Failure, bundle_name, document
 from reducecheck.triage.minimal import batch_case, minimal_case
@@ -59,12 +60,9 @@ def _of_program(engine: Engine, result: Result, settings: Settings, shrinking: b
     return Failure(shrunk.case, shrunk.verdict, shrunk.outputs, parse_id(result.id), cures_original)
 
 
-def investigate(
-    folder: Path, toolchain: Toolchain, finding: Finding, result: Result, settings: Settings,
-    shrinking: bool, upstream: bool = False,
-) -> Finding:  # fmt: skip
-    """Write the finding's bundle into `folder`, starting from one of its results."""
-    engine = Engine(toolchain, settings.timeout)
+def _failure_of(
+    engine: Engine, finding: Finding, result: Result, settings: Settings, shrinking: bool
+) -> tuple[Finding, Failure]:
     if result.verdict.symptom != finding.symptom and not parts_of(result):
         # The witness shows another symptom.
         result = replace(result, verdict=result.verdict.led_by(finding.symptom), witness=None)
@@ -75,9 +73,22 @@ def investigate(
         finding = replace(finding, status=failure.verdict.status, symptom=failure.verdict.symptom)
     else:
         failure = _of_kernel(engine, result, settings, shrinking)
-    return document(
-        folder, engine, replace(finding, shrunk=shrinking), failure, shrinking, upstream
-    )
+    return finding, failure
+
+
+def investigate(
+    folder: Path, toolchain: Toolchain, finding: Finding, result: Result, settings: Settings,
+    shrinking: bool, upstream: bool = False,
+) -> Finding:  # fmt: skip
+    """Write the finding's bundle into `folder`, starting from one of its results."""
+    with process.scratch() as modules:
+        # The minimal case of a wrong result is needed several times, and compiled only twice.
+        wrong = finding.status is Status.MISMATCH
+        cache = ModuleCache.temporary(toolchain, modules) if wrong else None
+        engine = Engine(toolchain, settings.timeout, cache)
+        finding, failure = _failure_of(engine, finding, result, settings, shrinking)
+        finding = replace(finding, shrunk=shrinking)
+        return document(folder, engine, finding, failure, shrinking, upstream)
 
 
 @dataclass(frozen=True)
