@@ -88,10 +88,15 @@ def _logs(s: _Shifted, dtype: DType) -> tuple[Array, Array]:
     return lo - np.abs(lo) * function_error(dtype), hi * (1 + function_error(dtype))
 
 
+def _precisions(dtype: DType) -> list[DType]:
+    return [dtype, DTYPES["f32"]] if dtype.width == 16 else [dtype]
+
+
 def _rounded(s: _Shifted, expected: Array, lo: Array, hi: Array, dtype: DType) -> Accepted:
     """Rounding is monotonic, so the ends of an interval round to the ends of the result's."""
-    lo = np.minimum(lo, as_f64(dtype.cast(lo - np.abs(lo) * _GOLDEN)))
-    hi = np.fmax(hi, as_f64(dtype.cast(hi + np.abs(hi) * _GOLDEN)))
+    below, above = lo - np.abs(lo) * _GOLDEN, hi + np.abs(hi) * _GOLDEN
+    for step in _precisions(dtype):
+        lo, hi = np.minimum(lo, as_f64(step.cast(below))), np.fmax(hi, as_f64(step.cast(above)))
     zero_ok = (lo < dtype.smallest_normal) & (hi > -dtype.smallest_normal) & ~s.invalid
     _nan_where(s.invalid, expected, lo, hi)
     constrained = s.invalid | (s.total_hi < 2 * s.total_lo)
@@ -107,6 +112,6 @@ def logsumexp(rows: Array, dtype: DType) -> Accepted:
 def log_softmax(rows: Array, dtype: DType) -> Accepted:
     s = _shifted(rows, dtype)
     lo, hi = _logs(s, dtype)
-    rounded = as_f64(dtype.cast(s.difference))
-    least, most = np.minimum(rounded, s.difference), np.maximum(rounded, s.difference)
+    ends = [s.difference, *(as_f64(step.cast(s.difference)) for step in _precisions(dtype))]
+    least, most = np.min(ends, axis=0), np.max(ends, axis=0)
     return _rounded(s, s.difference - np.log(s.total), least - hi, most - lo, dtype)

@@ -20,6 +20,7 @@ from oracle_helpers import (
 
 from reducecheck.core.dtypes import DTYPES, as_f64
 from reducecheck.errors import CannotCheck
+from reducecheck.generate.ids import parse_id
 from reducecheck.ir.custom import parse
 from reducecheck.oracle import accepted
 from reducecheck.oracle.interpreter import UnknownOp, evaluate, judge
@@ -297,3 +298,12 @@ def test_a_matmul_takes_memory_for_its_tensors_and_not_for_its_iterations():
         assert tracemalloc.get_traced_memory()[1] < 100 * a.nbytes  # the iterations are 800 times
     finally:
         tracemalloc.stop()
+
+
+def test_a_16_bit_log_softmax_may_stay_in_f32_behind_a_cast():
+    mlir = parse_id("log_softmax.maximumf.bf16.1x2.ax1.post-cast").program().mlir
+    x = DTYPES["bf16"].cast([[[-(2.0**20), 0.71]]])
+    in_f32 = x.astype(np.float32) - x.astype(np.float32).max()
+    assert in_f32[0, 0, 0] < as_f64(x)[0, 0, 0] - as_f64(x)[0, 0, 1]  # it rounded away from bf16's
+    assert not refused(judged(mlir, x), in_f32).any()
+    assert refused(judged(mlir, x), in_f32 - np.float32([0.5, 0]))[0, 0, 0]

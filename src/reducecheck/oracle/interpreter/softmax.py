@@ -4,13 +4,14 @@ Each takes exact rows and their maxima, with NaN for a row that has one.
 """
 
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 
 from reducecheck.core.dtypes import DTYPES, Array, DType, as_f64
 from reducecheck.oracle.accepted import Accepted
 
-_F64 = DTYPES["f64"]
+_F32, _F64 = DTYPES["f32"], DTYPES["f64"]
 _GOLDEN = 8 * _F64.roundoff  # our own exp, log and division
 _DEAD = -800.0  # exp of anything below is zero in every type
 
@@ -26,7 +27,6 @@ class _Exponentials:
 
     invalid: Array  # rows with a NaN or +inf, or all -inf
     difference: Array
-    rounded: Array  # the difference in the element type
     exp: Array
     spread: Array  # the kernel's exp is within this factor of `exp`, subnormals aside
     least: Array
@@ -45,8 +45,7 @@ def _exponentials(rows: Array, maximum: Array, dtype: DType) -> _Exponentials:
     invalid, error = ~np.isfinite(maximum), function_error(dtype)
     difference = as_f64(rows) - maximum
     difference[invalid[:, 0]] = 0
-    rounded = as_f64(dtype.cast(difference))
-    slip = np.abs(rounded - difference)
+    slip = np.abs(as_f64(dtype.cast(difference)) - difference)
     slip -= difference * _F64.roundoff
     if (dead := difference <= _DEAD).any():
         exp = np.exp(np.where(dead, 0, difference))  # numpy's exp is slow where it underflows
@@ -69,7 +68,7 @@ def _exponentials(rows: Array, maximum: Array, dtype: DType) -> _Exponentials:
     total_hi = most.sum(axis=1, keepdims=True) + 2 * rows.shape[1] * _step(dtype)
     total = exp.sum(axis=1, keepdims=True)
     return _Exponentials(
-        invalid, difference, rounded, exp, spread, least, most, total, total_lo,
+        invalid, difference, exp, spread, least, most, total, total_lo,
         total_hi * (1 + summation),
     )  # fmt: skip
 
@@ -104,10 +103,15 @@ def _logs(s: _Exponentials, dtype: DType) -> tuple[Array, Array]:
     return lo - np.abs(lo) * function_error(dtype), hi * (1 + function_error(dtype))
 
 
+def _roundings(values: Array, dtype: DType) -> list[Array]:
+    """A 16-bit result may stay in f32, where it can round to the other side of the true value."""
+    return [as_f64(step.cast(values)) for step in [dtype, *[_F32] * (dtype.width < 32)]]
+
+
 def _rounded(s: _Exponentials, expected: Array, lo: Array, hi: Array, dtype: DType) -> Accepted:
     """Rounding is monotonic, so the ends of an interval round to the ends of the result's."""
-    lo = np.minimum(lo, as_f64(dtype.cast(lo - np.abs(lo) * _GOLDEN)))
-    hi = np.fmax(hi, as_f64(dtype.cast(hi + np.abs(hi) * _GOLDEN)))
+    lo = reduce(np.minimum, _roundings(lo - np.abs(lo) * _GOLDEN, dtype), lo)
+    hi = reduce(np.fmax, _roundings(hi + np.abs(hi) * _GOLDEN, dtype), hi)
     zero_ok = (lo < dtype.smallest_normal) & (hi > -dtype.smallest_normal) & ~s.invalid
     _nan_where(s.invalid, expected, lo, hi)
     constrained = s.invalid | (s.total_hi < 2 * s.total_lo)
@@ -123,5 +127,6 @@ def logsumexp(rows: Array, maximum: Array, dtype: DType) -> Accepted:
 def log_softmax(rows: Array, maximum: Array, dtype: DType) -> Accepted:
     s = _exponentials(rows, maximum, dtype)
     lo, hi = _logs(s, dtype)
-    least, most = np.minimum(s.rounded, s.difference), np.maximum(s.rounded, s.difference)
+    ends = _roundings(s.difference, dtype)
+    least, most = reduce(np.minimum, ends, s.difference), reduce(np.maximum, ends, s.difference)
     return _rounded(s, s.difference - np.log(s.total), least - hi, most - lo, dtype)
