@@ -90,17 +90,20 @@ QUICK = ("masked-maximumf", "onnx-bool-max", "empty-axis", "negated-sum-split")
 
 
 @x86
-@pytest.mark.parametrize("side", ["good", "bad"])
 @pytest.mark.parametrize(
-    "name",
+    ("name", "side"),
     [
-        pytest.param(name, marks=() if name in QUICK else pytest.mark.slow)
-        for name in sorted(path.parent.name for path in CASES.glob("*/case.json"))
+        pytest.param(
+            path.parent.name, side, marks=[pytest.mark.slow] * (path.parent.name not in QUICK)
+        )
+        for path in sorted(CASES.glob("*/case.json"))
+        for side in ("good", "bad")
+        if json.loads(path.read_text())[side]
     ],
 )
 def test_real_faults_get_the_right_verdict_with_default_tolerances(check, tmp_path, name, side):
     folder, case = CASES / name, json.loads((CASES / name / "case.json").read_text())
-    release = next(release for release in RELEASES if release in case[side])
+    release = next((release for release in RELEASES if release in case[side]), case[side][-1])
     options = [f"--iree={release}"] if release != resolve(None).release else []
     for path in sorted(folder.glob("in*")):
         if path.suffix == ".xz":

@@ -1,5 +1,6 @@
 """The two ways in which a command can fail that are not findings."""
 
+import signal
 from collections.abc import Iterable
 
 
@@ -17,6 +18,26 @@ class CannotCheck(ReducecheckError):
 
 class BrokenToolchain(CannotCheck):
     """The toolchain cannot compile or run anything for the CPU, so it has no verdict."""
+
+
+class Signalled(KeyboardInterrupt):
+    """Ctrl-C or SIGTERM, as the command line raises it.
+
+    Python drops an exception that is raised in a destructor, and numpy drops some in C code. If
+    that happens to this one, it asks to be raised again.
+    """
+
+    heeded = False
+
+    def __del__(self) -> None:
+        if not self.heeded:
+            signal.setitimer(signal.ITIMER_REAL, 0.02)
+
+
+def heed(interrupt: KeyboardInterrupt) -> None:
+    """Say that an interrupt was caught on purpose, by code that saves its work and then stops."""
+    if isinstance(interrupt, Signalled):
+        interrupt.heeded = True
 
 
 def require_one_of(what: str, value: str, valid: Iterable[str]) -> None:

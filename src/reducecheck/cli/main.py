@@ -10,7 +10,7 @@ from typing import NoReturn
 
 import click
 
-from reducecheck.errors import BadInput, CannotCheck
+from reducecheck.errors import BadInput, CannotCheck, Signalled
 
 # Each command, and the module of this package that holds it. They load on demand.
 _COMMANDS = {
@@ -41,18 +41,8 @@ def cli() -> None:
     """
 
 
-class _Signalled(KeyboardInterrupt):
-    """Python drops an exception that is raised in a destructor, and numpy drops some in C code.
-
-    If that happens to this one, it asks to be raised again.
-    """
-
-    def __del__(self) -> None:
-        signal.setitimer(signal.ITIMER_REAL, 0.02)
-
-
 def _interrupt(*_: object) -> NoReturn:
-    raise _Signalled
+    raise Signalled
 
 
 def _attempt(arguments: list[str]) -> tuple[int, bool]:

@@ -11,6 +11,7 @@ from reducecheck.core.program import Config
 from reducecheck.core.report import Finding, counted
 from reducecheck.core.verdict import Stage, Status
 from reducecheck.engine.execute import Engine
+from reducecheck.errors import heed
 from reducecheck.load.mlir import FROM_FLOW, without_flag
 from reducecheck.report.progress import Progress
 from reducecheck.runs.check.examine import OWN_INPUT, Examination, Function
@@ -161,7 +162,8 @@ def explain(
     thorough = thorough and not interrupted and len(failure.case.program.mlir) <= _LARGE
     try:
         return document(folder, engine, finding, failure, thorough), interrupted
-    except KeyboardInterrupt:
+    except KeyboardInterrupt as interrupt:
         if not thorough:
             raise
+        heed(interrupt)
         return document(folder, engine, finding, failure, thorough=False), True

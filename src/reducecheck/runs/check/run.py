@@ -10,7 +10,7 @@ from reducecheck.core.report import Finding, Report, Result, Run
 from reducecheck.core.verdict import Stage, Status
 from reducecheck.engine.execute import Engine, Outcome
 from reducecheck.engine.run import describe
-from reducecheck.errors import CannotCheck
+from reducecheck.errors import CannotCheck, heed
 from reducecheck.load.mlir import load_model
 from reducecheck.load.signature import require_runnable
 from reducecheck.report.folder import OutFolder, out_folder
@@ -156,9 +156,10 @@ def run_check(request: CheckRequest, toolchain: Toolchain, progress: Progress) -
         findings, complete = list[Finding](), True
         try:
             findings.extend(_findings(engine, examined, out, progress))
-        except KeyboardInterrupt:
+        except KeyboardInterrupt as interrupt:
             if not findings or not out:
                 raise
+            heed(interrupt)
             complete = False  # the smallest case so far is in its bundle
         seconds = round(time.monotonic() - started, 1)
         run = Run(

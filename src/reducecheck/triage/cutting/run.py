@@ -7,6 +7,7 @@ from dataclasses import replace
 from reducecheck.core.feed import Feed, Witness
 from reducecheck.core.verdict import Stage, Status, Verdict
 from reducecheck.engine.execute import Engine
+from reducecheck.errors import heed
 from reducecheck.ir.edit.axes import Axes
 from reducecheck.ir.edit.summary import kind_of_step, summary_of_step
 from reducecheck.ir.model import Operation
@@ -150,7 +151,8 @@ class _Shrinking:
             work()
         except OutOfTime:
             return self.result(Ending.OUT_OF_TIME)
-        except KeyboardInterrupt:
+        except KeyboardInterrupt as interrupt:
+            heed(interrupt)
             return self.result(Ending.INTERRUPTED)
         return self.result(Ending.MINIMAL)
 
