@@ -97,7 +97,7 @@ def _share_a_lowering(form: Form) -> bool:
 
 def pairwise(spaces: Sequence[Space]) -> list[Operator]:
     """Cover the variants of one op. Each of them meets every value."""
-    made = [kernel for space in spaces for kernel in _kept_apart(space)]
+    made = [*(kernel for space in spaces for kernel in _kept_apart(space)), *_singles(spaces)]
     met: set[Goal] = set()
     wanted = [(goal, space) for space in spaces for goal in space.goals()]
     wanted.sort(key=lambda w: (-len(w[0]), w[0][0][0] != "variant", stable_hash(w[0], w[1].form)))
@@ -106,6 +106,27 @@ def pairwise(spaces: Sequence[Space]) -> list[Operator]:
             met |= found[0]
             made.append(found[1])
     return made
+
+
+def _singles(spaces: Sequence[Space]) -> Iterator[Operator]:
+    """Yield each variant at its plainest, and each value in a kernel that is otherwise plain.
+
+    A kernel with many attributes often does not compile on an old release, which would hide a wrong
+    result that needs only one of them.
+    """
+    seen: set[tuple[object, ...]] = set()
+    for space in spaces:
+        yield from space.plainest()
+        if space.is_apart({}):  # the importer lacks the whole op
+            continue
+        variant = "" if _share_a_lowering(space.form) else space.form.variant
+        for name in space.varied:
+            for value in space.choices[name][1:]:
+                if (variant, name, value) not in seen and (
+                    found := space.plainest(((name, value),))
+                ):
+                    seen.add((variant, name, value))
+                    yield from found
 
 
 def _best(space: Space, goal: Goal, met: set[Goal]) -> tuple[set[Goal], Operator] | None:
