@@ -84,6 +84,8 @@ def pytorch(program):
     import torch
 
     torch.set_num_threads(1)
+    # oneDNN multiplies by the zeros between a transposed convolution's inputs, so inf becomes NaN.
+    torch.backends.mkldnn.enabled = False
     _, block = _body(program)
     *operations, end = block.operations
     dtypes = {6: torch.float32, 7: torch.float64}

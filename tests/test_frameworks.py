@@ -7,6 +7,7 @@ from frameworks import FRAMEWORKS, NotImplementedThere
 from reducecheck.core.verdict import Status
 from reducecheck.engine.expect import expectation_for
 from reducecheck.generate.operators.forms import forms_of
+from reducecheck.generate.operators.geometry import slides
 from reducecheck.generate.selection import Selection, plan
 from reducecheck.generate.suite import Grid
 from reducecheck.oracle.diff import diff, verdict_of
@@ -15,9 +16,14 @@ pytestmark = pytest.mark.slow
 
 
 def departs_from_onnx(kernel):
-    """ONNX Runtime ignores dilation in automatic padding, against the formula in the operators."""
+    """ONNX Runtime's automatic padding departs from ONNX's own shape inference in two ways.
+
+    It ignores dilation, and it crops the input where the stride is longer than the window.
+    """
     a = kernel.attributes
-    return kernel.form.frontend == "onnx" and a.pad.startswith("same") and max(a.dilation) > 1
+    if kernel.form.frontend != "onnx" or not a.pad.startswith("same"):
+        return False
+    return max(a.dilation) > 1 or any(slide.stride > slide.span + 1 for slide in slides(a))
 
 
 def patterns_for(kernel):

@@ -29,6 +29,10 @@ def dilated_and_padded(a):
     return max(a.dilation) > 1 and a.pad == "1" and not (a.countpad or a.ceil)
 
 
+def unsigned_and_plain(a):
+    return a.unsigned != "no" and (a.pre, a.init, a.dyn) == ("none", "identity", "no")
+
+
 @pytest.mark.parametrize(
     ("frontend", "op", "of_the_kind", "status", "bad", "good"),
     [
@@ -36,7 +40,7 @@ def dilated_and_padded(a):
         ("onnx", "max", lambda a: a.dtype == "i1", Status.MISMATCH, "3.12.0", "3.13.0"),
         ("onnx", "prod", lambda a: not a.keep and a.dyn == "no",
          Status.COMPILE_ERROR, "3.11.0", LIVE),
-        ("linalg", "conv", lambda a: a.unsigned != "no" and a.pre == "none",
+        ("linalg", "conv", unsigned_and_plain,
          Status.MISMATCH, "3.11.0", "3.12.0"),
     ],
     ids=["dilated average", "maximum of booleans", "product without keepdims", "unsigned window"],

@@ -116,17 +116,24 @@ def _singles(spaces: Sequence[Space]) -> Iterator[Operator]:
     """
     seen: set[tuple[object, ...]] = set()
     for space in spaces:
-        yield from space.plainest()
         if space.is_apart({}):  # the importer lacks the whole op
             continue
         variant = "" if _share_a_lowering(space.form) else space.form.variant
-        for name in space.varied:
-            for value in space.choices[name][1:]:
-                if (variant, name, value) not in seen and (
-                    found := space.plainest(((name, value),))
-                ):
-                    seen.add((variant, name, value))
+        values = [(name, value) for name in space.varied for value in space.choices[name][1:]]
+        for base in _plain_shapes(space):
+            yield from space.plainest(base)
+            for value in values:
+                key = variant, base, value
+                if key not in seen and (found := space.plainest((*base, value))):
+                    seen.add(key)
                     yield from found
+
+
+def _plain_shapes(space: Space) -> list[Goal]:
+    """The compiler drops extents of 1, and what is left of the op takes another path."""
+    first, *rest = space.choices["shape"]
+    full = [(("shape", shape),) for shape in rest if min(shape[0]) > 1]
+    return [(), *full[:1]] if 1 in first[0] else [()]
 
 
 def _best(space: Space, goal: Goal, met: set[Goal]) -> tuple[set[Goal], Operator] | None:
