@@ -1,13 +1,14 @@
 """Sweep published releases, and draw which faults each has. See docs/scoreboard.md.
 
-    python scoreboard/scoreboard.py [RELEASE...]
+    python scoreboard/scoreboard.py
 
-Finished sweeps are kept in reducecheck-scoreboard/ and reused; delete that folder to start afresh.
+measured.json holds what has been measured. Only the faults that it lacks are measured, or all of
+them if there is a new release. Finished sweeps are kept in reducecheck-scoreboard/ and reused.
 The faults in faults.toml only label results: no sweep is told of them.
 """
 
+import json
 import re
-import subprocess
 import sys
 import tomllib
 from dataclasses import dataclass, replace
@@ -22,6 +23,7 @@ from reducecheck.engine.job import Settings
 from reducecheck.engine.pool import Pool, cores
 from reducecheck.engine.run import describe, sweep
 from reducecheck.generate.ids import parse_id
+from reducecheck.generate.kernel import Kernel
 from reducecheck.generate.parameters import possible
 from reducecheck.generate.selection import Plan, Selection, plan
 from reducecheck.report.store import load_report, to_json
@@ -31,6 +33,8 @@ from reducecheck.toolchain.published import published
 HERE = Path(__file__).parent
 DOCS = HERE.parent / "docs"
 WORK = HERE.parent / "reducecheck-scoreboard"
+MEASURED = HERE / "measured.json"
+STATES = {"X": "found", ".": "absent", "?": "untestable"}  # a letter for each release
 ALIGNMENT = 16
 PLAIN_SEEDS = 5  # a long row gets one normal input a seed, which can pass by luck
 WHOLE = "3.10.0"  # gets the whole wide suite: it has most of the faults that need a producer
@@ -66,8 +70,8 @@ class Fault:
     def state(self, results):
         own = [result for result in results if self.lives_in(result)]
         if any(map(self.shows_in, own)):
-            return "found"
-        return "absent" if any(result.verdict.checks for result in own) else "untestable"
+            return "X"
+        return "." if any(result.verdict.checks for result in own) else "?"
 
 
 def kept(folder, fingerprint):
@@ -77,14 +81,8 @@ def kept(folder, fingerprint):
     )
 
 
-def suite_sweep(suite, release):
-    folder, fingerprint = WORK / release / suite, plan(Selection(suite)).fingerprint
-    if not kept(folder, fingerprint):
-        command = [sys.executable, "-m", "reducecheck", "sweep", "--no-shrink", "--resume"]
-        command += ["--suite", suite, "--iree", release, "--out", folder]
-        if subprocess.run(command).returncode not in (0, 1):
-            sys.exit(f"the sweep of {release} failed")
-    return load_report(folder).results
+def row_kernels(suite):
+    return [kernel for kernel in plan(Selection(suite)).kernels if isinstance(kernel, Kernel)]
 
 
 def sweep_of(kernels, release, name, patterns=(), seed=0):
@@ -100,15 +98,19 @@ def sweep_of(kernels, release, name, patterns=(), seed=0):
     return load_report(folder).results
 
 
+def aligned(kernel):
+    """A row kernel at whole vectors. An operator keeps its shape, on which its windows depend."""
+    if not isinstance(kernel, Kernel):
+        return kernel
+    shape = tuple(max(1, -(-n // ALIGNMENT)) * ALIGNMENT for n in kernel.shape)
+    return possible(replace(kernel, shape=shape, many_extents=False))
+
+
 def plain_would_find(fault, release, results):
     """The kernels that show it, at one aligned shape, on random-normal input alone."""
-    aligned = {}
-    for result in sorted(results, key=lambda result: result.id):
-        if fault.lives_in(result) and fault.shows_in(result):
-            shape = tuple(max(1, -(-n // ALIGNMENT)) * ALIGNMENT for n in parse_id(result.id).shape)
-            aligned[possible(replace(parse_id(result.id), shape=shape, many_extents=False))] = None
+    showing = sorted(r.id for r in results if fault.lives_in(r) and fault.shows_in(r))
+    kernels = list(filter(None, dict.fromkeys(aligned(parse_id(name)) for name in showing)))
     name = "plain-" + re.sub(r"\W+", "-", fault.name)
-    kernels = list(filter(None, aligned))
     return any(
         matches(symptom.name, [*fault.symptoms, *fault.follows])
         for seed in range(PLAIN_SEEDS)
@@ -120,11 +122,11 @@ def plain_would_find(fault, release, results):
 def spans(releases, states):
     runs, inside = [], False
     for release, state in zip(releases, states, strict=True):
-        if state == "found" and inside:
+        if state == "X" and inside:
             runs[-1][1:] = [release]
-        elif state == "found":
+        elif state == "X":
             runs.append([release])
-        inside = state == "found"
+        inside = state == "X"
     return ", ".join(" to ".join(run) for run in runs)
 
 
@@ -135,50 +137,57 @@ def unexplained(faults, results):
                 yield f"{result.id}: {symptom.name}"
 
 
-def main():
-    faults = [
-        Fault(**entry) for entry in tomllib.loads((HERE / "faults.toml").read_text())["fault"]
-    ]
-    releases = sys.argv[1:] or published()
+def sweeps(faults, releases):
+    """Give each release's results. Only a fault of the default suite needs all of that suite."""
     nightly = plan(Selection("nightly")).kernels
     chosen = [k for k in nightly if any(f.wide and f.lives_in(k) for f in faults)]
-    results = {}
-    for release in releases:
-        results[release] = suite_sweep("default", release) + sweep_of(chosen, release, "chosen")
-        results[release] += suite_sweep("wide", release) if release == WHOLE else ()
+    results = {release: sweep_of(chosen, release, "chosen") for release in releases}
+    if not all(fault.wide for fault in faults):
+        for release in releases:
+            results[release] += sweep_of(row_kernels("default"), release, "default")
+        results[WHOLE] += sweep_of(row_kernels("wide"), WHOLE, "wide")
+    return results
 
+
+def measure(fault, results):
+    states = {release: fault.state(own) for release, own in results.items()}
+    bad = [release for release, state in states.items() if state == "X"]
+    plain = bool(bad) and plain_would_find(fault, bad[-1], results[bad[-1]])
+    return {"states": "".join(states.values()), "plain": plain}
+
+
+def draw(faults, releases, measured):
     table = ["| Fault | Found in | Unaided, by | Plain input |", "|---|---|---|---|"]
-    states = {fault.name: [fault.state(results[r]) for r in releases] for fault in faults}
     for fault in faults:
-        bad = [r for r, state in zip(releases, states[fault.name], strict=True) if state == "found"]
-        plain = bad and plain_would_find(fault, bad[-1], results[bad[-1]])
-        suite = "not found" if not bad else "nightly" if fault.wide else "default"
-        cells = (
-            fault.name,
-            spans(releases, states[fault.name]),
-            suite,
-            "finds it" if plain else "misses it",
-        )
+        own = measured[fault.name]
+        found = spans(releases, own["states"])
+        suite = "not found" if not found else "nightly" if fault.wide else "default"
+        cells = fault.name, found, suite, "finds it" if own["plain"] else "misses it"
         table.append(f"| {' | '.join(cells)} |")
-
-    page = DOCS / "scoreboard.md"
-    text = re.sub(
-        r"\| Fault \|.*?\n\n",
-        lambda _: "\n".join(table) + "\n\n",
-        page.read_text(),
-        count=1,
-        flags=re.S,
-    )
-    page.write_text(text)
+    text = passes.TABLE.sub(lambda _: "\n".join(table) + "\n\n", passes.PAGE.read_text(), count=1)
+    passes.PAGE.write_text(text)
+    states = {f.name: [STATES[letter] for letter in measured[f.name]["states"]] for f in faults}
     picture = jinja2.Template(
         (HERE / "scoreboard.svg.j2").read_text(), autoescape=True, trim_blocks=True
     )
     (DOCS / "scoreboard.svg").write_text(picture.render(releases=releases, states=states) + "\n")
-    print("\n".join(table))
+
+
+def main():
+    listed = tomllib.loads((HERE / "faults.toml").read_text())["fault"]
+    faults, releases = [Fault(**entry) for entry in listed], published()
+    stored = json.loads(MEASURED.read_text()) if MEASURED.exists() else {}
+    measured = stored["faults"] if stored.get("releases") == releases else {}
+    if lacking := [fault for fault in faults if fault.name not in measured]:
+        results = sweeps(lacking, releases)
+        strangers = [f"{r}: {line}" for r in releases for line in unexplained(faults, results[r])]
+        if strangers:
+            sys.exit("\n".join(["Failures that no fault explains; look into each:", *strangers]))
+        measured |= {fault.name: measure(fault, results) for fault in lacking}
+    stored = {"releases": releases, "faults": {f.name: measured[f.name] for f in faults}}
+    MEASURED.write_text(json.dumps(stored, indent=1, ensure_ascii=False) + "\n")
+    draw(faults, releases, measured)
     passes.main()
-    strangers = [f"{r}: {line}" for r in releases for line in unexplained(faults, results[r])]
-    if strangers:
-        sys.exit("\n".join(["Failures that no fault explains; look into each:", *strangers]))
 
 
 if __name__ == "__main__":
