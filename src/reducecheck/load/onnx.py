@@ -27,7 +27,7 @@ def _opset(path: Path) -> int:
 def import_onnx(path: Path, timeout: float) -> str:
     """The model as MLIR. One of an old opset is upgraded first, if ONNX can do that."""
     if importlib.util.find_spec("onnx") is None:
-        raise CannotCheck("reading .onnx needs the onnx package: pip install 'reducecheck[onnx]'")
+        raise CannotCheck("reading .onnx needs the onnx package: pip install onnx")
     attempts = [["--opset-version", str(_OPSET)]] * (_opset(path) < _OPSET) + [[]]
     with process.scratch() as folder:
         command = [sys.executable, "-m", "iree.compiler.tools.import_onnx", str(path.absolute())]
