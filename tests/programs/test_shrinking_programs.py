@@ -12,6 +12,9 @@ from reducecheck.core.verdict import Status
 from reducecheck.engine.execute import Engine
 from reducecheck.engine.expect import expectation_for
 from reducecheck.engine.job import Job
+from reducecheck.ir import custom
+from reducecheck.ir.edit.entry import graph_of
+from reducecheck.ir.edit.plain import plainer
 from reducecheck.toolchain.find import resolve
 from reducecheck.triage.case import Case
 from reducecheck.triage.cutting import Ending, shrink_case
@@ -77,6 +80,18 @@ def test_a_ragged_tail_shrinks_to_one_op_that_every_release_reads():
     assert "loc(" not in shrunk.case.program.mlir
     for release, status in (("20240621.931", Status.MISMATCH), (None, Status.PASS)):
         assert shrunk.case.run(Engine(resolve(release), 120)).verdict.status is status
+
+
+def test_an_onnx_op_keeps_the_opset_that_makes_it_valid():
+    t = "!torch.vtensor<[2],f32>"
+    mlir = f"""
+    func.func @main(%x: {t}) -> {t}
+        attributes {{torch.onnx_meta.opset_version = 19 : si64, note = "mine"}} {{
+      %y = torch.operator "onnx.Relu"(%x) : ({t}) -> {t}
+      return %y : {t}
+    }}"""
+    plainest, *_ = plainer(graph_of(custom.parse(mlir), "main", None))
+    assert list(plainest.attributes) == ["torch.onnx_meta.opset_version"]
 
 
 @pytest.mark.slow

@@ -103,7 +103,14 @@ def without_module_attributes(graph: Graph) -> Graph:
     return replace(graph, surroundings=replace(graph.surroundings, properties={}, attributes={}))
 
 
+def _needed_attributes(graph: Graph) -> dict[str, Attribute]:
+    """Without its opset, every release refuses an ONNX op, in the words of a real import error."""
+    if all(op.name != "torch.operator" for op in graph.ops):
+        return {}
+    return {name: a for name, a in graph.attributes.items() if name.startswith("torch.onnx_meta.")}
+
+
 def plainer(graph: Graph) -> Iterator[Graph]:
     bare = without_module_attributes(graph)
     plain = replace(bare, ops=tuple(map(_plainer, graph.ops)))
-    yield from (replace(plain, attributes={}), plain, bare)
+    yield from (replace(plain, attributes=_needed_attributes(graph)), plain, bare)
