@@ -7,6 +7,7 @@ import pytest
 
 from reducecheck.engine.batch import run_alone
 from reducecheck.engine.job import Settings
+from reducecheck.generate.ids import parse_id
 from reducecheck.generate.selection import Selection, plan
 from reducecheck.toolchain.find import resolve
 from reducecheck.triage.known import load_known
@@ -68,8 +69,8 @@ KNOWN = [
 
 
 @pytest.mark.parametrize("entry", KNOWN)
-def test_each_known_failure_has_a_nightly_witness_that_still_fails(entry):
-    result = run_alone(resolve(NOW), kernels("nightly")[entry.witness], Settings())
+def test_each_known_failure_has_a_witness_that_still_fails(entry):
+    result = run_alone(resolve(NOW), parse_id(entry.witness), Settings(timeout=30))
     assert result.status is entry.status and entry.names(result)
     assert all(entry.covers(result.status, symptom) for symptom in result.verdict.symptoms)
     assert entry.patterns or entry.status != "mismatch"
