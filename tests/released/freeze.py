@@ -51,3 +51,6 @@ if __name__ == "__main__":
             done = subprocess.run([sys.executable, "-m", "reducecheck", *command.split()], cwd=work)
             assert done.returncode in (0, 1), command
         shutil.copytree(work, sys.argv[1], ignore=shutil.ignore_patterns(*DERIVED))
+    # The linker names itself in its diagnostics, by a path in the home folder.
+    for file in filter(Path.is_file, Path(sys.argv[1]).rglob("*")):
+        file.write_bytes(file.read_bytes().replace(bytes(Path.home()), b"~"))
