@@ -11,6 +11,7 @@ import pytest
 
 import reducecheck
 from reducecheck.core.verdict import Status
+from reducecheck.errors import BadInput
 from reducecheck.generate.ids import parse_id
 from reducecheck.generate.inputs import feeds
 from reducecheck.generate.selection import Selection, plan
@@ -110,3 +111,8 @@ def test_an_id_keeps_its_mlir_and_its_inputs(step):
             digest.update(stack.tobytes())
         assert hashlib.sha256(kernel.program().mlir.encode()).hexdigest()[:12] == mlir, name
         assert digest.hexdigest()[:12] == inputs, name
+
+
+def test_a_missing_report_is_not_called_damaged(tmp_path):
+    with pytest.raises(BadInput, match=r"^cannot read .*report\.json: No such file"):
+        load_report(tmp_path)

@@ -90,8 +90,9 @@ def to_json(report: Report) -> str:
 
 def read_json(path: Path) -> dict[str, Any]:
     """One of our JSON files, in a format that this release knows."""
+    text = read_text(path)
     try:
-        document = json.loads(read_text(path))
+        document = json.loads(text)
     except (ValueError, RecursionError) as error:
         raise BadInput(f"{path} is not valid JSON: {error}") from None
     if not isinstance(document, dict) or "format" not in document:

@@ -37,8 +37,9 @@ def load_night(folder: Path | None) -> Night | None:
     if folder is None or not (folder / "report.json").exists():
         return None
     path = folder / HISTORY
+    stored = read_json(path) if path.exists() else {"kernels": {}}
     try:
-        history = typed(dict[str, str], read_json(path)["kernels"]) if path.exists() else {}
+        history = typed(dict[str, str], stored["kernels"])
     except (KeyError, ValueError) as error:
         raise damaged(path, error) from None
     return Night(load_report(folder), history)
