@@ -70,6 +70,14 @@ def test_both_runners_fail_alike(release, name, symptom):
     assert one == other and one.shows(one.status, symptom)
 
 
+def test_both_runners_name_a_negative_extent():
+    name = "onnx.maxpool.maxpool.f32.1x3x7x8.dyn-all.opset-19.window-3x2.stride-2.pad-0_1x1_0"
+    fast = resolve(None)
+    for toolchain in (fast, replace(fast, bindings=None)):
+        verdict = run_alone(toolchain, parse_id(name), Settings()).verdict
+        assert verdict.symptom == "a result has a negative extent"
+
+
 def test_an_overwritten_argument_is_named():
     result = run_alone(resolve(None), parse_id("sum.addf.f32.4x8.ax1.init-carried"), Settings())
     assert str(result.verdict.example).startswith("argument 1 after the call [0]: expected 0.0")

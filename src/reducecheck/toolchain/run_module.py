@@ -4,6 +4,7 @@ The tool makes one call a process and cannot show an argument after the call. A 
 the driver, cures both: it imports the function, calls it many times, and returns the arguments too.
 """
 
+import re
 import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -51,6 +52,9 @@ def output_name(stem: str, result: Tensor) -> str:
 def _read(path: Path, wanted: Tensor) -> Array:
     with path.open("rb") as file:
         if file.read(6) == b"\x93NUMPY":  # old releases write .npy whatever the name
+            file.seek(10)  # the header, in which a negative extent is a number near 2**64
+            if re.search(rb"\d{20}", file.readline()):
+                raise Fault(Status.CRASH, Stage.RUN, "a result has a negative extent", "", True)
             array: Array = np.load(path)
             return array.view(f"i{array.itemsize}") if array.dtype.kind == "u" else array
     flat = np.fromfile(path, wanted.dtype.numpy)

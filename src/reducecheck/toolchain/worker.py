@@ -78,6 +78,9 @@ def serve(rt: Any, np: Any, opened: Any, reply: Any) -> None:
     def bits_of(view: Any) -> Any:
         storage = np.dtype(f"u{(int(view.element_type) & 0xFF) // 8}")
         shape = view.shape
+        if max(shape, default=0) >= 2**63:  # the runtime keeps extents unsigned
+            os.write(2, b"error: a result has a negative extent\n")
+            os._exit(1)
         return view.map().asarray(shape, storage) if all(shape) else np.empty(shape, storage)
 
     while "arguments" in (request := receive()):
