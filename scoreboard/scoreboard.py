@@ -52,6 +52,7 @@ class Fault:
     wide: bool = False  # its kernels are taken from the nightly suite
     also: tuple[str, ...] = ()  # globs of other kernels that it can spoil
     follows: tuple[str, ...] = ()  # globs of other symptoms that it can cause
+    blocked: tuple[str, ...] = ()  # globs of the errors of releases that cannot compile its kernels
     minimal: str = ""  # the kernel on which passes.py blames a wrong result
     input: tuple[float, ...] = ()  # the values for that, if the patterns will not do
 
@@ -64,7 +65,7 @@ class Fault:
 
     def explains(self, kernel, symptom):
         return matches(kernel.id, [*self.kernels, *self.also]) and matches(
-            symptom.name, [*self.symptoms, *self.follows]
+            symptom.name, [*self.symptoms, *self.follows, *self.blocked]
         )
 
     def state(self, results):
