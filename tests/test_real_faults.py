@@ -62,17 +62,21 @@ def test_the_suite_holds_a_kernel_that_shows_the_fault(suite, name, symptom, bad
     assert run_alone(resolve(good), kernel, Settings()).status == "pass"
 
 
+ENTRIES = load_known(Path(__file__).parents[1] / "known-failures.toml")
 KNOWN = [
     pytest.param(e, id=e.witness, marks=() if e.witness in kernels("default") else pytest.mark.slow)
-    for e in load_known(Path(__file__).parents[1] / "known-failures.toml")
+    for e in ENTRIES
 ]
 
 
 @pytest.mark.parametrize("entry", KNOWN)
 def test_each_known_failure_has_a_witness_that_still_fails(entry):
     result = run_alone(resolve(NOW), parse_id(entry.witness), Settings(timeout=30))
-    assert result.status is entry.status and entry.names(result)
-    assert all(entry.covers(result.status, symptom) for symptom in result.verdict.symptoms)
+    # A compiler with a corrupt heap fails in several ways, and each has an entry.
+    ways = [other for other in ENTRIES if other.witness == entry.witness]
+    assert result.status.failed and entry.names(result)
+    for symptom in result.verdict.symptoms:
+        assert any(way.covers(result.status, symptom) for way in ways)
     assert entry.patterns or entry.status != "mismatch"
 
 
