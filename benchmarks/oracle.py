@@ -61,7 +61,9 @@ def main():
             old, new = (pool.apply(large_softmax, (o, id_)) for o in (by_hand, interpreted))
             print(f"{id_}: {new[0] / old[0]:.2f} x the time, {new[1] / old[1]:.2f} x the memory")
 
-    kernels = [k for k in plan(Selection("nightly")).kernels if isinstance(k, Kernel)]
+    without_goldens = set(plan(Selection("around")).kernels)
+    nightly = plan(Selection("nightly")).kernels
+    kernels = [k for k in nightly if isinstance(k, Kernel) and k not in without_goldens]
     seconds = {by_hand: 0.0, interpreted: 0.0}
     for kernel in random.Random(0).sample(
         [k for k in kernels if math.prod(k.shape) < 2**21], SAMPLE

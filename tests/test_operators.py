@@ -79,6 +79,18 @@ def test_an_ops_grid_has_every_pair_of_its_attributes():
         assert len({(one(k.attributes), other(k.attributes)) for k in kernels}) == 4
 
 
+@pytest.mark.parametrize("op", ["conv", "maxpool"])
+def test_a_cover_dilates_no_window_of_one_element(op):
+    dilated = [
+        (k.attributes.window, k.attributes.dilation)
+        for k in selected("operators", frontend="stablehlo", op=op)
+        if max(k.attributes.dilation) > 1
+    ]
+    assert dilated
+    for window, dilation in dilated:
+        assert any(min(pair) > 1 for pair in np.broadcast(window, dilation))
+
+
 @pytest.mark.parametrize(
     ("axes", "cause"),
     [

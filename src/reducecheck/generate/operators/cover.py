@@ -12,6 +12,7 @@ from typing import Any
 from reducecheck.errors import BadInput
 from reducecheck.generate.draw import stable_hash
 from reducecheck.generate.operators.forms import Choices, Form
+from reducecheck.generate.operators.geometry import repeated
 from reducecheck.generate.operators.kernel import Operator
 from reducecheck.generate.operators.validity import attributes_of
 
@@ -90,6 +91,16 @@ class Space:
         return [(variant,), *alone, *itertools.chain.from_iterable(joint)]
 
 
+def _has_idle_value(picks: Picks) -> bool:
+    """Whether a dilation or a flip changes nothing, since the window is 1 long where it acts."""
+    if "window" not in picks:
+        return False
+    count = len(picks["shape"][0]) - 2
+    window, dilation = (repeated(picks.get(n, (1,)), count) for n in ("window", "dilation"))
+    dilates = any(min(pair) > 1 for pair in zip(window, dilation, strict=True))
+    return (max(dilation) > 1 and not dilates) or (picks.get("flip", False) and max(window) == 1)
+
+
 def _share_a_lowering(form: Form) -> bool:
     """Whether the variants of an op soon become the same IR, so that they can share out pairs."""
     return form.frontend == "linalg" or (form.frontend == "torch" and form.family != "conv")
@@ -138,7 +149,11 @@ def _plain_shapes(space: Space) -> list[Goal]:
 
 def _best(space: Space, goal: Goal, met: set[Goal]) -> tuple[set[Goal], Operator] | None:
     """Give a kernel that meets a goal, and as many other new ones as a few tries can."""
-    allowed = itertools.filterfalse(space.is_apart, space.completions(goal))
+    allowed = (
+        picks
+        for picks in space.completions(goal)
+        if not space.is_apart(picks) and not _has_idle_value(picks)
+    )
     while some := list(itertools.islice(allowed, _CANDIDATES)):
         gains = [(set(space.goals(picks)) - met, picks) for picks in some]
         for gain, picks in sorted(gains, key=lambda pair: -len(pair[0])):
