@@ -12,7 +12,7 @@ from typing import Any
 from reducecheck.errors import BadInput
 from reducecheck.generate.draw import stable_hash
 from reducecheck.generate.operators.forms import Choices, Form
-from reducecheck.generate.operators.geometry import repeated
+from reducecheck.generate.operators.geometry import slides
 from reducecheck.generate.operators.kernel import Operator
 from reducecheck.generate.operators.validity import attributes_of
 
@@ -85,20 +85,29 @@ class Space:
         ]
         paired = [own for name, own in values.items() if name not in _UNPAIRED]
         together = [own for name, own in values.items() if name in self.form.together]
-        sets = [*itertools.combinations(paired, 2), *[together] * (len(together) > 2)]
+        sets: list[Sequence[list[tuple[str, Any]]]] = [*itertools.combinations(paired, 2)]
+        if len(together) > 2:
+            # In the plainest type, since only a float's NaN shows that a window reads too much.
+            plainest = self.choices["dtype"][0]
+            tried = picks["dtype"] if picks else plainest
+            sets.append([*together, [("dtype", plainest)] if tried == plainest else []])
         own_variant = [] if _share_a_lowering(self.form) else [[variant]]
         joint = (itertools.product(*some, *own_variant) for some in sets)
         return [(variant,), *alone, *itertools.chain.from_iterable(joint)]
 
 
-def _has_idle_value(picks: Picks) -> bool:
-    """Whether a dilation or a flip changes nothing, since the window is 1 long where it acts."""
-    if "window" not in picks:
+def _has_idle_value(kernel: Operator) -> bool:
+    """Whether one of a window's attributes does not test what it stands for."""
+    if kernel.form.family not in ("pool", "conv"):
         return False
-    count = len(picks["shape"][0]) - 2
-    window, dilation = (repeated(picks.get(n, (1,)), count) for n in ("window", "dilation"))
-    dilates = any(min(pair) > 1 for pair in zip(window, dilation, strict=True))
-    return (max(dilation) > 1 and not dilates) or (picks.get("flip", False) and max(window) == 1)
+    a = kernel.attributes
+    each = slides(a)
+    return (
+        (max(a.dilation) > 1 and all(s.span == s.window for s in each))
+        or (a.flip and max(a.window) == 1)
+        or (a.ceil and max(a.stride) > 1 and all(s.room % s.stride == 0 for s in each))
+        or 1 < a.groups == a.shape[1]  # this is depthwise, which is a value of its own
+    )
 
 
 def _share_a_lowering(form: Form) -> bool:
@@ -149,15 +158,11 @@ def _plain_shapes(space: Space) -> list[Goal]:
 
 def _best(space: Space, goal: Goal, met: set[Goal]) -> tuple[set[Goal], Operator] | None:
     """Give a kernel that meets a goal, and as many other new ones as a few tries can."""
-    allowed = (
-        picks
-        for picks in space.completions(goal)
-        if not space.is_apart(picks) and not _has_idle_value(picks)
-    )
+    allowed = itertools.filterfalse(space.is_apart, space.completions(goal))
     while some := list(itertools.islice(allowed, _CANDIDATES)):
         gains = [(set(space.goals(picks)) - met, picks) for picks in some]
         for gain, picks in sorted(gains, key=lambda pair: -len(pair[0])):
-            if kernel := space.kernel(picks):
+            if (kernel := space.kernel(picks)) and not _has_idle_value(kernel):
                 return gain, kernel
     return None
 
