@@ -79,6 +79,17 @@ def test_an_ops_grid_has_every_pair_of_its_attributes():
         assert len({(one(k.attributes), other(k.attributes)) for k in kernels}) == 4
 
 
+def test_each_pair_of_a_windows_attributes_is_also_tried_alone():
+    def unusual(a):
+        given = max(a.stride) > 1, max(a.dilation) > 1, a.pad != "0", a.ceil, a.countpad
+        return tuple(np.flatnonzero(given))
+
+    kernels = selected("operators", frontend="onnx", op="avgpool")
+    plain = [k.attributes for k in kernels if k.attributes.dyn == "no"]
+    alone = {unusual(a) for a in plain if a.dtype == "f32" and a.shape == (2, 17, 6, 5)}
+    assert alone >= set(itertools.combinations(range(5), 2))
+
+
 @pytest.mark.parametrize("op", ["conv", "maxpool"])
 def test_a_cover_dilates_no_window_of_one_element(op):
     dilated = [

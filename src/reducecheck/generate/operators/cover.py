@@ -132,20 +132,25 @@ def _singles(spaces: Sequence[Space]) -> Iterator[Operator]:
     """Yield each variant at its plainest, and each value in a kernel that is otherwise plain.
 
     A kernel with many attributes often does not compile on an old release, which would hide a wrong
-    result that needs only one of them.
+    result that needs only one of them. So each pair of values of `together` gets such a kernel too.
     """
-    seen: set[tuple[object, ...]] = set()
+    seen: set[tuple[str, Goal]] = set()
     for space in spaces:
         if space.is_apart({}):  # the importer lacks the whole op
             continue
         variant = "" if _share_a_lowering(space.form) else space.form.variant
-        values = [(name, value) for name in space.varied for value in space.choices[name][1:]]
-        for base in _plain_shapes(space):
+        values = {name: [(name, v) for v in space.choices[name][1:]] for name in space.varied}
+        joint = (own for name, own in values.items() if name in space.form.together)
+        pairs = [p for two in itertools.combinations(joint, 2) for p in itertools.product(*two)]
+        bases = _plain_shapes(space)
+        for base in bases:
             yield from space.plainest(base)
-            for value in values:
-                key = variant, base, value
-                if key not in seen and (found := space.plainest((*base, value))):
-                    seen.add(key)
+            goals = [(*base, value) for own in values.values() for value in own]
+            if base == bases[-1]:
+                goals += [(*base, *pair) for pair in pairs if not space.is_apart(dict(pair))]
+            for goal in goals:
+                if (variant, goal) not in seen and (found := space.plainest(goal)):
+                    seen.add((variant, goal))
                     yield from found
 
 
