@@ -18,12 +18,14 @@ pytestmark = pytest.mark.slow
 def departs_from_onnx(kernel):
     """ONNX Runtime's automatic padding departs from ONNX's own shape inference in two ways.
 
-    It ignores dilation, and it crops the input where the stride is longer than the window.
+    It ignores dilation, and it pads by a negative amount where the windows leave input over. That
+    shifts the windows if two elements are left, and its MaxPool refuses even one.
     """
     a = kernel.attributes
     if kernel.form.frontend != "onnx" or not a.pad.startswith("same"):
         return False
-    return max(a.dilation) > 1 or any(slide.stride > slide.span + 1 for slide in slides(a))
+    left_over = max(slide.room % slide.stride for slide in slides(a))
+    return max(a.dilation) > 1 or left_over > (0 if kernel.form.op == "maxpool" else 1)
 
 
 def patterns_for(kernel):
