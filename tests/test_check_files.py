@@ -18,7 +18,7 @@ from reducecheck.load.types import spelled_type
 from reducecheck.oracle.interpreter import evaluate
 from reducecheck.oracle.tolerance import Reference
 from reducecheck.toolchain.find import resolve
-from reducecheck.triage.spread import spread
+from reducecheck.triage.locate.wrong_elements import wrong_elements
 
 CASES = Path(__file__).parent / "cases"
 MAXIMUM = (CASES / "masked-maximumf/case.mlir").read_text()
@@ -172,7 +172,9 @@ def test_errors_are_summarised_by_row_across_chunks():
     expected = np.ones((2, 300, 500), np.float32)
     actual = expected.copy()
     actual[0, 299, 7:], actual[1, :2], actual[1, 250, 3] = np.nan, 0, 2
-    lines = list(spread(Reference.of("", [expected], None, None).accepted(), [actual[None]]))
+    lines = list(
+        wrong_elements(Reference.of("", [expected], None, None).accepted(), [actual[None]])
+    )
     assert lines[:2] == [
         "1,494 of 300,000 elements of the result (2x300x500xf32) are wrong, in 4 of 600 rows: "
         "[0, 299, :] to [1, 1, :], [1, 250, :]",

@@ -15,8 +15,8 @@ import reducecheck
 from reducecheck.report.store import load_report
 from reducecheck.runs.merge import merge
 from reducecheck.toolchain.find import resolve
+from reducecheck.triage.bundle.replay import load_test
 from reducecheck.triage.changes import Change, compare
-from reducecheck.triage.replay import load_test
 
 ONE = {
     "op": "max", "variant": "maximumf", "dtype": "f32", "shape": "5x37", "static": True,

@@ -9,7 +9,7 @@ from reducecheck.core.verdict import Stage, Status, Symptom, Verdict
 from reducecheck.generate.ids import parse_id
 from reducecheck.oracle.diff import diff, verdict_of
 from reducecheck.oracle.tolerance import Reference
-from reducecheck.triage.evidence import findings_of
+from reducecheck.triage.group.findings import findings_of
 
 
 def result(name, *symptoms, **more):

@@ -19,7 +19,7 @@ from reducecheck.report.html import to_html
 from reducecheck.toolchain.compiler import HOST_ARCH
 from reducecheck.toolchain.find import resolve
 from reducecheck.triage.blame.difference import difference
-from reducecheck.triage.evidence import findings_of
+from reducecheck.triage.group.findings import findings_of
 from reducecheck.triage.investigate import investigate
 
 KERNEL = Kernel("max", "maximumf", "f32", (5, 37), (1,))

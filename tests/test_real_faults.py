@@ -10,7 +10,7 @@ from reducecheck.engine.job import Settings
 from reducecheck.generate.ids import parse_id
 from reducecheck.generate.selection import Selection, plan
 from reducecheck.toolchain.find import resolve
-from reducecheck.triage.known import load_known
+from reducecheck.triage.name.known import load_known
 
 NOW = None  # the installed release
 FMAXF, SEGV = "undefined symbol: fmaxf", "the compiler dies with SIGSEGV"

@@ -19,8 +19,8 @@ from reducecheck.report.store import load_report, to_json
 from reducecheck.runs.merge import merge
 from reducecheck.toolchain.compiler import HOST_ARCH
 from reducecheck.toolchain.find import resolve
-from reducecheck.triage.known import load_known
-from reducecheck.triage.replay import load_test
+from reducecheck.triage.bundle.replay import load_test
+from reducecheck.triage.name.known import load_known
 
 RELEASED = Path(__file__).parent / "released"
 FORMAT_1 = RELEASED / "format-1"

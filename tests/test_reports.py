@@ -18,7 +18,7 @@ from reducecheck.runs.sweep import concluded
 from reducecheck.toolchain.fault import fault_of
 from reducecheck.toolchain.process import Finished
 from reducecheck.triage.changes import Change, Pair
-from reducecheck.triage.known import draft, load_known
+from reducecheck.triage.name.known import draft, load_known
 
 PASS = Verdict(Status.PASS, 9)
 SKIP = Verdict(Status.UNSUPPORTED, symptoms=(Symptom("no flag"),), stage=Stage.COMPILE)

@@ -13,8 +13,8 @@ import pytest
 from reducecheck.generate.ids import parse_id
 from reducecheck.generate.kernel import Kernel
 from reducecheck.toolchain.find import resolve
-from reducecheck.triage.shrink import one_by_one, shrink
-from reducecheck.triage.values import shrink_values
+from reducecheck.triage.shrink.loop import one_by_one, shrink
+from reducecheck.triage.shrink.values import shrink_values
 
 
 @pytest.fixture(scope="module")

@@ -33,7 +33,7 @@ from reducecheck.runs.evaluate import best_values
 from reducecheck.runs.sweep import SweepRequest, run_sweep
 from reducecheck.toolchain.compiler import require_targets
 from reducecheck.toolchain.find import Toolchain, resolve
-from reducecheck.triage.known import load_known
+from reducecheck.triage.name.known import load_known
 
 __all__ = ["Finding", "Report", "check", "evaluate", "sweep"]
 

@@ -8,7 +8,7 @@ from upstream_helpers import minus_zero_bundle
 
 from reducecheck.cli import bisect as commands
 from reducecheck.cli.main import main
-from reducecheck.triage.replay import load_test
+from reducecheck.triage.bundle.replay import load_test
 
 
 @pytest.fixture(scope="session")

@@ -3,7 +3,7 @@ from bisect_helpers import GIT_ENV, Project, forked_llvm
 
 from reducecheck.bisect.checkout import Checkout, borrowed, reset
 from reducecheck.bisect.git import Repo
-from reducecheck.bisect.moves import moves_of
+from reducecheck.bisect.submodules import bumps_of
 from reducecheck.errors import BadInput, CannotCheck
 
 
@@ -165,7 +165,7 @@ def test_reset_does_not_orphan_a_commit_or_leave_a_new_branch(project):
 def test_a_move_is_split_into_upstream_and_carried_commits(tmp_path):
     iree, llvm, at = forked_llvm(tmp_path)
     repo = Repo(iree.path)
-    [move] = moves_of(repo, repo.commit("HEAD"))
+    [move] = bumps_of(repo, repo.commit("HEAD"))
     assert move.to_json() == {
         "path": "third_party/llvm-project",
         "from": at["old"],
@@ -178,6 +178,6 @@ def test_a_move_is_split_into_upstream_and_carried_commits(tmp_path):
     }
     llvm.git("remote", "remove", "origin")
     llvm.git("branch", "-D", "main")
-    [guessed] = moves_of(repo, repo.commit("HEAD"))
+    [guessed] = bumps_of(repo, repo.commit("HEAD"))
     assert guessed.to_json() == move.to_json()
     assert "a guess" in guessed.section().lines[0]

@@ -12,7 +12,7 @@ from reducecheck.bisect.answer import (
 )
 from reducecheck.bisect.judge import Experiment, Mark, Sought
 from reducecheck.core.verdict import Status, Symptom, Verdict
-from reducecheck.triage import replay
+from reducecheck.triage.bundle import replay
 
 PASS = Verdict(Status.PASS, 1)
 NAN = Verdict(Status.MISMATCH, symptoms=(Symptom("nan-invented"),))

@@ -13,7 +13,7 @@ from bisect_helpers import (
 )
 
 from reducecheck.bisect.git import Repo
-from reducecheck.bisect.stack import Stack, parse_picks
+from reducecheck.bisect.pick_stack import Stack, parse_picks
 from reducecheck.errors import BadInput
 
 ONE_MAX = "--op max --variant maximumf --dtype f32 --shape 5x37 --dynamic"

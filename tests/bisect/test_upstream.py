@@ -18,7 +18,7 @@ from reducecheck.oracle.accepted import Accepted, View, exactly
 from reducecheck.toolchain.fault import Fault
 from reducecheck.toolchain.find import resolve
 from reducecheck.toolchain.mlir import find_mlir
-from reducecheck.triage.bundle import load_bundle
+from reducecheck.triage.bundle.folder import load_bundle
 from reducecheck.triage.case import Case
 from reducecheck.triage.upstream import Culprit, NotUpstream, Reproducer, reproduce
 from reducecheck.triage.upstream.bounds import accepted_bounds

@@ -14,7 +14,7 @@ from reducecheck.generate.ids import parse_id
 from reducecheck.toolchain import process
 from reducecheck.toolchain.compiler import flags_for, invoke
 from reducecheck.toolchain.find import resolve
-from reducecheck.triage.bundle import load_bundle
+from reducecheck.triage.bundle.folder import load_bundle
 from reducecheck.triage.case import Case
 from reducecheck.triage.upstream import Culprit, reproduce
 

@@ -18,7 +18,7 @@ from reducecheck.triage.blame import FailedCall, blame
 from reducecheck.triage.blame.judge import SnapshotJudge
 from reducecheck.triage.blame.timeline import timeline
 from reducecheck.triage.case import Case
-from reducecheck.triage.minimal import first_call
+from reducecheck.triage.shrink.kernels import first_call
 
 RELEASED = Path(__file__).parent.parent / "released/format-1"
 slow = pytest.mark.slow

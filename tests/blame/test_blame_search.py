@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 
 from reducecheck.toolchain.snapshots import Moment, Snapshot, parse_snapshots
 from reducecheck.triage.blame.difference import difference
+from reducecheck.triage.blame.failed_compile import stopping_pass
 from reducecheck.triage.blame.layouts import with_one_layout
 from reducecheck.triage.blame.search import boundary
-from reducecheck.triage.blame.stopped import stopping_pass
 from reducecheck.triage.blame.timeline import states_in
 
 MODULE = '"builtin.module"() ({\n  "a.b"() : () -> ()\n}) : () -> ()\n'

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from reducecheck.ir.custom import parse
-from reducecheck.load.places import Places
-from reducecheck.triage.nonfinite import Special, explain
+from reducecheck.load.locations import SourceOps
+from reducecheck.triage.locate.nonfinite import Special, explain
 
 INF = np.inf
 
@@ -15,7 +15,7 @@ def explained(body, values, special=Special.NAN, dtype=np.float32):
     lines = [f"{line} : {t}" if "->" not in line else line for line in body]
     text = "\n".join([f"func.func @f(%x: {t}) -> {t} {{", *lines, f"return %y : {t}", "}"])
     module = parse(text.replace("TYPE", t), "m.mlir")
-    return explain(module, "f", [np.array(values, dtype)], special, Places(module, "m.mlir"))
+    return explain(module, "f", [np.array(values, dtype)], special, SourceOps(module, "m.mlir"))
 
 
 def test_zero_over_zero():

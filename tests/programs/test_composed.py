@@ -22,8 +22,8 @@ from reducecheck.ir.custom import parse
 from reducecheck.oracle.interpreter import judge
 from reducecheck.report.store import result_from_json, result_to_json
 from reducecheck.runs.sweep import concluded
-from reducecheck.triage.known import Entry, draft
-from reducecheck.triage.parts import FailingPart, with_parts
+from reducecheck.triage.group.failing_ops import FailingPart, with_parts
+from reducecheck.triage.name.known import Entry, draft
 
 POOL, BROADCAST = "linalg.pooling_nhwc_max from computed on f32", "linalg.broadcast on f32"
 WRONG = Verdict(Status.MISMATCH, 1, 1, (Symptom("wrong-value", 1, ("exact",)),), Stage.RUN)

@@ -12,8 +12,8 @@ from reducecheck.ir.custom import parse
 from reducecheck.ir.edit import cuts, spell
 from reducecheck.ir.edit.entry import graph_of
 from reducecheck.oracle.interpreter import evaluate
-from reducecheck.triage.cutting.sample import Sample
-from reducecheck.triage.shrink import one_by_one, shrink
+from reducecheck.triage.shrink.ir.sample import Sample
+from reducecheck.triage.shrink.loop import one_by_one, shrink
 
 SUM = """
   %zero = arith.constant 0.0 : f32

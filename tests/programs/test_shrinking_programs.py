@@ -17,8 +17,8 @@ from reducecheck.ir.edit.entry import graph_of
 from reducecheck.ir.edit.plain import plainer
 from reducecheck.toolchain.find import resolve
 from reducecheck.triage.case import Case
-from reducecheck.triage.cutting import Ending, shrink_case
-from reducecheck.triage.programs import failing_parts
+from reducecheck.triage.shrink.composed import failing_parts
+from reducecheck.triage.shrink.ir import Ending, shrink_case
 
 KNOWN_FAILURES = Path(__file__).parents[2] / "known-failures.toml"
 MODEL = """

@@ -16,7 +16,7 @@ from filelock import FileLock, Timeout
 
 from reducecheck.bisect.git import Repo, uninterrupted
 from reducecheck.bisect.session import say
-from reducecheck.bisect.tidiness import (
+from reducecheck.bisect.unsaved_work import (
     edited,
     family,
     hiding_flags,

@@ -10,10 +10,10 @@ from reducecheck.bisect.answer import Answer, Conclusion, Direction, Section
 from reducecheck.bisect.build import BuildCommand, Builder, Workspace, open_workspace
 from reducecheck.bisect.git import Commit, Repo
 from reducecheck.bisect.judge import Experiment
-from reducecheck.bisect.moves import Move, moves_of
 from reducecheck.bisect.search import PATIENCE
 from reducecheck.bisect.session import Point, Session, open_session
-from reducecheck.bisect.span import SearchSpan, direction_between, locate, no_change
+from reducecheck.bisect.submodules import Bump, bumps_of
+from reducecheck.bisect.two_ends import SearchSpan, direction_between, locate, no_change
 from reducecheck.errors import BadInput
 
 
@@ -66,15 +66,15 @@ def _span(repo: Repo, builder: Builder, within: Range, end: Commit) -> SearchSpa
     )
 
 
-def _submodule_command(workspace: Workspace, session: Session, culprit: Commit, move: Move) -> str:
+def _submodule_command(workspace: Workspace, session: Session, culprit: Commit, bump: Bump) -> str:
     recipe = workspace.build
     build = f"cd {shlex.quote(str(recipe.folder))} || exit; {recipe.command}"
     return shlex.join([
         "reducecheck", "bisect", "commits", *session.experiment.arguments(session.sought),
-        "--repo", str(workspace.repo.path / move.path), "--superproject", culprit.hash,
-        "--from", move.old, "--to", move.new, "--build", build,
+        "--repo", str(workspace.repo.path / bump.path), "--superproject", culprit.hash,
+        "--from", bump.old, "--to", bump.new, "--build", build,
         recipe.tools.flag, str(recipe.tools.spec),
-        "--out", str(session.out.path / Path(move.path).name),
+        "--out", str(session.out.path / Path(bump.path).name),
     ])  # fmt: skip
 
 
@@ -84,15 +84,15 @@ def _explained(
     """Add the culprit's author and subject, and the submodules that it moves."""
     culprit = workspace.repo.commit(answer.culprits[0])
     about = (culprit.hash, f"{culprit.author}, {culprit.date}", culprit.subject)
-    moves, notes = moves_of(workspace.repo, culprit, upstream), answer.notes
+    bumps, notes = bumps_of(workspace.repo, culprit, upstream), answer.notes
     if len(culprit.parents) > 1:
         notes += ("It is a merge: neither side makes the change alone.",)
     return replace(
         answer,
         notes=notes,
-        sections=(Section("Commit", about), *(move.section() for move in moves)),
-        commands=tuple(_submodule_command(workspace, session, culprit, move) for move in moves),
-        details={**answer.details, "submodules": [move.to_json() for move in moves]},
+        sections=(Section("Commit", about), *(bump.section() for bump in bumps)),
+        commands=tuple(_submodule_command(workspace, session, culprit, bump) for bump in bumps),
+        details={**answer.details, "submodules": [bump.to_json() for bump in bumps]},
     )
 
 

@@ -7,7 +7,7 @@ from enum import StrEnum
 from reducecheck.core.verdict import Status, Verdict
 from reducecheck.toolchain.find import Toolchain
 from reducecheck.toolchain.mlir import MlirTools
-from reducecheck.triage.replay import Test
+from reducecheck.triage.bundle.replay import Test
 from reducecheck.triage.upstream.test import UpstreamTest
 
 Tools = Toolchain | MlirTools  # what a step builds or installs

@@ -9,10 +9,10 @@ from pathlib import Path
 from reducecheck.bisect.answer import Answer, Conclusion, Direction, Section
 from reducecheck.bisect.build import BuildCommand, Builder, open_workspace
 from reducecheck.bisect.judge import Experiment, Mark
+from reducecheck.bisect.pick_stack import Conflict, Pick, Stack, parse_picks
 from reducecheck.bisect.safety import Safety, with_changes, without_sweep
 from reducecheck.bisect.search import steps_for
 from reducecheck.bisect.session import Point, Session, open_session
-from reducecheck.bisect.stack import Conflict, Pick, Stack, parse_picks
 from reducecheck.bisect.subsets import Subset, partial_sets, shortest_prefix, smallest
 from reducecheck.core.report import counted
 from reducecheck.generate.selection import Selection, plan

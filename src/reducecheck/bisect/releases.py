@@ -12,7 +12,7 @@ from reducecheck.bisect.answer import Answer, Conclusion, Direction, Section
 from reducecheck.bisect.judge import Experiment, Mark, Untestable
 from reducecheck.bisect.search import PATIENCE, line
 from reducecheck.bisect.session import Point, Session, open_session
-from reducecheck.bisect.span import SearchSpan, direction_between, locate, no_change
+from reducecheck.bisect.two_ends import SearchSpan, direction_between, locate, no_change
 from reducecheck.errors import BadInput, CannotCheck
 from reducecheck.toolchain.find import Toolchain, resolve
 from reducecheck.toolchain.install import not_published

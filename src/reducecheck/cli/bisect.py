@@ -11,9 +11,9 @@ from reducecheck.bisect.answer import JSON, MARKDOWN, Answer, to_text
 from reducecheck.bisect.build import BuildCommand, ToolsOption
 from reducecheck.bisect.commits import bisect_commits
 from reducecheck.bisect.git import Repo
+from reducecheck.bisect.git_bisect_run import probe
 from reducecheck.bisect.judge import Experiment
 from reducecheck.bisect.picks import PARTIAL_SETS, bisect_picks
-from reducecheck.bisect.probe import probe
 from reducecheck.bisect.releases import bisect_releases
 from reducecheck.bisect.search import PATIENCE
 from reducecheck.cli.kernels import mlir_option, refuse_both
@@ -29,7 +29,7 @@ from reducecheck.cli.options import (
 from reducecheck.core.verdict import Status
 from reducecheck.errors import BadInput
 from reducecheck.report.markup import printable
-from reducecheck.triage.replay import load_test
+from reducecheck.triage.bundle.replay import load_test
 from reducecheck.triage.upstream.test import load_upstream_test
 
 

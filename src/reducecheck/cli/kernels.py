@@ -14,7 +14,7 @@ from reducecheck.generate.source import render_module
 from reducecheck.report.markup import printable
 from reducecheck.toolchain.find import resolve
 from reducecheck.toolchain.mlir import find_mlir
-from reducecheck.triage.replay import load_test
+from reducecheck.triage.bundle.replay import load_test
 from reducecheck.triage.upstream.test import load_upstream_test
 
 mlir_option = click.option(

@@ -12,7 +12,7 @@ from reducecheck.runs.merge import merge
 from reducecheck.runs.nightly import conclude, load_night
 from reducecheck.toolchain.published import newest_nightly
 from reducecheck.toolchain.versions import parse_release
-from reducecheck.triage.known import load_known
+from reducecheck.triage.name.known import load_known
 
 _links_option = click.option(
     "--find-links",

@@ -19,7 +19,7 @@ from reducecheck.triage.changes import (
     cpus_differ,
     describe,
 )
-from reducecheck.triage.known import draft, load_known
+from reducecheck.triage.name.known import draft, load_known
 
 
 @click.command()

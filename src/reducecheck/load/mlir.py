@@ -17,9 +17,9 @@ from reducecheck.ir.printer import printed
 from reducecheck.ir.reader import read
 from reducecheck.ir.types import element_of
 from reducecheck.load import dumped
+from reducecheck.load.locations import SourceOps
 from reducecheck.load.onnx import import_onnx
 from reducecheck.load.parameters import Weights
-from reducecheck.load.places import Places
 from reducecheck.load.signature import (
     chosen_functions,
     signature,
@@ -49,7 +49,7 @@ class Model:
     source: Operation  # as it was written, or else as the toolchain under test imported it
     lower: Callable[[], Operation | None]
     imported: bool  # `module` is what the toolchain's importer made of a front end's dialect
-    places: Places
+    source_ops: SourceOps
     weights: Weights
     dumped: bool = False  # each function stands for the dumped dispatch of the same name
 
@@ -173,7 +173,7 @@ def load_model(
     plain = without_flag(config, FROM_FLOW)
     written = _as_written(engine, source, name, replace(plain, f64=True))
     weights.require(written)
-    places = Places(written, name)
+    source_ops = SourceOps(written, name)
     if is_dump := dumped.is_dumped(written):
         written = dumped.as_functions(written)
         source = dumped.text_of(written)
@@ -199,4 +199,4 @@ def load_model(
         Program(source, own, *signature(written, own, name), config, archives=archives)
         for own in functions
     )
-    return Model(name, tuple(programs), written, lower, imported, places, weights, is_dump)
+    return Model(name, tuple(programs), written, lower, imported, source_ops, weights, is_dump)

@@ -15,10 +15,10 @@ from reducecheck.report.folder import out_folder
 from reducecheck.toolchain import process
 from reducecheck.toolchain.find import Toolchain, resolve
 from reducecheck.triage.blame import FILES, Blame
-from reducecheck.triage.bundle import MANIFEST, Bundle, load_bundle
+from reducecheck.triage.bundle.document import Failure, document
+from reducecheck.triage.bundle.folder import MANIFEST, Bundle, load_bundle
 from reducecheck.triage.case import Case
-from reducecheck.triage.document import Failure, document
-from reducecheck.triage.evidence import findings_of, predicate
+from reducecheck.triage.group.findings import findings_of, predicate
 from reducecheck.triage.investigate import investigate
 
 

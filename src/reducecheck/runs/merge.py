@@ -12,10 +12,10 @@ from reducecheck.report.folder import OutFolder, out_folder
 from reducecheck.report.store import load_report
 from reducecheck.report.write import FILES, write_report
 from reducecheck.runs.sweep import concluded
+from reducecheck.triage.bundle.document import bundle_name
 from reducecheck.triage.changes import Change, compare, cpus_differ
-from reducecheck.triage.document import bundle_name
-from reducecheck.triage.evidence import findings_of
-from reducecheck.triage.known import Entry
+from reducecheck.triage.group.findings import findings_of
+from reducecheck.triage.name.known import Entry
 
 Shards = Sequence[tuple[Path, Report]]
 _MUST_AGREE: dict[str, Callable[[Report], object]] = {

@@ -18,8 +18,8 @@ from reducecheck.report.overview import rerun_command
 from reducecheck.report.store import FORMAT, damaged, load_report, read_json, typed
 from reducecheck.toolchain import process
 from reducecheck.toolchain.versions import release_key
+from reducecheck.triage.bundle.replay import load_test
 from reducecheck.triage.changes import compare, cpus_differ, describe
-from reducecheck.triage.replay import load_test
 
 HISTORY = "last-good.json"
 _MOST_BISECTED = 8

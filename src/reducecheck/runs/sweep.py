@@ -22,10 +22,10 @@ from reducecheck.report.progress import Progress
 from reducecheck.report.write import FILES, write_report
 from reducecheck.toolchain.find import Toolchain
 from reducecheck.toolchain.machine import cpu_name
-from reducecheck.triage.evidence import findings_of
+from reducecheck.triage.group.findings import findings_of
 from reducecheck.triage.investigate import investigate_all
-from reducecheck.triage.known import Entry, apply_known
-from reducecheck.triage.programs import PartFinder, worth_cutting
+from reducecheck.triage.name.known import Entry, apply_known
+from reducecheck.triage.shrink.composed import PartFinder, worth_cutting
 
 
 @dataclass(frozen=True)

@@ -1,1 +1,1 @@
-"""From failures to findings: grouping, known failures, shrinking and bundles."""
+"""Turns failures into findings. Each package here does one job of that."""

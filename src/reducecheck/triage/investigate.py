@@ -16,10 +16,10 @@ from reducecheck.report.folder import OutFolder
 from reducecheck.toolchain import process
 from reducecheck.toolchain.cache import ModuleCache
 from reducecheck.toolchain.find import Toolchain
-from reducecheck.triage.document import Failure, bundle_name, document
-from reducecheck.triage.minimal import batch_case, minimal_case
-from reducecheck.triage.parts import is_program, parts_of
-from reducecheck.triage.programs import program_case
+from reducecheck.triage.bundle.document import Failure, bundle_name, document
+from reducecheck.triage.group.failing_ops import is_program, parts_of
+from reducecheck.triage.shrink.composed import program_case
+from reducecheck.triage.shrink.kernels import batch_case, minimal_case
 
 _MOST_SHRUNK = 24  # with more findings than this the compiler is broken outright
 _LARGE = 2**20  # elements of a kernel that is too dear to run again for every workaround

@@ -17,9 +17,9 @@ from reducecheck.errors import CannotCheck
 from reducecheck.runs.check.examine import OWN_INPUT, Examination, Function
 from reducecheck.runs.check.observer import Observer
 from reducecheck.toolchain.fault import Fault
-from reducecheck.triage import nonfinite
-from reducecheck.triage.dispatches.accuse import accuse
-from reducecheck.triage.dispatches.watch import Misstep, Watch
+from reducecheck.triage.locate import nonfinite
+from reducecheck.triage.locate.accuse import accuse
+from reducecheck.triage.locate.watch import Misstep, Watch
 
 # Inputs on which a model means the same in f64 as in its own types: nothing overflows.
 _TAME = (OWN_INPUT, "normal", "negative", "positive")
@@ -125,7 +125,7 @@ def with_own_nans(function: Function, found: Examination) -> Examination:
     with contextlib.suppress(CannotCheck), np.errstate(all="ignore"):
         name = function.program.function
         lines = nonfinite.explain(
-            model.module, name, arguments, special, model.places, model.weights
+            model.module, name, arguments, special, model.source_ops, model.weights
         )
     if lines:
         return found.noting(

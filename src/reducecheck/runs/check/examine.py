@@ -22,7 +22,7 @@ from reducecheck.oracle.tolerance import Reference
 from reducecheck.runs.check.oracle import FunctionOracle, NoOracle, asking_oracle
 from reducecheck.runs.check.reference import Comparison, Doubt, compare, expected_by
 from reducecheck.runs.check.request import CheckRequest
-from reducecheck.triage.dispatches.accuse import Accusation
+from reducecheck.triage.locate.accuse import Accusation
 
 OWN_INPUT = "input"  # stands where a pattern's name would
 _SAMPLES = 40

@@ -17,12 +17,12 @@ from reducecheck.report.progress import Progress
 from reducecheck.runs.check.examine import OWN_INPUT, Examination, Function
 from reducecheck.runs.check.oracle import NoOracle
 from reducecheck.runs.check.reference import Doubt
+from reducecheck.triage.bundle.document import Failure, document
 from reducecheck.triage.case import Case
-from reducecheck.triage.cutting import SHRINK_SECONDS, Ending, Shrunk, shrink_case
-from reducecheck.triage.document import Failure, document
-from reducecheck.triage.evidence import listed, predicate, ragged_width
-from reducecheck.triage.minimal import first_call, witness_of
-from reducecheck.triage.spread import spread
+from reducecheck.triage.group.findings import listed, predicate, ragged_width
+from reducecheck.triage.locate.wrong_elements import wrong_elements
+from reducecheck.triage.shrink.ir import SHRINK_SECONDS, Ending, Shrunk, shrink_case
+from reducecheck.triage.shrink.kernels import first_call, witness_of
 
 _LARGE = 2**20  # elements or characters, past which a case is too dear to run many times
 _SHOWN_SECONDS = 2  # between two lines of progress
@@ -58,7 +58,7 @@ def _evidence(found: Examination, witness: Witness | None) -> Iterator[str]:
         failed = counted(verdict.failed_checks, "check")
         yield f"{failed} failed, on patterns {listed(patterns, 6)}{plain}"
     elif accepted and verdict.symptom != "wrong-shape":
-        yield from spread(accepted(), witness.outputs)
+        yield from wrong_elements(accepted(), witness.outputs)
     failed_extents = set(found.outcome.failed_extents)
     if (width := ragged_width(failed_extents)) and any(n % width == 0 for n in found.extents):
         yield f"only when the reduced extent is not a multiple of {width}"

@@ -12,8 +12,8 @@ from reducecheck.errors import CannotCheck
 from reducecheck.ir.model import Operation
 from reducecheck.load.mlir import FROM_FLOW, lowered, without_flag
 from reducecheck.runs.check.examine import Function
-from reducecheck.triage.dispatches.sites import sites_of
-from reducecheck.triage.dispatches.watch import Subject, Watch, at_flow, watching
+from reducecheck.triage.locate.sites import sites_of
+from reducecheck.triage.locate.watch import Subject, Watch, at_flow, watching
 
 _LARGE = 2**20  # characters of MLIR, from which a model surely has several dispatches
 
@@ -62,7 +62,7 @@ class Observer:
     def _compiled(self, function: Function) -> Watch:
         model, program = function.model, function.program
         source = None if FROM_FLOW in program.config.flags else model.module
-        subject = Subject(program, self._flow, source, model.places, model.weights)
+        subject = Subject(program, self._flow, source, model.source_ops, model.weights)
         return self.stack.enter_context(watching(self.engine, subject, function.name))
 
     def dispatches(self, function: Function) -> int:

@@ -32,7 +32,7 @@ from reducecheck.toolchain import process
 from reducecheck.toolchain.fault import Fault
 from reducecheck.toolchain.find import Toolchain
 from reducecheck.toolchain.machine import cpu_name
-from reducecheck.triage.document import bundle_name
+from reducecheck.triage.bundle.document import bundle_name
 
 _IMPORTER = (
     "the oracle read what this toolchain's importer made of the file, so the importer was not "

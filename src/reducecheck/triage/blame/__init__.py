@@ -4,9 +4,9 @@ from reducecheck.core.verdict import Stage, Status
 from reducecheck.engine.execute import Engine
 from reducecheck.toolchain.fault import Fault
 from reducecheck.triage.blame.answer import FILES, Blame
+from reducecheck.triage.blame.failed_compile import blame_stop
 from reducecheck.triage.blame.judge import FailedCall
-from reducecheck.triage.blame.stopped import blame_stop
-from reducecheck.triage.blame.wrong import blame_result
+from reducecheck.triage.blame.wrong_result import blame_result
 
 __all__ = ["FILES", "Blame", "FailedCall", "blame"]
 

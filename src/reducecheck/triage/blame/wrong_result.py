@@ -1,0 +1,88 @@
+"""Searches the snapshots of a program that compiles, and then gives a wrong result or crashes."""
+
+from collections import Counter
+from itertools import pairwise
+
+from reducecheck.engine.execute import Engine
+from reducecheck.triage.blame.answer import Blame
+from reducecheck.triage.blame.dataflow import dataflow
+from reducecheck.triage.blame.judge import FailedCall, SnapshotJudge, Unjudged
+from reducecheck.triage.blame.past_snapshots import blame_beyond
+from reducecheck.triage.blame.search import boundary
+from reducecheck.triage.blame.timeline import State, as_read, names_of, timeline
+
+
+class _StateSearch:
+    """State -1 is the source, and the state after the last is the compiled program."""
+
+    def __init__(self, failed: FailedCall, states: list[State]) -> None:
+        self._judge, self._states = SnapshotJudge(failed), states
+        self.reasons: dict[int, str] = {}  # why each state could not be judged
+
+    def is_wrong(self, state: State, at: int, thorough: bool) -> bool | None:
+        if at in self.reasons:
+            return None
+        try:
+            return self._judge.is_wrong(state.mlir, state.in_place, thorough)
+        except Unjudged as why:
+            self.reasons[at] = str(why)
+            return None
+
+    def narrowed(self) -> tuple[int, int]:
+        """The last right state, and the first wrong one."""
+        states = self._states
+
+        def is_wrong(at: int) -> bool | None:
+            return self.is_wrong(states[at], at, False)
+
+        # The states before code generation have no loops yet, so they are quick, and go first.
+        looping = next((at for at, own in enumerate(states) if own.has_loops), len(states))
+        right, wrong = boundary(-1, looping, is_wrong)
+        if wrong == looping:
+            right, wrong = boundary(right, len(states), is_wrong)
+        # One choice of undefined values can hide a fault, which a later pass would be blamed for.
+        confirmed = right < 0 or self.is_wrong(states[right], right, True) is False
+        if confirmed:
+            return right, wrong
+        return boundary(-1, wrong, lambda at: self.is_wrong(states[at], at, True))
+
+    def obstacle(self, right: int, wrong: int) -> str:
+        between = Counter(why for at, why in self.reasons.items() if right < at < wrong)
+        return f"some snapshots cannot be judged: {between.most_common(1)[0][0]}"
+
+
+def _changing(function: str, before: str, suspects: list[State]) -> tuple[str, list[State]]:
+    """Drop the passes that leave the computation as it is, and give the state before the rest."""
+    texts = [before, *(state.mlir for state in suspects)]
+    flows = [dataflow(text, function) for text in texts]
+    kept = [at for at, (old, new) in enumerate(pairwise(flows)) if old is None or old != new]
+    return (texts[kept[0]], [suspects[at] for at in kept]) if kept else (before, suspects)
+
+
+def blame_result(engine: Engine, failed: FailedCall) -> Blame:
+    program = failed.case.program
+    states = timeline(engine, program)
+    if not states:
+        return Blame((), "the compiler printed no snapshots")
+    search = _StateSearch(failed, states)
+    right, wrong = search.narrowed()
+    before = states[right].mlir if right >= 0 else as_read(engine, program)
+    if right < 0 and search.is_wrong(State("", "", before), right, True):
+        return Blame((), "the program is already wrong as the compiler reads it, before any pass")
+    suspects = states[right + 1 : wrong + 1]
+    if len(suspects) > 1 and wrong < len(states):
+        before, suspects = _changing(program.function, before, suspects)
+    if wrong == len(states):
+        beyond = blame_beyond(engine, failed, states)
+        if not suspects:
+            return beyond
+        # If one of those snapshots is wrong, a pass of LLVM may only bring its fault to light.
+        names = tuple(dict.fromkeys((*names_of(suspects), *beyond.passes))) if beyond.passes else ()
+        return Blame(names, search.obstacle(right, wrong), before, states[-1].mlir)
+    names, last = names_of(suspects), suspects[-1]
+    reason = "the IR is right before it, and wrong after it"
+    if len(names) > 1:
+        reason = search.obstacle(right, wrong)
+    elif -1 in search.reasons:
+        reason = "no other pass changes the computation before the IR is first seen to be wrong"
+    return Blame(names, reason, before, last.mlir, last.symbol)

@@ -1,0 +1,1 @@
+"""Writes, reads and replays the reproducer folder of a finding. See docs/findings.md."""

@@ -1,6 +1,0 @@
-"""Shrinks any failing program by editing its IR. See docs/shrinking.md."""
-
-from reducecheck.triage.cutting.run import SHRINK_SECONDS, cut_case, shrink_case
-from reducecheck.triage.cutting.shrunk import Ending, Shrunk
-
-__all__ = ["SHRINK_SECONDS", "Ending", "Shrunk", "cut_case", "shrink_case"]

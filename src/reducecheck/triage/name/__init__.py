@@ -1,0 +1,1 @@
+"""Recognises the failures whose fault is already known."""

@@ -1,0 +1,1 @@
+"""Makes a failing case small while it keeps its symptom. See docs/shrinking.md."""

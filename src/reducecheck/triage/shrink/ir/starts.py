@@ -1,0 +1,110 @@
+"""The forms of a failing program from which shrinking can start, the most useful first."""
+
+import contextlib
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from reducecheck.core.dtypes import Array
+from reducecheck.core.verdict import Stage
+from reducecheck.errors import BadInput, ReducecheckError
+from reducecheck.ir import custom
+from reducecheck.ir.edit import cuts, plain
+from reducecheck.ir.edit.build import Unfit
+from reducecheck.ir.edit.entry import graph_of
+from reducecheck.ir.model import Operation, public_functions
+from reducecheck.ir.reader import read
+from reducecheck.ir.types import tensor_of
+from reducecheck.oracle.interpreter.machine import Parameters
+from reducecheck.toolchain import process
+from reducecheck.toolchain.compiler import compile_file
+from reducecheck.toolchain.fault import Fault
+from reducecheck.triage.case import Case
+from reducecheck.triage.shrink.ir.sample import Sample, capture
+from reducecheck.triage.shrink.ir.trials import Style, Trials
+
+_FRONT_ENDS = ("tosa.", "stablehlo.", "chlo.", "torch.")
+
+
+def _module(text: str) -> Operation | None:
+    """Read with the installed IREE, or else as the generic form of another release."""
+    with contextlib.suppress(ReducecheckError):
+        return custom.parse(text, locations=False)
+    with contextlib.suppress(ReducecheckError):
+        return read(text)
+    return None
+
+
+def _imported(trials: Trials, case: Case) -> Operation | None:
+    with process.scratch() as folder, contextlib.suppress(Fault):
+        source, out, engine = folder / "case.mlir", folder / "out.mlir", trials.engine
+        source.write_text(case.program.mlir, encoding="utf-8")
+        flags = ["--compile-to=input", "--mlir-print-op-generic"]
+        compile_file(engine.toolchain, source, case.config, out, engine.timeout, flags, quick=True)
+        return _module(out.read_text(encoding="utf-8"))
+    return None
+
+
+def _modules(trials: Trials, case: Case) -> Iterator[Operation | None]:
+    """Yield the program in linalg, where the fault is likely to be, before its own dialect."""
+    own = _module(case.program.mlir)
+    foreign = own is None or any(op.name.startswith(_FRONT_ENDS) for op in own.walk())
+    if not foreign:
+        yield own
+    if case.program.reference:
+        yield _module(case.program.reference)
+    if foreign:
+        yield _imported(trials, case)
+        yield own
+
+
+def _ones(function: Operation) -> list[Array] | None:
+    """Make inputs for a function that came without any, to see that its parts are well defined."""
+    tensors = [tensor_of(value.type) for value in function.body.arguments]
+    if not all(tensor and -1 not in tensor.shape for tensor in tensors):
+        return None
+    return [np.ones(tensor.shape, tensor.dtype.numpy) for tensor in tensors if tensor]
+
+
+def _samples(
+    module: Operation, case: Case, stage: Stage, parameters: Parameters | None
+) -> Iterator[Sample]:
+    """A compile can fail for any function of a module. The first try is without weights."""
+    functions, called = public_functions(module), case.program.function
+    others = [name for name in functions if name != called and stage is Stage.COMPILE]
+    for name in [called, *others] if called in functions else others:
+        inputs = case.arguments if case.feed and name == called else _ones(functions[name])
+        with contextlib.suppress(Unfit):
+            graph = graph_of(module, name, inputs)
+            light = plain.without_module_attributes(graph)
+            if weights := cuts.weights(graph):
+                light = cuts.as_arguments(light, weights, capture(graph, parameters))
+            if weights or module.attributes or module.properties:
+                yield Sample(light, case.config)
+            yield Sample(graph, case.config)
+
+
+def _style(trials: Trials, sample: Sample) -> Style:
+    trials.style = Style()
+    poison = trials.has_poison(sample)
+    style = Style(judged=poison is not None, defined=not poison)
+    try:
+        trials.job(sample)
+    except BadInput:
+        return replace(style, generic=True, verified=False)
+    return style
+
+
+def starts(
+    trials: Trials, case: Case, parameters: Parameters | None
+) -> Iterator[tuple[Sample, Style]]:
+    """What runs wrongly can be cut only if the oracle reads it."""
+    stage = trials.failure.stage
+    for module in filter(None, _modules(trials, case)):
+        for sample in _samples(module, case, stage, parameters):
+            style = _style(trials, sample)
+            if style.judged:
+                yield sample, style
+            elif stage is Stage.COMPILE:
+                yield Sample(replace(sample.graph, inputs=None), sample.config), style
