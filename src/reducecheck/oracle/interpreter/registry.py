@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Any, TypeVar
@@ -51,32 +51,43 @@ class Kind(Enum):
 
 
 OPS: dict[str, tuple[Kind, Callable[..., Any]]] = {}
+ATTRIBUTES: dict[str, frozenset[str]] = {}  # by op, the attributes that its function understands
 
 
-def _register(kind: Kind, names: tuple[str, ...]) -> Callable[[Function], Function]:
+def declare(names: Iterable[str], attributes: Iterable[str]) -> None:
+    """Record that these ops understand these attributes."""
+    for name in names:
+        ATTRIBUTES[name] = ATTRIBUTES.get(name, frozenset()).union(attributes)
+
+
+def _register(
+    kind: Kind, names: tuple[str, ...], attributes: Iterable[str]
+) -> Callable[[Function], Function]:
     def add(function: Function) -> Function:
         for name in names:
             if name in OPS:
                 raise ValueError(f"{name} is registered twice")
             OPS[name] = kind, function
+        declare(names, attributes)
         return function
 
     return add
 
 
-def op(*names: str) -> Callable[[Function], Function]:
+def op(*names: str, attributes: Iterable[str] = ()) -> Callable[[Function], Function]:
     """Register `function(run, op, *operands)`, which returns a value, a list of them, or None.
 
     Numbers arrive as `Bounded`. Any other object that an op returns is passed on untouched.
+    `attributes` are those that the function understands. An op with any other is not judged.
     """
-    return _register(Kind.PLAIN, names)
+    return _register(Kind.PLAIN, names, attributes)
 
 
-def lazy(*names: str) -> Callable[[Function], Function]:
+def lazy(*names: str, attributes: Iterable[str] = ()) -> Callable[[Function], Function]:
     """Like `op`, but an operand may be a `Term` that has not been computed."""
-    return _register(Kind.LAZY, names)
+    return _register(Kind.LAZY, names, attributes)
 
 
-def elementwise(*names: str) -> Callable[[Function], Function]:
+def elementwise(*names: str, attributes: Iterable[str] = ()) -> Callable[[Function], Function]:
     """Like `op`, for one result. It is called on pieces of its operands, which broadcast."""
-    return _register(Kind.ELEMENTWISE, names)
+    return _register(Kind.ELEMENTWISE, names, attributes)
