@@ -128,6 +128,21 @@ def test_parameters_come_from_the_callback_and_the_probe_sees_each_result():
         evaluate(module, "f", [x])
 
 
+def test_a_tensor_that_all_calls_share_is_worked_on_once():
+    x, shared = f32([1, 2], [3, 4], [5, 6]), np.broadcast_to(f32([10, 20]), (3, 2))
+    text = "%w = arith.negf %x1 : tensor<2xf32>\n%r = arith.addf %x0, %w : tensor<2xf32>"
+    module, calls = parse(function([x, shared], text, "tensor<2xf32>")), {}
+
+    def probe(op, operands, results):
+        calls[op.name] = results[0].shape[0]
+
+    judgement = judge(module, "f", feed_of(x, shared), probe=probe)
+    assert calls == {"arith.negf": 1, "arith.addf": 3}
+    assert not refused(judgement, x - shared).any()
+    only_shared = judged(function([x, shared], text, "tensor<2xf32>", "%w"), x, shared)
+    assert refused(only_shared, [[-10, -20], [-10, -20], [-10, 0]]).sum() == 1
+
+
 def test_unsigned_results_are_unsigned():
     text = "func.func @f(%x: tensor<2xui8>) -> tensor<2xui8> { return %x : tensor<2xui8> }"
     assert evaluate(parse(text), "f", [np.uint8([1, 200])])[0].tolist() == [1, 200]

@@ -35,6 +35,8 @@ def relaxed_by(flags: Sequence[str]) -> bool:
 
 
 def _argument(run: Execution, function: Operation, position: int, stack: Array) -> Bounded:
+    if stack.strides[0] == 0:  # one tensor for all the calls, which is then worked on once
+        stack = stack[:1]
     if stack.dtype.kind == "u":
         stack = stack.view(f"i{stack.itemsize}")
     declared = function.body.arguments[position].type
