@@ -154,5 +154,10 @@ class Kernel(Parameters, Source):
         return [partial(_valid, propose) for propose in proposals]
 
 
+def is_row_kernel(source: Source) -> bool:
+    """Whether it reduces whole axes in linalg, under an id that names no front end."""
+    return isinstance(source, Kernel)
+
+
 def _valid(propose: Callable[[Any], Iterator[Any]], kernel: Kernel) -> Iterator[Source]:
     return filter(None, map(possible, propose(kernel)))

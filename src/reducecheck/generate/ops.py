@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass, replace
-from enum import StrEnum
 from functools import cache
 
 import numpy as np
@@ -10,6 +9,7 @@ import numpy as np
 from reducecheck.core.combiners import Combiner, Rule, Side
 from reducecheck.core.dtypes import DTYPES, Array, DType, Shape, Tensor
 from reducecheck.errors import BadInput
+from reducecheck.steps.base.hazard import Hazard
 
 FASTMATH = ("nnan", "ninf", "nsz", "fast")
 MODIFIERS = ("reduce", *FASTMATH)
@@ -17,12 +17,7 @@ TENSOR_INITS = ("carried", "computed", "broadcast", "constant")  # they differ f
 INITS = ("identity", "inf", "finite", "value", *TENSOR_INITS)
 
 
-class Family(StrEnum):
-    """The same inputs are hard for all ops of one family, so they share their patterns."""
-
-    ORDER = "order"
-    EXP = "exp"
-    ARITHMETIC = "arithmetic"
+Family = Hazard
 
 
 @dataclass(frozen=True)

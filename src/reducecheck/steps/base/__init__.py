@@ -1,0 +1,1 @@
+"""What the families of steps are built from."""
