@@ -12,6 +12,7 @@ from reducecheck.core.program import Config, Program
 Trait = tuple[str, ...]
 BATCH_SIZE = 28  # past about 32 functions a module, each costs more to compile again
 IN_TYPE = "in {}"  # the phrase in `Source.conditions` for the element type
+PROGRAM = "program"  # the first part of a composed program's id, and its `op` in a report
 
 
 class Source(ABC):

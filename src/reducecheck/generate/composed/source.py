@@ -15,14 +15,14 @@ from reducecheck.generate.composed import inputs
 from reducecheck.generate.composed.graph import Drawn, draw_program
 from reducecheck.generate.parameters import IREE_PREFIX, check_name, escaped
 from reducecheck.generate.profiles import PROFILES
-from reducecheck.generate.source import IN_TYPE, Source, Trait
+from reducecheck.generate.source import IN_TYPE, PROGRAM, Source, Trait
 from reducecheck.generate.spelling import usual_spelling
 from reducecheck.generate.suite import Grid
 
-PROGRAM = "program"  # the first part of an id, and the `op` in a report
 # Programs take these in turn. Half have no flags, as most users have none.
 _PROFILE_CYCLE = [name for other in PROFILES if other != "default" for name in ("default", other)]
 _NARROWING = ("frontend", "dtype", "dynamic", "target", "profile", "flag", "cover")
+__all__ = ["PROGRAM", "Composed", "parse_program", "programs", "unsupported_axes"]
 
 
 @dataclass(frozen=True)
