@@ -9,7 +9,7 @@ from goldens.kernels import expectations
 
 from reducecheck.core.dtypes import as_f64
 from reducecheck.core.feed import Feed
-from reducecheck.generate.kernel import Kernel
+from reducecheck.generate.kernel import is_row_kernel
 from reducecheck.generate.selection import Selection, plan
 from reducecheck.ir.custom import parse
 from reducecheck.oracle.diff import diff
@@ -109,7 +109,7 @@ def assert_agreement(kernels):
 
 def row_kernels(suite):
     """One for each text: targets and most profiles change nothing that the oracle sees."""
-    kernels = [k for k in plan(Selection(suite)).kernels if isinstance(k, Kernel)]
+    kernels = [k for k in plan(Selection(suite)).kernels if is_row_kernel(k)]
     texts = (kernel.program().mlir.partition("\n")[2] for kernel in kernels)
     keys = (
         (t, k.many_extents, relaxed_by(k.config.flags)) for t, k in zip(texts, kernels, strict=True)

@@ -4,11 +4,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from reducecheck.core.dtypes import Shape
-from reducecheck.generate.ops import Family
 from reducecheck.ir.affine import dims_in
 from reducecheck.ir.model import Block, Operation, Value
 from reducecheck.ir.types import shape_of
 from reducecheck.oracle.interpreter.ops.linalg import indexing_maps, init_count
+from reducecheck.steps.base.hazard import Hazard
 
 Axis = tuple[int, int]  # the position of an argument, and one of its axes
 _ALONG_A_DIMENSION = ("linalg.softmax", "iree_linalg_ext.", "tm_tensor.")
@@ -37,7 +37,7 @@ class Trace:
     reduced: dict[int, dict[Shape, None]] = field(default_factory=dict)
     indices: set[int] = field(default_factory=set)  # the arguments that become indices
     indexed_extents: set[int] = field(default_factory=set)  # of tensors that are gathered from
-    family: Family = Family.ORDER
+    family: Hazard = Hazard.ORDER
 
     def note_reduced(self, axes: frozenset[Axis]) -> None:
         for argument in sorted({argument for argument, _ in axes}):
@@ -83,7 +83,7 @@ class _Tracer:
 
     def _note(self, op: Operation, operands: list[_Origin]) -> None:
         if op.name in _EXPONENTIAL:
-            self.trace.family = Family.EXP
+            self.trace.family = Hazard.EXP
         if op.name in _INDEXING:
             self.trace.indices |= operands[0].arguments
         if op.name in _SCATTERING:

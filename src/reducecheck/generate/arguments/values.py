@@ -14,9 +14,9 @@ from reducecheck.core.dtypes import Array, Shape, Tensor
 from reducecheck.core.feed import Feed
 from reducecheck.generate import inputs
 from reducecheck.generate.arguments.trace import Trace
-from reducecheck.generate.draw import Draw
-from reducecheck.generate.ops import Family
 from reducecheck.generate.parameters import Parameters
+from reducecheck.steps.base.draw import Draw
+from reducecheck.steps.base.hazard import Hazard
 
 WHOLE_NUMBERS = "whole-numbers"  # the label of calls in which every argument is quiet
 _QUIET_CALLS = 6
@@ -72,7 +72,7 @@ class Values:
     def _kernels(self, position: int, axes: Shape) -> list[Parameters]:
         """Give row kernels whose patterns suit this argument: those of its family, and a sum's."""
         tensor = self.arguments[position]
-        exponential = self.trace.family is Family.EXP and tensor.dtype.is_float
+        exponential = self.trace.family is Hazard.EXP and tensor.dtype.is_float
         return [
             Parameters(op, "", tensor.dtype.name, tensor.shape or (1,), axes)
             for op in ("softmax" if exponential else "max", "sum")
