@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from reducecheck.oracle.interpreter.extremes import EXTREMES
-from reducecheck.oracle.interpreter.integers import FOLDS
+from reducecheck.oracle.interpreter.integers import FOLDS, overflow_flags
 from reducecheck.oracle.interpreter.machine import Execution
 from reducecheck.oracle.interpreter.rounding import fastmath, inheriting, rounded, span_of
 from reducecheck.oracle.interpreter.terms import Accumulator, Lazy, Mapped
@@ -18,7 +18,7 @@ _SUBTRACTIONS = {"arith.subf": "arith.addf", "arith.subi": "arith.addi"}
 class Chain:
     combiner: str  # the name of an `arith` op
     parts: list[Lazy]  # what each step folds in
-    flags: frozenset[str]  # of fastmath
+    flags: frozenset[str]  # of fastmath, or of integer overflow
 
 
 def _narrowed(run: Execution, part: Lazy, own: Accumulator) -> Lazy:
@@ -45,7 +45,8 @@ def chain_of(
         if len(inner) != 1 or dtype.bits < own.dtype.bits:
             return None
         others = [v for v in operands if not stateful(v)]
-        if name in _SUBTRACTIONS and operands[0] is inner[0]:
+        # Negating a term may wrap where subtracting it does not, and the reverse.
+        if name in _SUBTRACTIONS and operands[0] is inner[0] and not overflow_flags(step.op):
             zero = Bounded(dtype, dtype.cast([-0.0]))
             name, others = _SUBTRACTIONS[name], [run.apply(name, dtype, zero, *others)]
         elif name == "math.fma" and operands[2] is inner[0]:
@@ -55,6 +56,6 @@ def chain_of(
         elif name not in ("arith.extf", "arith.truncf"):  # around a step that is computed wider
             return None
         parts += [v if v.dtype == own.dtype else _narrowed(run, v, own) for v in others]
-        flags |= fastmath(step.op)
+        flags |= fastmath(step.op) | overflow_flags(step.op)
         step = inner[0]
     return Chain(names.pop(), parts, flags) if len(names) == 1 else None

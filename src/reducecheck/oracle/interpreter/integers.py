@@ -1,16 +1,17 @@
 """Integer arithmetic, which is exact unless an operand came from a float that was not."""
 
 from collections.abc import Callable, Sequence
-from functools import reduce
+from functools import partial, reduce
 from itertools import product
 from typing import Any
 
 import numpy as np
 
 from reducecheck.core.dtypes import Array, DType, as_f64
+from reducecheck.ir.model import Operation
 from reducecheck.oracle.interpreter.rounding import inheriting
 from reducecheck.oracle.interpreter.sums import across, somewhere
-from reducecheck.oracle.interpreter.values import Bounded, bounded
+from reducecheck.oracle.interpreter.values import NO, Bounded, bounded, either
 
 Reading = Callable[[Array, DType], Array]
 
@@ -79,6 +80,46 @@ def integer(
     return inheriting(within(dtype, best, lo, hi, valid), operands).tidied()
 
 
+_NO_WRAP: dict[str, Reading] = {"nsw": signed, "nuw": unsigned}
+
+
+def overflow_flags(op: Operation) -> frozenset[str]:
+    flags = op.get("overflowFlags")
+    if isinstance(flags, int):  # the LLVM dialect prints them as bits
+        return frozenset(name for bit, name in enumerate(_NO_WRAP) if flags >> bit & 1)
+    return frozenset(flags.parameters if flags else ()).intersection(_NO_WRAP)
+
+
+def _beyond(dtype: DType, read: Reading, function: Callable[..., Any], *arrays: Array) -> Any:
+    """Where the true value of `function` does not fit `dtype`, read as signed or as unsigned."""
+    true = function(*map(as_f64, arrays))
+    if dtype.bits > 52 and (np.abs(true) > 2**52).any():  # f64 has rounded, so use Python's ints
+        true = function(*(array.astype(object) for array in arrays))
+    least = -(2 ** (dtype.bits - 1)) if read is signed else 0
+    return (true < least) | (true >= least + 2**dtype.bits)
+
+
+def overflows(
+    op: Operation, dtype: DType, function: Callable[..., Any], operands: Sequence[Bounded]
+) -> Any:
+    """Where `op` may break its promise not to wrap. `function` is monotonic in each operand."""
+    found = NO
+    for read in map(_NO_WRAP.__getitem__, overflow_flags(op)):
+        for corner in product(*(ends(v, read)[: 1 if v.exact else 2] for v in operands)):
+            found = either(found, _beyond(dtype, read, function, *corner))
+    return found
+
+
+def _fold_overflows(rows: Bounded, function: np.ufunc, read: Reading) -> Any:
+    """The rows in which a partial sum or product may wrap, in some order of evaluation."""
+    dtype, (lo, hi) = rows.dtype, ends(rows, read)
+    if function is np.add:
+        sides = np.minimum(lo, 0), np.maximum(hi, 0)
+        return either(*(_beyond(dtype, read, partial(across, np.add), side) for side in sides))
+    sizes = np.maximum(np.maximum(-as_f64(lo), as_f64(hi)), 1)
+    return across(np.multiply, sizes) >= 2.0 ** (dtype.bits - (read is signed)) * (1 - 2.0**-36)
+
+
 FOLDS: dict[str, tuple[np.ufunc, Reading]] = {
     "arith.addi": (np.add, signed),
     "arith.muli": (np.multiply, signed),
@@ -92,15 +133,17 @@ FOLDS: dict[str, tuple[np.ufunc, Reading]] = {
 }
 
 
-def integer_fold(rows: Bounded, combiner: str, bounds: bool) -> Bounded:
+def integer_fold(rows: Bounded, combiner: str, bounds: bool, flags: frozenset[str]) -> Bounded:
+    """Fold each row, which includes its init. `flags` are the combiner's overflow flags."""
     dtype, (function, read) = rows.dtype, FOLDS[combiner]
 
     def fold(values: Array) -> Array:
         return dtype.wrap(across(function, read(values, dtype)))
 
     best = fold(rows.best)
+    poison = either(*(_fold_overflows(rows, function, _NO_WRAP[flag]) for flag in flags))
     if rows.exact or not bounds:
-        return Bounded(dtype, best)
+        return Bounded(dtype, best).flagged(free=poison)
     lo, hi, valid = fold(rows.lo), fold(rows.hi), ~somewhere(rows.lo != rows.hi)
     if dtype.kind == "b":
         valid |= function not in (np.add, np.bitwise_xor)
@@ -109,4 +152,6 @@ def integer_fold(rows: Bounded, combiner: str, bounds: bool) -> Bounded:
     elif function is np.add:
         valid |= (across(np.add, as_f64(rows.lo)) == lo) & (across(np.add, as_f64(rows.hi)) == hi)
     found = within(dtype, best, lo, hi, valid)
-    return found.flagged(free=somewhere(rows.free), vague=somewhere(rows.vague) & (lo != hi))
+    return found.flagged(
+        free=either(poison, somewhere(rows.free)), vague=somewhere(rows.vague) & (lo != hi)
+    )

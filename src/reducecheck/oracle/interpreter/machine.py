@@ -17,6 +17,7 @@ from reducecheck.ir.attributes import DYNAMIC, Symbol
 from reducecheck.ir.model import Block, Operation, Region, Value
 from reducecheck.ir.types import ScalarType, Type, element_of, shape_of
 from reducecheck.oracle.interpreter import terms
+from reducecheck.oracle.interpreter.hints import refuse_unknown_attributes
 from reducecheck.oracle.interpreter.normalise import recognised, settled
 from reducecheck.oracle.interpreter.registry import OPS, Jump, Kind, Leave, UnknownOp, Unsupported
 from reducecheck.oracle.interpreter.terms import Lazy, Mapped, Term, forced
@@ -165,6 +166,7 @@ class Execution:
         """Run one op. A terminator gives a `Leave` or a `Jump`, and any other op its results."""
         if op.name not in OPS:
             raise UnknownOp(op)
+        refuse_unknown_attributes(op)
         self.steps += 1
         kind, function = OPS[op.name]
         results: Any

@@ -14,7 +14,7 @@ from reducecheck.oracle.interpreter import extremes, sums, terms
 from reducecheck.oracle.interpreter.chain import chain_of
 from reducecheck.oracle.interpreter.contraction import contract
 from reducecheck.oracle.interpreter.extremes import EXTREMES, Extreme, NaNs
-from reducecheck.oracle.interpreter.integers import integer_fold, signed
+from reducecheck.oracle.interpreter.integers import integer_fold, overflow_flags, signed
 from reducecheck.oracle.interpreter.machine import Execution
 from reducecheck.oracle.interpreter.normalise import Peak, Total, exponentials
 from reducecheck.oracle.interpreter.picking import picked_from
@@ -25,7 +25,7 @@ from reducecheck.oracle.interpreter.values import Bounded, concatenated, hull
 
 MAX_SEQUENTIAL = 2**17  # steps of a reduction that no rule suits
 _PIECE = 2**17  # elements; a fold makes few temporaries
-_ASSUMING = frozenset(["nnan", "ninf", "nsz"])
+_ASSUMING = frozenset(["nnan", "ninf", "nsz", "nsw", "nuw"])  # flags that a contraction would miss
 _PRODUCTS = {"arith.addf": "arith.mulf", "arith.addi": "arith.muli"}
 
 
@@ -72,7 +72,7 @@ class Reduction:
             if kind:
                 found = extremes.of_rows(rows, kind.relaxing(self.run.relaxed), bounds)
             elif not dtype.is_float:
-                return integer_fold(rows, str(combiner), bounds)
+                return integer_fold(rows, str(combiner), bounds, flags)
             elif not bounds:
                 function = np.add if combiner == "arith.addf" else np.multiply
                 return Bounded(dtype, dtype.cast(sums.across(function, as_f64(rows.best))))
@@ -115,7 +115,8 @@ class Reduction:
         term = parts[0]
         if len(parts) > 1 or not isinstance(term, Mapped) or isinstance(combiner, Extreme):
             return None
-        if term.op.name != _PRODUCTS.get(combiner) or (flags | fastmath(term.op)) & _ASSUMING:
+        flags = flags | fastmath(term.op) | overflow_flags(term.op)
+        if term.op.name != _PRODUCTS.get(combiner) or flags & _ASSUMING:
             return None
         left, right = term.operands
         sizes = [math.prod(side.shape[1:]) for side in (left, right)]

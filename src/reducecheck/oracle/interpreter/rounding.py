@@ -1,4 +1,4 @@
-"""Interval arithmetic on floats. docs/oracle.md states the model that it follows.
+"""Interval arithmetic on floats. docs/interpreter.md states the model that it follows.
 
 An op's result may be rounded to its type or kept wider, as in a fused multiply-add, or in f16 that
 is computed in f32. A subnormal operand or result may be flushed to zero.
@@ -17,7 +17,7 @@ from reducecheck.ir.model import Operation
 from reducecheck.oracle.interpreter.values import NO, Bounded, bounded, either
 
 F64 = DTYPES["f64"]
-_FAST = frozenset(["reassoc", "nnan", "ninf", "nsz", "arcp", "contract", "afn"])
+FASTMATH = frozenset(["reassoc", "nnan", "ninf", "nsz", "arcp", "contract", "afn"])
 
 
 @dataclass(frozen=True)
@@ -133,7 +133,7 @@ def keeping_signals(best: Array, dtype: DType, operands: Sequence[Bounded]) -> A
 def fastmath(op: Operation) -> frozenset[str]:
     flags = op.get("fastmath")
     names = frozenset(flags.parameters if flags else ())
-    return _FAST if "fast" in names else names & _FAST
+    return FASTMATH if "fast" in names else names & FASTMATH
 
 
 def assumed_away(flags: frozenset[str], value: Bounded) -> Any:
@@ -145,7 +145,15 @@ def assumed_away(flags: frozenset[str], value: Bounded) -> Any:
     return either(v.nan if "nnan" in flags else NO, infinite)
 
 
+def as_seen_by(op: Operation, value: Bounded) -> Bounded:
+    """The operand as `op` may see it: under `nsz`, a zero in it may have either sign."""
+    if "nsz" not in fastmath(op):
+        return value
+    return value.flagged(unsigned=value.best == 0 if value.exact else True)
+
+
 def under_fastmath(op: Operation, result: Bounded, operands: Sequence[Bounded]) -> Bounded:
+    """Add the poison of `nnan` and `ninf` to a result, and the unsigned zeros of `nsz`."""
     if not (flags := fastmath(op)):
         return result
     free = either(*(assumed_away(flags, value) for value in (result, *operands)))
@@ -182,7 +190,7 @@ def arithmetic(
     )
     if plain:
         return under_fastmath(op, Bounded(dtype, best), operands)
-    spans = [span_of(operand) for operand in operands]
+    spans = [span_of(as_seen_by(op, operand)) for operand in operands]
     found = span(*spans)
     doubt = (either(s.unsigned, NO if s.lo is s.hi else s.lo < s.hi) for s in spans)
     found = Span(found.lo, found.hi, found.nan, either(found.unsigned, *doubt))

@@ -11,7 +11,7 @@ from reducecheck.oracle.interpreter.lowered.machine import ConcreteRun, lowered
 from reducecheck.oracle.interpreter.lowered.reductions import spread
 
 
-@lowered("iree_linalg_ext.online_attention")
+@lowered("iree_linalg_ext.online_attention", attributes=["indexing_maps", "decomposition_config"])
 def online_attention(_run: ConcreteRun, op: Operation, *operands: Array) -> list[Any]:
     if not op.results or any(len(block.operations) > 1 for r in op.regions for block in r.blocks):
         raise CannotCheck("it works on buffers, or changes its scores")

@@ -100,23 +100,23 @@ def dispatch(
         run.module, run.launch = host, None
 
 
-@lowered(_HINT)
+@lowered(_HINT, attributes=["static_sizes"])
 def hint(run: ConcreteRun, op: Operation, *dynamic: Array) -> None:
     if run.launch.counts is None:
         raise _Counted(*(*filled(op.get("static_sizes"), dynamic), *_ONE)[:3])
 
 
-@lowered(*_IDS)
+@lowered(*_IDS, attributes=["dimension", "upper_bound"])
 def workgroup_id(run: ConcreteRun, op: Operation) -> int:
     return int(run.launch.ids[op.get("dimension")])
 
 
-@lowered(*_COUNTS)
+@lowered(*_COUNTS, attributes=["dimension", "upper_bound"])
 def workgroup_count(run: ConcreteRun, op: Operation) -> int:
     return int((run.launch.counts or _ONE)[op.get("dimension")])
 
 
-@lowered("hal.interface.constant.load")
+@lowered("hal.interface.constant.load", attributes=["ordinal", "index", "layout", "values"])
 def constant(run: ConcreteRun, op: Operation) -> Any:
     return run.launch.constants[op.get("ordinal", op.get("index"))]
 
@@ -140,7 +140,10 @@ def stream_subspan(
     return _view(run, op, base, start, dims)
 
 
-@lowered("hal.interface.binding.subspan")
+@lowered(
+    "hal.interface.binding.subspan",
+    attributes=["binding", "set", "layout", "descriptor_type", "descriptor_flags"],
+)
 def hal_subspan(run: ConcreteRun, op: Operation, *operands: Array) -> MemRef:
     start, dims = (operands[part] for part in op.segments)
     return _view(run, op, run.launch.bindings[op.get("binding")], start[0] if start else 0, dims)

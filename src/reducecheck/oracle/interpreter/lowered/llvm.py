@@ -9,8 +9,10 @@ import numpy as np
 from reducecheck.core.dtypes import Array
 from reducecheck.ir.attributes import Attribute
 from reducecheck.ir.model import Operation
+from reducecheck.oracle.interpreter.hints import is_hint
 from reducecheck.oracle.interpreter.lowered.machine import ConcreteRun, lowered
 from reducecheck.oracle.interpreter.lowered.reductions import fold
+from reducecheck.oracle.interpreter.registry import ATTRIBUTES
 
 _ARITH = {
     "add": "addi", "sub": "subi", "mul": "muli", "sdiv": "divsi", "udiv": "divui", "srem": "remsi",
@@ -41,23 +43,27 @@ _KINDS = {
     "smin": "minsi", "umax": "maxui", "umin": "minui", "fadd": "add", "fmul": "mul",
     "fmax": "maxnumf", "fmin": "minnumf", "fmaximum": "maximumf", "fminimum": "minimumf",
 }  # fmt: skip
-_SHARED = ("predicate", "operandSegmentSizes", "operand_segment_sizes")  # these mean the same
+_SHARED = ("predicate", "overflowFlags", "isExact", "nonNeg")  # these mean the same in the mirror
+_PROMISES = ("fastmathFlags", "isDisjoint", "is_int_min_poison", "is_zero_poison")
 
 
 @lru_cache(maxsize=4096)
 def _mirror(op: Operation) -> Operation:
-    shared = {name: own for name in _SHARED if (own := op.attribute(name))}
-    if flags := op.attribute("fastmathFlags"):
-        shared["fastmath"] = Attribute(flags.text.replace("#llvm.", "#arith."))
-    return replace(op, name=_MIRRORS[op.name], properties=shared, attributes={})
+    mirror, given = _MIRRORS[op.name], {**op.attributes, **op.properties}
+    if flags := given.get("fastmathFlags"):
+        given["fastmath"] = Attribute(flags.text.replace("#llvm.", "#arith."))
+    kept = {name: own for name, own in given.items() if name in ATTRIBUTES[mirror] or is_hint(name)}
+    return replace(op, name=mirror, properties=kept, attributes={})
 
 
-@lowered(*_MIRRORS)
+@lowered(*_MIRRORS, attributes=[*_SHARED, *_PROMISES])
 def mirrored(run: ConcreteRun, op: Operation, *operands: Any) -> Any:
     return run.as_op(_mirror(op), operands)
 
 
-@lowered(*(f"llvm.intr.vector.reduce.{name}" for name in _KINDS))
+@lowered(
+    *(f"llvm.intr.vector.reduce.{name}" for name in _KINDS), attributes=["fastmathFlags", "reassoc"]
+)
 def reduction(run: ConcreteRun, op: Operation, *operands: Array) -> Array:
     *start, source = operands
     kind, dtype = _KINDS[op.name.rpartition(".")[2]], run.dtype(op.results[0].type)
@@ -71,8 +77,10 @@ def masked_reduction(run: ConcreteRun, op: Operation, start: Array, *operands: A
     return fold(run, kind, dtype, source, [0], start, mask & (np.arange(len(mask)) < length))
 
 
-@lowered("llvm.intr.assume", "llvm.intr.lifetime.start", "llvm.intr.lifetime.end")
-@lowered("llvm.intr.prefetch", "llvm.intr.stacksave", "llvm.intr.stackrestore")
+@lowered("llvm.intr.assume", attributes=["op_bundle_sizes", "op_bundle_tags"])
+@lowered("llvm.intr.lifetime.start", "llvm.intr.lifetime.end", attributes=["size"])
+@lowered("llvm.intr.prefetch", attributes=["rw", "hint", "cache"])
+@lowered("llvm.intr.stacksave", "llvm.intr.stackrestore")
 def no_effect(*_: Any) -> None:
     return None
 

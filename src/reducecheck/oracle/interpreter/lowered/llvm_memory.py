@@ -69,7 +69,7 @@ def _is_pointer(text: str) -> bool:
     return text.removeprefix("!llvm.").partition("<")[0] == "ptr"
 
 
-@lowered("llvm.mlir.constant")
+@lowered("llvm.mlir.constant", attributes=["value"])
 def constant(run: ConcreteRun, op: Operation) -> Array:
     value, tensor = op.attribute("value"), _numbers(str(op.results[0].type))
     if value is None or tensor is None:
@@ -87,7 +87,7 @@ def placeholder(run: ConcreteRun, op: Operation) -> Any:
     return run.heap.undefined(tensor.shape, tensor.dtype)
 
 
-@lowered("llvm.mlir.addressof")
+@lowered("llvm.mlir.addressof", attributes=["global_name"])
 def address_of(run: ConcreteRun, op: Operation) -> Pointer:
     value = run.lookup(op.get("global_name")).attribute("value")
     if value is None:
@@ -95,7 +95,7 @@ def address_of(run: ConcreteRun, op: Operation) -> Pointer:
     return run.heap.holding(array_of(value))
 
 
-@lowered("llvm.insertvalue")
+@lowered("llvm.insertvalue", attributes=["position"])
 def insert_value(_run: ConcreteRun, op: Operation, target: Any, part: Any) -> Any:
     if isinstance(target, _Struct):
         return _Struct({**target.fields, op.get("position"): part})
@@ -104,7 +104,7 @@ def insert_value(_run: ConcreteRun, op: Operation, target: Any, part: Any) -> An
     return result
 
 
-@lowered("llvm.extractvalue")
+@lowered("llvm.extractvalue", attributes=["position"])
 def extract_value(_run: ConcreteRun, op: Operation, source: Any) -> Any:
     position = op.get("position")
     if not isinstance(source, _Struct):
@@ -114,7 +114,7 @@ def extract_value(_run: ConcreteRun, op: Operation, source: Any) -> Any:
     return source.fields[position]
 
 
-@lowered("llvm.alloca")
+@lowered("llvm.alloca", attributes=["elem_type"])
 def alloca(run: ConcreteRun, op: Operation, count: Array) -> Pointer:
     tensor = _stored(_element(op, op.results[0].type))
     return run.heap.allocate(int(count) * tensor.size * tensor.dtype.numpy.itemsize)
@@ -126,7 +126,9 @@ def address(_run: ConcreteRun, _op: Operation, pointer: Pointer) -> int:
     return pointer.offset
 
 
-@lowered("llvm.getelementptr")
+@lowered(
+    "llvm.getelementptr", attributes=["elem_type", "rawConstantIndices", "inbounds", "noWrapFlags"]
+)
 def element_pointer(run: ConcreteRun, op: Operation, base: Any, *dynamic: Array) -> Any:
     rest, element = iter(dynamic), _element(op, op.operands[0].type)
     indices = [next(rest) if n == _DYNAMIC_INDEX else n for n in op.get("rawConstantIndices")]
@@ -160,7 +162,7 @@ def _state(run: ConcreteRun, launch: Workgroup, type_: Type) -> _Struct:
     return _Struct({(position,): value for position, value in fields.items()})
 
 
-@lowered("llvm.load")
+@lowered("llvm.load", attributes=["noundef", "range", "dereferenceable"])
 def load(run: ConcreteRun, op: Operation, source: Any) -> Any:
     if isinstance(source, Workgroup):
         return _state(run, source, op.results[0].type)

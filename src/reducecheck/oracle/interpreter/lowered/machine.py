@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
@@ -14,10 +14,12 @@ from reducecheck.errors import CannotCheck
 from reducecheck.ir.attributes import DYNAMIC
 from reducecheck.ir.model import Operation, Region, Value
 from reducecheck.ir.types import ScalarType, ShapedType, Type
+from reducecheck.oracle.interpreter.hints import refuse_unknown_attributes
 from reducecheck.oracle.interpreter.judgement import results_of
 from reducecheck.oracle.interpreter.lowered.memory import Heap, MemRef
 from reducecheck.oracle.interpreter.machine import Execution, Mode, Parameters
-from reducecheck.oracle.interpreter.registry import OPS, Jump, Kind, Leave, Unsupported
+from reducecheck.oracle.interpreter.ops.tensor import SLICE
+from reducecheck.oracle.interpreter.registry import OPS, Jump, Kind, Leave, Unsupported, declare
 from reducecheck.oracle.interpreter.rounding import assumed_away, fastmath
 from reducecheck.oracle.interpreter.terms import Term, forced
 from reducecheck.oracle.interpreter.values import NO, Bounded, either
@@ -28,12 +30,17 @@ ON_BUFFERS: dict[str, Callable[..., Any]] = {}  # for ops that the oracle knows 
 
 
 def lowered(
-    *names: str, table: dict[str, Callable[..., Any]] = LOWERED
+    *names: str, attributes: Iterable[str] = (), table: dict[str, Callable[..., Any]] = LOWERED
 ) -> Callable[[Function], Function]:
-    """Register `function(run, op, *operands)`. Numbers come and go as plain arrays of one call."""
+    """Register `function(run, op, *operands)`. Numbers come and go as plain arrays of one call.
+
+    An attribute that only makes some results poison may be declared and left unread, because the
+    ordinary result is one of the values that poison may take.
+    """
 
     def add(function: Function) -> Function:
         table.update(dict.fromkeys(names, function))
+        declare(names, attributes)
         return function
 
     return add
@@ -132,6 +139,7 @@ class ConcreteRun(Execution):
         if function is None and OPS.get(op.name, (None,))[0] is not Kind.ELEMENTWISE:
             results = super().execute(op, operands)
             return list(map(self._defined, results)) if isinstance(results, list) else results
+        refuse_unknown_attributes(op)
         self.steps += 1
         try:
             if function is None:
@@ -180,8 +188,7 @@ def extents(type_: Type, dynamic: Sequence[Any] = ()) -> tuple[int, ...]:
 
 def window(op: Operation, *dynamic: Sequence[Any]) -> list[list[int]]:
     """The offsets, sizes and strides of a slice."""
-    names = ("static_offsets", "static_sizes", "static_strides")
-    return [filled(op.get(name, ()), own) for name, own in zip(names, dynamic, strict=True)]
+    return [filled(op.get(name, ()), own) for name, own in zip(SLICE, dynamic, strict=True)]
 
 
 @dataclass(frozen=True)

@@ -24,6 +24,7 @@ from reducecheck.oracle.interpreter.lowered.machine import (
 )
 from reducecheck.oracle.interpreter.lowered.memory import MemRef, row_major
 from reducecheck.oracle.interpreter.ops.linalg import STRUCTURED, init_count
+from reducecheck.oracle.interpreter.ops.tensor import SLICE
 
 
 @lowered("memref.alloc", "memref.alloca")
@@ -34,7 +35,7 @@ def allocate(run: ConcreteRun, op: Operation, *sizes: Array) -> MemRef:
     return MemRef.dense(run.heap.allocate(math.prod(shape) * dtype.numpy.itemsize), dtype, shape)
 
 
-@lowered("memref.get_global")
+@lowered("memref.get_global", attributes=["name"])
 def get_global(run: ConcreteRun, op: Operation) -> MemRef:
     value = run.lookup(op.get("name")).attribute("initial_value")
     if value is None or not value.text:
@@ -43,7 +44,7 @@ def get_global(run: ConcreteRun, op: Operation) -> MemRef:
     return MemRef.dense(run.heap.holding(values), run.dtype(op.results[0].type), values.shape)
 
 
-@lowered("memref.dealloc", "memref.prefetch")
+@lowered("memref.dealloc", "memref.prefetch", attributes=["isWrite", "localityHint", "isDataCache"])
 def nothing(*_: Any) -> None:
     return None
 
@@ -52,6 +53,7 @@ def nothing(*_: Any) -> None:
     "memref.assume_alignment", "memref.cast", "memref.memory_space_cast", "vector.type_cast",
     "iree_codegen.fusion_barrier", "iree_codegen.index_hint", "iree_linalg_ext.set_encoding",
     "iree_linalg_ext.unset_encoding",
+    attributes=["hint"],
 )  # fmt: skip
 def same(_run: ConcreteRun, _op: Operation, source: Any) -> Any:
     return source
@@ -87,7 +89,7 @@ def kept_axes(static_sizes: Sequence[int], type_: Type) -> list[int]:
     return kept
 
 
-@lowered("memref.subview")
+@lowered("memref.subview", attributes=SLICE)
 def subview(_run: ConcreteRun, op: Operation, *operands: Any) -> MemRef:
     (source,), *dynamic = groups(op, operands)
     view: MemRef = source.sliced(*window(op, *dynamic))
@@ -96,7 +98,7 @@ def subview(_run: ConcreteRun, op: Operation, *operands: Any) -> MemRef:
     return replace(view, shape=shape, strides=strides)
 
 
-@lowered("memref.reinterpret_cast")
+@lowered("memref.reinterpret_cast", attributes=SLICE)
 def reinterpret(_run: ConcreteRun, op: Operation, *operands: Any) -> MemRef:
     (source,), *dynamic = groups(op, operands)
     (offset,), sizes, strides = window(op, *dynamic)
@@ -113,7 +115,7 @@ def metadata(_run: ConcreteRun, _op: Operation, source: MemRef) -> list[Any]:
     ]
 
 
-@lowered("memref.collapse_shape")
+@lowered("memref.collapse_shape", attributes=["reassociation"])
 def collapse(_run: ConcreteRun, op: Operation, source: MemRef) -> MemRef:
     joined = op.get("reassociation")
     shape = tuple(math.prod(source.shape[axis] for axis in group) for group in joined)
@@ -121,7 +123,7 @@ def collapse(_run: ConcreteRun, op: Operation, source: MemRef) -> MemRef:
     return replace(source, shape=shape, strides=tuple(source.strides[g[-1]] for g in innermost))
 
 
-@lowered("memref.expand_shape")
+@lowered("memref.expand_shape", attributes=["reassociation", "static_output_shape"])
 def expand(_run: ConcreteRun, op: Operation, source: MemRef, *sizes: Array) -> MemRef:
     stated = op.get("static_output_shape")
     shape = filled(stated, sizes) if stated else list(shape_of(op.results[0].type))
@@ -135,13 +137,15 @@ def expand(_run: ConcreteRun, op: Operation, source: MemRef, *sizes: Array) -> M
     return replace(source, shape=tuple(shape), strides=tuple(strides))
 
 
-@lowered("memref.transpose")
+@lowered("memref.transpose", attributes=["permutation"])
 def transpose(_run: ConcreteRun, op: Operation, source: MemRef) -> MemRef:
     order = op.get("permutation")
     return replace(source, shape=tuple(order(*source.shape)), strides=tuple(order(*source.strides)))
 
 
-@lowered("iree_codegen.load_from_buffer", "bufferization.to_tensor")
+@lowered(
+    "iree_codegen.load_from_buffer", "bufferization.to_tensor", attributes=["restrict", "writable"]
+)
 def to_tensor(_run: ConcreteRun, _op: Operation, source: MemRef) -> Array:
     return source.read()
 
@@ -151,12 +155,12 @@ def to_buffer(_run: ConcreteRun, _op: Operation, value: Array, target: MemRef) -
     target.write(value)
 
 
-@lowered("bufferization.to_memref", "bufferization.to_buffer")
+@lowered("bufferization.to_memref", "bufferization.to_buffer", attributes=["read_only"])
 def to_memref(run: ConcreteRun, op: Operation, value: Array) -> MemRef:
     return MemRef.dense(run.heap.holding(value), run.dtype(op.results[0].type), value.shape)
 
 
-@lowered("bufferization.alloc_tensor")
+@lowered("bufferization.alloc_tensor", attributes=["memory_space"])
 def alloc_tensor(run: ConcreteRun, op: Operation, *operands: Array) -> Any:
     sizes, copied, *_ = groups(op, operands)
     type_ = op.results[0].type
@@ -222,7 +226,11 @@ def store_tensor(_run: ConcreteRun, op: Operation, *operands: Any) -> None:
 lowered("flow.dispatch.tie_shape", table=ON_BUFFERS)(lambda _run, _op, source, *_: source)
 
 
-@lowered("iree_linalg_ext.upper_bound_tile_size", "iree_encoding.upper_bound_tile_size")
+@lowered(
+    "iree_linalg_ext.upper_bound_tile_size",
+    "iree_encoding.upper_bound_tile_size",
+    attributes=["tensorType"],
+)
 def tile_sizes(_run: ConcreteRun, op: Operation) -> list[int]:
     """An encoded tensor is held as a plain one, which needs no padding."""
     return [1] * len(op.results)

@@ -50,7 +50,9 @@ def fold(
     return join(start, np.asarray(True), values[0, ...], on[0, ...])[0]
 
 
-@lowered("vector.reduction", "vector.multi_reduction")
+@lowered(
+    "vector.reduction", "vector.multi_reduction", attributes=["kind", "reduction_dims", "fastmath"]
+)
 def reduction(run: ConcreteRun, op: Operation, source: Array, start: Array | None = None) -> Array:
     axes = op.get("reduction_dims", range(source.ndim))
     return fold(run, _kind(op), run.dtype(op.results[0].type), source, axes, start, run.mask)
@@ -68,7 +70,7 @@ def spread(values: Array, used: Sequence[int], loops: int) -> Array:
     return np.expand_dims(values.transpose(np.argsort(used)), absent)
 
 
-@lowered("vector.contract")
+@lowered("vector.contract", attributes=["kind", "indexing_maps", "iterator_types", "fastmath"])
 def contract(run: ConcreteRun, op: Operation, left: Array, right: Array, start: Array) -> Array:
     dtype, maps = run.dtype(op.results[0].type), op.get("indexing_maps")
     loops, result = maps[0].dims, maps[2].picked
@@ -81,7 +83,7 @@ def contract(run: ConcreteRun, op: Operation, left: Array, right: Array, start: 
     return total.transpose(np.argsort(order))
 
 
-@lowered("vector.outerproduct")
+@lowered("vector.outerproduct", attributes=["kind"])
 def outer_product(run: ConcreteRun, op: Operation, left: Array, right: Array, *start: Array) -> Any:
     dtype = run.dtype(op.results[0].type)
     column = left[:, None] if right.ndim else left
@@ -91,12 +93,12 @@ def outer_product(run: ConcreteRun, op: Operation, left: Array, right: Array, *s
     return fold(run, _kind(op), dtype, products[None], [0], start[0], run.mask)
 
 
-@lowered("vector.fma", "llvm.intr.fmuladd")
+@lowered("vector.fma", "llvm.intr.fmuladd", attributes=["fastmathFlags"])
 def fma(run: ConcreteRun, op: Operation, *operands: Array) -> Array:
     return run.compute("math.fma", run.dtype(op.results[0].type), *operands)
 
 
-@lowered("vector.scan")
+@lowered("vector.scan", attributes=["kind", "reduction_dim", "inclusive"])
 def scan(run: ConcreteRun, op: Operation, source: Array, start: Array) -> list[Array]:
     """Only an exclusive scan begins with `start`."""
     dtype, axis = run.dtype(op.results[0].type), op.get("reduction_dim")

@@ -49,6 +49,7 @@ def _fill(target: Pointer, length: Array, value: Array) -> None:
     "stream.timepoint.export", "stream.timepoint.chain_external", "stream.resource.dealloca",
     "stream.resource.retain", "stream.cmd.flush", "stream.cmd.invalidate", "stream.cmd.discard",
     "hal.buffer.assert",
+    attributes=["prefer_origin", "buffer_usage", "memory_types"],
 )  # fmt: skip
 def no_effect(_run: ConcreteRun, op: Operation, *_: Any) -> list[Any]:
     return _padded(op, [])
@@ -57,12 +58,13 @@ def no_effect(_run: ConcreteRun, op: Operation, *_: Any) -> list[Any]:
 @lowered(
     "stream.timepoint.await", "stream.timepoint.barrier", "stream.async.barrier",
     "stream.async.cast",
+    attributes=["sync"],
 )  # fmt: skip
 def forward(_run: ConcreteRun, op: Operation, *operands: Any) -> list[Any]:
     return _padded(op, _resources(operands))
 
 
-@lowered("stream.tensor.sizeof")
+@lowered("stream.tensor.sizeof", attributes=["encoding"])
 def size_of(run: ConcreteRun, op: Operation, *dims: Array) -> int:
     type_ = op.get("encoding")
     return math.prod(extents(type_, dims)) * run.dtype(type_).numpy.itemsize
@@ -78,7 +80,7 @@ def size(_run: ConcreteRun, _op: Operation, resource: Pointer) -> int:
     return len(resource.buffer) - resource.offset
 
 
-@lowered("stream.tensor.import")
+@lowered("stream.tensor.import", attributes=["result_encoding", "consume"])
 def import_(run: ConcreteRun, _op: Operation, source: Array, *_: Any) -> Pointer:
     """The resource is the caller's own memory, so that a write to it shows in the argument."""
     if not source.flags.c_contiguous or not source.flags.writeable:
@@ -86,7 +88,7 @@ def import_(run: ConcreteRun, _op: Operation, source: Array, *_: Any) -> Pointer
     return Pointer(run.heap, source.reshape(-1).view(np.uint8))
 
 
-@lowered("stream.tensor.export")
+@lowered("stream.tensor.export", attributes=["source_encoding"])
 def export(run: ConcreteRun, op: Operation, source: Pointer, *dims: Array) -> Array:
     return _tensor(run, op, "source_encoding", source, dims).read()
 
@@ -100,12 +102,17 @@ def _bytes_of(value: Attribute | None) -> bytes:
     return array_of(value).tobytes()
 
 
-@lowered("stream.tensor.constant", "stream.async.constant", "util.buffer.constant")
+@lowered(
+    "stream.tensor.constant",
+    "stream.async.constant",
+    "util.buffer.constant",
+    attributes=["value", "result_encoding"],
+)
 def constant(run: ConcreteRun, op: Operation, *_: Any) -> Pointer:
     return run.heap.holding(np.frombuffer(_bytes_of(op.attribute("value")), np.uint8))
 
 
-@lowered("stream.resource.constants")
+@lowered("stream.resource.constants", attributes=["values"])
 def constants(run: ConcreteRun, op: Operation, *_: Any) -> list[Any]:
     return _padded(op, [run.heap.holding(array_of(value)) for value in op.get("values")])
 
@@ -115,17 +122,21 @@ def try_map(_run: ConcreteRun, _op: Operation, source: Pointer, start: Array, _:
     return [1, source + start]
 
 
-@lowered("stream.tensor.empty", "stream.async.alloca")
+@lowered("stream.tensor.empty", "stream.async.alloca", attributes=["result_encoding"])
 def empty(run: ConcreteRun, _op: Operation, *operands: Array) -> Pointer:
     return run.heap.allocate(int(operands[-1]))
 
 
-@lowered("stream.resource.alloc", "stream.resource.alloca")
+@lowered(
+    "stream.resource.alloc",
+    "stream.resource.alloca",
+    attributes=["uninitialized", "indeterminate_lifetime"],
+)
 def allocate(run: ConcreteRun, op: Operation, *operands: Any) -> list[Any]:
     return _padded(op, [run.heap.allocate(int(n)) for n in operands if isinstance(n, np.ndarray)])
 
 
-@lowered("stream.resource.pack")
+@lowered("stream.resource.pack", attributes=["lifetime_intervals"])
 def pack(_run: ConcreteRun, op: Operation, *operands: Array) -> list[int]:
     start, sizes = groups(op, operands)
     ends = np.cumsum([0, *(-(-int(n) // 64) * 64 for n in sizes)]).tolist()
@@ -137,7 +148,7 @@ def subview(_run: ConcreteRun, _op: Operation, source: Pointer, *operands: Array
     return source + operands[1]
 
 
-@lowered("stream.tensor.splat", "stream.async.splat")
+@lowered("stream.tensor.splat", "stream.async.splat", attributes=["result_encoding"])
 def splat(run: ConcreteRun, _op: Operation, value: Array, *operands: Any) -> Pointer:
     length = [operand for operand in operands if operand is not _DONE][-1]
     _fill(result := run.heap.allocate(int(length)), length, value)
@@ -145,7 +156,11 @@ def splat(run: ConcreteRun, _op: Operation, value: Array, *operands: Any) -> Poi
 
 
 @lowered(
-    "stream.tensor.clone", "stream.tensor.encode", "stream.async.clone", "stream.async.transfer"
+    "stream.tensor.clone",
+    "stream.tensor.encode",
+    "stream.async.clone",
+    "stream.async.transfer",
+    attributes=["source_encoding", "result_encoding", "storage"],
 )
 def clone(run: ConcreteRun, _op: Operation, source: Pointer, *operands: Array) -> Pointer:
     result = run.heap.allocate(int(operands[-1]))
@@ -160,14 +175,14 @@ def slice_(run: ConcreteRun, _op: Operation, source: Pointer, *operands: Array) 
     return run.heap.holding((source + start).bytes(length))
 
 
-@lowered("stream.tensor.slice")
+@lowered("stream.tensor.slice", attributes=["source_encoding", "result_encoding"])
 def slice_tensor(run: ConcreteRun, op: Operation, *operands: Any) -> Pointer:
     (source,), dims, _, starts, lengths, *_ = groups(op, operands)
     whole = _tensor(run, op, "source_encoding", source, dims)
     return run.heap.holding(whole.sliced(starts, [*map(int, lengths)], [1] * len(starts)).read())
 
 
-@lowered("stream.tensor.update")
+@lowered("stream.tensor.update", attributes=["target_encoding", "update_encoding"])
 def update_tensor(run: ConcreteRun, op: Operation, *operands: Any) -> Pointer:
     (target,), dims, _, starts, (update,), update_dims, _ = groups(op, operands)
     whole = _tensor(run, op, "target_encoding", _tied(run, target), dims)
@@ -204,7 +219,17 @@ def load(run: ConcreteRun, op: Operation, source: Pointer, _: Array, start: Arra
     return (source + start).read(run.dtype(op.results[0].type), 0)
 
 
-@lowered("stream.tensor.dispatch", "stream.async.dispatch")
+@lowered(
+    "stream.tensor.dispatch",
+    "stream.async.dispatch",
+    attributes=[
+        "entry_point",
+        "entry_points",
+        "tied_operands",
+        "operand_encodings",
+        "result_encodings",
+    ],
+)
 def dispatch_values(run: ConcreteRun, op: Operation, *operands: Any) -> list[Pointer]:
     """Each resource is a binding, and so is each result that is not tied to one."""
     workload, given, *rest = map(list, groups(op, operands))
@@ -222,7 +247,7 @@ def dispatch_values(run: ConcreteRun, op: Operation, *operands: Any) -> list[Poi
     return results
 
 
-@lowered("stream.cmd.dispatch")
+@lowered("stream.cmd.dispatch", attributes=["entry_point", "entry_points", "resource_accesses"])
 def dispatch_command(run: ConcreteRun, op: Operation, *operands: Any) -> None:
     workload, uniform, resources, _, starts, _ = groups(op, operands)
     dispatch(run, op, workload, [a + b for a, b in zip(resources, starts, strict=True)], uniform)
@@ -243,6 +268,7 @@ def copy_command(_run: ConcreteRun, _op: Operation, source: Pointer, *operands: 
 @lowered(
     "stream.async.execute", "stream.async.concurrent", "stream.cmd.execute",
     "stream.cmd.concurrent", "stream.cmd.serial",
+    attributes=["tied_operands", "once"],
 )  # fmt: skip
 def region(run: ConcreteRun, op: Operation, *operands: Any) -> list[Any]:
     return _padded(op, _resources(run.inner(op.regions[0], *_resources(operands))))

@@ -8,8 +8,10 @@ from reducecheck.ir.model import Operation
 from reducecheck.oracle.interpreter.lowered.machine import ConcreteRun, lowered
 
 
-@lowered("torch.constant.int", "torch.constant.float", "torch.constant.bool")
-@lowered("torch.vtensor.literal")
+@lowered(
+    "torch.constant.int", "torch.constant.float", "torch.constant.bool", "torch.vtensor.literal",
+    attributes=["value"],
+)  # fmt: skip
 def constant(_run: ConcreteRun, op: Operation) -> Any:
     value = op.attribute("value")
     if value is None:
@@ -20,6 +22,7 @@ def constant(_run: ConcreteRun, op: Operation) -> Any:
 @lowered(
     "torch.constant.none", "torch.constant.str", "torch.constant.device",
     "torch.prim.ListConstruct",
+    attributes=["value"],
 )  # fmt: skip
 def unused(*_: Any) -> None:
     """Only ops that the oracle does not know can use these."""

@@ -66,7 +66,7 @@ def _block(op: Operation, shape: Shape, source: Shape, start: Sequence[Any], mas
     return _Block(indices, live, [axis for _, axis in along])
 
 
-@lowered("vector.transfer_read")
+@lowered("vector.transfer_read", attributes=["permutation_map", "in_bounds"])
 def transfer_read(run: ConcreteRun, op: Operation, *operands: Any) -> Array:
     (source,), start, (padding,), mask = groups(op, operands)
     shape = shape_of(op.results[0].type)
@@ -78,7 +78,7 @@ def transfer_read(run: ConcreteRun, op: Operation, *operands: Any) -> Array:
     )
 
 
-@lowered("vector.transfer_write")
+@lowered("vector.transfer_write", attributes=["permutation_map", "in_bounds"])
 def transfer_write(run: ConcreteRun, op: Operation, *operands: Any) -> Any:
     (values,), (target,), start, mask = groups(op, operands)
     block = _block(op, values.shape, target.shape, start, mask[0] if mask else run.mask)

@@ -34,7 +34,10 @@ def _product(left: Array, right: Array, start: Array, flags: int) -> Array:
     return dtype.cast(total + start.astype(wide) if flags & _ACCUMULATE else total)
 
 
-@lowered("iree_codegen.ukernel.generic")
+@lowered(
+    "iree_codegen.ukernel.generic",
+    attributes=["u_kernel_fn_name", "fn_def_attrs", "strided_dims", "strided_outer_dims"],
+)
 def generic(_run: ConcreteRun, op: Operation, *operands: Any) -> list[Any]:
     if (name := op.get("u_kernel_fn_name")) != _MMT4D:
         raise CannotCheck(f"the oracle does not know the microkernel {name}")
@@ -62,7 +65,18 @@ def _call_mmt4d(operands: Sequence[Any]) -> None:
     out.write(_product(left.read(), right.read(), out.read(), flags))
 
 
-@lowered("func.call", "llvm.call")
+@lowered(
+    "func.call",
+    "llvm.call",
+    attributes=[
+        "callee",
+        "CConv",
+        "TailCallKind",
+        "fastmathFlags",
+        "op_bundle_sizes",
+        "callee_type",
+    ],
+)
 def call(run: ConcreteRun, op: Operation, *operands: Any) -> list[Any]:
     if not op.get("callee"):
         raise CannotCheck("it calls through a pointer")

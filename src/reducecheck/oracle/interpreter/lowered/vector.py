@@ -43,7 +43,7 @@ def bitcast(run: ConcreteRun, op: Operation, source: Any) -> Any:
     return dtype.from_storage(raw).reshape(_shape(op))
 
 
-@lowered("vector.transpose")
+@lowered("vector.transpose", attributes=["permutation", "transp"])
 def transpose(_run: ConcreteRun, op: Operation, source: Array) -> Array:
     return source.transpose(op.get("permutation") or op.get("transp"))
 
@@ -56,7 +56,12 @@ def _inside(position: tuple[int, ...], vector: Array) -> bool:
     return all(0 <= at < n for at, n in zip(position, vector.shape, strict=False))
 
 
-@lowered("vector.extract", "vector.extractelement", "llvm.extractelement")
+@lowered(
+    "vector.extract",
+    "vector.extractelement",
+    "llvm.extractelement",
+    attributes=["static_position", "position"],
+)
 def extract(run: ConcreteRun, op: Operation, source: Array, *dynamic: Array) -> Array:
     position = _position(op, dynamic) or tuple(map(int, dynamic))
     if not _inside(position, source):
@@ -64,7 +69,7 @@ def extract(run: ConcreteRun, op: Operation, source: Array, *dynamic: Array) -> 
     return np.reshape(source[position], _shape(op))
 
 
-@lowered("vector.insert", "vector.insertelement")
+@lowered("vector.insert", "vector.insertelement", attributes=["static_position", "position"])
 def insert(run: ConcreteRun, op: Operation, part: Array, target: Array, *dynamic: Array) -> Array:
     position = _position(op, dynamic) or tuple(map(int, dynamic))
     if not _inside(position, target):
@@ -79,13 +84,13 @@ def insert_element(run: ConcreteRun, op: Operation, target: Array, part: Array, 
     return insert(run, op, part, target, at)
 
 
-@lowered("vector.extract_strided_slice")
+@lowered("vector.extract_strided_slice", attributes=["offsets", "sizes", "strides"])
 def extract_slice(_run: ConcreteRun, op: Operation, source: Array) -> Array:
     spans = zip(op.get("offsets"), op.get("sizes"), strict=True)
     return source[tuple(slice(start, start + size) for start, size in spans)]
 
 
-@lowered("vector.insert_strided_slice")
+@lowered("vector.insert_strided_slice", attributes=["offsets", "strides"])
 def insert_slice(_run: ConcreteRun, op: Operation, part: Array, target: Array) -> Array:
     sizes = (1,) * (target.ndim - part.ndim) + part.shape
     result = target.copy()
@@ -93,7 +98,7 @@ def insert_slice(_run: ConcreteRun, op: Operation, part: Array, target: Array) -
     return result
 
 
-@lowered("vector.shuffle", "llvm.shufflevector")
+@lowered("vector.shuffle", "llvm.shufflevector", attributes=["mask"])
 def shuffle(run: ConcreteRun, op: Operation, first: Array, second: Array) -> Array:
     poison = run.heap.undefined((1, *first.shape[1:]), run.dtype(op.results[0].type))
     # A position of -1 stands for poison, and so picks the last.
@@ -125,7 +130,7 @@ def step(run: ConcreteRun, op: Operation) -> Array:
     return run.dtype(op.results[0].type).cast(np.arange(_shape(op)[0]))
 
 
-@lowered("vector.create_mask", "vector.constant_mask")
+@lowered("vector.create_mask", "vector.constant_mask", attributes=["mask_dim_sizes"])
 def create_mask(_run: ConcreteRun, op: Operation, *dynamic: Array) -> Array:
     shape = _shape(op)
     mask = np.ones(shape or (1,), bool)

@@ -1,6 +1,7 @@
 """The ops that the interpreter knows. Importing a module registers its ops."""
 
 from reducecheck.oracle.interpreter.ops import (
+    affine,
     attention,
     casts,
     control,
@@ -16,6 +17,7 @@ from reducecheck.oracle.interpreter.ops import (
 )
 
 __all__ = [
+    "affine",
     "attention",
     "casts",
     "control",

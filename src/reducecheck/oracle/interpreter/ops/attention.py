@@ -57,7 +57,11 @@ def _products(
     return contract(left, right, zero, shape, axes, run.bounds)
 
 
-@op("iree_linalg_ext.attention", "tm_tensor.attention")
+@op(
+    "iree_linalg_ext.attention",
+    "tm_tensor.attention",
+    attributes=["indexing_maps", "scale", "transpose_v", "decomposition_config"],
+)
 def attention(run: Execution, op: Operation, *operands: Bounded) -> Lazy:
     """A row that is masked out altogether may give anything."""
     maps = op.get("indexing_maps") or _usual_maps(op, [len(v.shape) - 1 for v in operands])

@@ -13,12 +13,20 @@ from reducecheck.ir.constants import array_of, type_of
 from reducecheck.ir.model import Operation
 from reducecheck.ir.scan import unquoted
 from reducecheck.ir.types import ScalarType, Type, element_of, shape_of, tensor_of
-from reducecheck.oracle.interpreter.integers import ends, integer, signed, unsigned, within
+from reducecheck.oracle.interpreter.integers import (
+    ends,
+    integer,
+    overflows,
+    signed,
+    unsigned,
+    within,
+)
 from reducecheck.oracle.interpreter.machine import Execution
 from reducecheck.oracle.interpreter.registry import elementwise, op
 from reducecheck.oracle.interpreter.rounding import (
     F64,
     Span,
+    fastmath,
     flushable,
     inheriting,
     keeping_signals,
@@ -69,6 +77,7 @@ def constant_value(run: Execution, attribute: Attribute, type_: Type) -> Any:
     "flow.tensor.constant",
     "flow.tensor.dynamic_constant",
     "index.constant",
+    attributes=["value"],
 )
 def constant(run: Execution, op: Operation) -> Any:
     value = op.attribute("value")
@@ -77,7 +86,7 @@ def constant(run: Execution, op: Operation) -> Any:
     return constant_value(run, value, type_of(value) if dynamic else op.results[0].type)
 
 
-@op("ub.poison")
+@op("ub.poison", attributes=["value"])
 def poison(run: Execution, op: Operation) -> Bounded:
     return uninitialised(run.dtype(op.results[0].type), (1, *shape_of(op.results[0].type)))
 
@@ -114,23 +123,41 @@ def converted(v: Bounded, target: DType, bounds: bool) -> Bounded:
     return inheriting(found, [v]).tidied()
 
 
-@elementwise("arith.extf", "arith.truncf", "arith.convertf")
+@elementwise(
+    "arith.extf", "arith.truncf", "arith.convertf", attributes=["fastmath", "roundingmode"]
+)
 def float_cast(run: Execution, op: Operation, v: Bounded) -> Bounded:
-    if op.get("roundingmode"):
-        raise CannotCheck(f"{op.name} has a rounding mode other than to nearest even")
+    """With `contract`, a narrowing cast may cancel against a widening one, and so not round."""
     found = converted(v, run.dtype(op.results[0].type), run.bounds)
-    return under_fastmath(op, found, [v]) if run.bounds else found
+    if not run.bounds:
+        return found
+    if "contract" in fastmath(op) and op.name != "arith.extf":
+        found = inheriting(rounded(found.dtype, found.best, span_of(v)), [v]).tidied()
+    return under_fastmath(op, found, [v])
 
 
-@elementwise("arith.flush_denormals")
+@elementwise("arith.flush_denormals", attributes=["fastmath"])
 def flush_denormals(run: Execution, op: Operation, v: Bounded) -> Bounded:
     span = span_of(v)
     zero = Bounded(v.dtype, v.dtype.cast(np.copysign(0, as_f64(v.best))))
     flushed = chosen(subnormal(v.best, v.dtype), zero, v)
-    return flushed if v.exact else replace(flushed, lo=span.lo, hi=span.hi)
+    found = flushed if v.exact else replace(flushed, lo=span.lo, hi=span.hi)
+    return under_fastmath(op, found, [v]) if run.bounds else found
 
 
-@elementwise("arith.extsi", "arith.trunci", "arith.index_cast", "arith.extui", "arith.index_castui")
+def _negative(op: Operation, v: Bounded) -> Any:
+    """Where a cast that is marked `nneg` may meet a negative number, and so give poison."""
+    return ends(v, signed)[0] < 0 if op.get("nonNeg") else NO
+
+
+@elementwise(
+    "arith.extsi",
+    "arith.trunci",
+    "arith.index_cast",
+    "arith.extui",
+    "arith.index_castui",
+    attributes=["overflowFlags", "nonNeg"],
+)
 def integer_cast(run: Execution, op: Operation, v: Bounded) -> Bounded:
     read = unsigned if op.name in ("arith.extui", "arith.index_castui") else signed
     found = integer(run.dtype(op.results[0].type), run.bounds, [v], np.asarray, read, np.asarray)
@@ -140,15 +167,16 @@ def integer_cast(run: Execution, op: Operation, v: Bounded) -> Bounded:
         and (found.lo == v.lo).all()
         and (found.hi == v.hi).all()
     )
-    return replace(found, choices=v.choices) if kept else found
+    poison = either(_negative(op, v), overflows(op, found.dtype, np.asarray, [v]))
+    return (replace(found, choices=v.choices) if kept else found).flagged(free=poison)
 
 
-@elementwise("arith.sitofp", "arith.uitofp")
+@elementwise("arith.sitofp", "arith.uitofp", attributes=["nonNeg"])
 def to_float(run: Execution, op: Operation, v: Bounded) -> Bounded:
     dtype, read = run.dtype(op.results[0].type), signed if op.name == "arith.sitofp" else unsigned
     best = dtype.cast(as_f64(read(v.best, v.dtype)))
     if not run.bounds:
-        return Bounded(dtype, best)
+        return Bounded(dtype, best).flagged(free=_negative(op, v))
     lo, hi = ends(v, read)
     span = Span(as_f64(lo), as_f64(hi))
     if v.dtype.bits > F64.precision and dtype != F64 and (span.size > 2**53).any():
@@ -158,7 +186,8 @@ def to_float(run: Execution, op: Operation, v: Bounded) -> Bounded:
         if v.exact
         else (v.lo == v.dtype.limits[0]) & (v.hi == v.dtype.limits[1]) & (v.dtype.bits > 1)
     )
-    return inheriting(rounded(dtype, best, span), [v]).flagged(vague=vague).tidied()
+    found = inheriting(rounded(dtype, best, span), [v])
+    return found.flagged(vague=vague, free=_negative(op, v)).tidied()
 
 
 @elementwise("arith.fptosi", "arith.fptoui")

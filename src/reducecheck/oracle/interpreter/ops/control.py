@@ -1,21 +1,20 @@
 """Functions, branches and loops: `func`, `cf`, `scf` and `affine`."""
 
-from collections.abc import Callable, Sequence
-from functools import reduce
+from collections.abc import Sequence
 from itertools import product
 from typing import Any
 
 import numpy as np
 
-from reducecheck.core.dtypes import DTYPES, Array
+from reducecheck.core.dtypes import DTYPES, DType
 from reducecheck.errors import CannotCheck
-from reducecheck.ir.attributes import DYNAMIC
 from reducecheck.ir.constants import array_of
 from reducecheck.ir.model import Operation, Region
-from reducecheck.oracle.interpreter.integers import integer
+from reducecheck.oracle.interpreter.integers import signed, unsigned
 from reducecheck.oracle.interpreter.machine import Execution
+from reducecheck.oracle.interpreter.ops.tensor import SLICE
 from reducecheck.oracle.interpreter.registry import Jump, Leave, lazy, op
-from reducecheck.oracle.interpreter.terms import Lazy, forced
+from reducecheck.oracle.interpreter.terms import Lazy, forced, padded
 from reducecheck.oracle.interpreter.values import Bounded
 
 I1, I64 = DTYPES["i1"], DTYPES["i64"]
@@ -29,7 +28,7 @@ def leave(run: Execution, op: Operation, *values: Any) -> Leave:
     return Leave(values)
 
 
-@lazy("func.call", "util.call")
+@lazy("func.call", "util.call", attributes=["callee", "tied_operands"])
 def call(run: Execution, op: Operation, *arguments: Any) -> list[Any]:
     return run.call(run.lookup(op.get("callee")), arguments)
 
@@ -45,7 +44,7 @@ def conditional_branch(run: Execution, op: Operation, *operands: Any) -> Jump:
     return Jump(op.successors[taken], operands[op.segments[taken + 1]])
 
 
-@op("cf.switch")
+@op("cf.switch", attributes=["case_values", "case_operand_segments"])
 def switch(run: Execution, op: Operation, *operands: Any) -> Jump:
     listed, flag = op.attribute("case_values"), run.integer(operands[0])
     cases = array_of(listed).tolist() if listed else []
@@ -56,7 +55,7 @@ def switch(run: Execution, op: Operation, *operands: Any) -> Jump:
     return Jump(op.successors[at + 1], operands[start : start + sizes[at]])
 
 
-@op("cf.assert")
+@op("cf.assert", attributes=["msg"])
 def assertion(run: Execution, op: Operation, holds: Bounded) -> None:
     if not (holds.full().hi | holds.free).all():
         raise CannotCheck(f"these inputs fail the program's assertion {op.get('msg')!r}")
@@ -91,7 +90,7 @@ def if_(run: Execution, op: Operation, condition: Lazy) -> list[Any]:
     return run.region(op.regions[0 if run.integer(condition) else 1])
 
 
-@op("scf.index_switch")
+@op("scf.index_switch", attributes=["cases"])
 def index_switch(run: Execution, op: Operation, flag: Bounded) -> list[Any]:
     cases, value = op.get("cases"), run.integer(flag)
     return run.region(op.regions[cases.index(value) + 1 if value in cases else 0])
@@ -102,34 +101,45 @@ def execute_region(run: Execution, op: Operation) -> list[Any]:
     return run.region(op.regions[0])
 
 
+def _counter(number: int, dtype: DType) -> Bounded:
+    return Bounded(dtype, dtype.wrap(np.array([number])))
+
+
 def _counted(
-    run: Execution, body: Region, counters: range, state: Sequence[Any], like: Any = I64
+    run: Execution, body: Region, counters: range, state: Sequence[Any], dtype: DType = I64
 ) -> list[Any]:
     for counter in counters:
-        state = run.region(body, [Bounded(like, like.cast([counter])), *state])
+        state = run.region(body, [_counter(counter, dtype), *state])
     return list(state)
 
 
-@lazy("scf.for")
+@lazy("scf.for", attributes=["unsignedCmp"])
 def for_(
     run: Execution, op: Operation, lower: Lazy, upper: Lazy, step: Lazy, *state: Any
 ) -> list[Any]:
-    if (stride := run.integer(step)) <= 0:
+    """The bounds and the step are signed, unless the loop is marked `unsigned`."""
+    read, dtype = unsigned if op.get("unsignedCmp") else signed, lower.dtype
+
+    def number(value: Lazy) -> int:
+        return int(read(dtype.cast([run.integer(value)]), dtype)[0])
+
+    if (stride := number(step)) <= 0:
         raise CannotCheck(f"its step is {stride}")
     if run.loops is None or max(*lower.shape, *upper.shape) == 1:
-        counters = range(run.integer(lower), run.integer(upper), stride)
-        return _counted(run, op.regions[0], counters, state, lower.dtype)
-    # In a body, each element has its own bounds, and keeps its state once it is past them.
-    span = forced(run.apply("arith.subi", lower.dtype, upper, lower))
-    if not span.known().all():
-        raise CannotCheck("its bounds depend on rounding or on an undefined value")
-    now = list(state)
-    for done in range(0, int(span.best.max(initial=0)), stride):
-        counter = run.apply(
-            "arith.addi", lower.dtype, lower, Bounded(lower.dtype, lower.dtype.cast([done]))
+        return _counted(
+            run, op.regions[0], range(number(lower), number(upper), stride), state, dtype
         )
+    # In a body, each element has its own bounds, and keeps its state once it is past them.
+    first, last = (forced(padded(end, len(run.loops) + 1)) for end in (lower, upper))
+    if not (first.known().all() and last.known().all()):
+        raise CannotCheck("its bounds depend on rounding or on an undefined value")
+    start, stop = (read(end.best, dtype) for end in (first, last))
+    span = np.where(start < stop, unsigned(dtype.wrap(stop - start), dtype), 0)
+    now = list(state)
+    for done in range(0, int(span.max(initial=0)), stride):
+        counter = run.apply("arith.addi", dtype, lower, _counter(done, dtype))
         after = _guarded(run, op.regions[0], counter, *now)
-        now = _selected(run, Bounded(I1, span.best > done), after, now)
+        now = _selected(run, Bounded(I1, span > done), after, now)
     return now
 
 
@@ -143,7 +153,7 @@ def while_(run: Execution, op: Operation, *state: Any) -> list[Any]:
         now = run.region(op.regions[1], now)
 
 
-@op("scf.forall")
+@op("scf.forall", attributes=["staticLowerBound", "staticUpperBound", "staticStep"])
 def forall(run: Execution, op: Operation, *operands: Any) -> list[Any]:
     lower, upper, steps = (
         run.mixed(op.get(name), operands[part])
@@ -164,7 +174,7 @@ def in_parallel(run: Execution, op: Operation) -> Leave:
     return Leave(())
 
 
-@op("tensor.parallel_insert_slice")
+@op("tensor.parallel_insert_slice", attributes=SLICE)
 def parallel_insert_slice(run: Execution, op: Operation, *operands: Bounded) -> None:
     """The shared output is a block argument of the `scf.forall`, which reads it back."""
     plain = Operation(
@@ -178,51 +188,7 @@ def parallel_insert_slice(run: Execution, op: Operation, *operands: Bounded) -> 
     (run.values[op.operands[1].name],) = run.execute(plain, operands)
 
 
-def _indexed(
-    run: Execution, op: Operation, function: Callable[..., Any], operands: Sequence[Lazy]
-) -> Lazy:
-    """An integer function of indices, as an elementwise op."""
-    if not operands:
-        return run.index(function())
-    return run.mapped(
-        op,
-        lambda run, _, *at: integer(
-            I64, run.bounds, at, lambda *a: np.asarray(function(*a)) + 0 * a[0]
-        ),
-        operands,
-    )
-
-
-@lazy("affine.apply", "affine.min", "affine.max")
-def apply(run: Execution, op: Operation, *operands: Lazy) -> Lazy:
-    pick = np.maximum if op.name == "affine.max" else np.minimum
-    return _indexed(run, op, lambda *at: reduce(pick, op.get("map")(*at)), operands)
-
-
-@lazy("affine.delinearize_index")
-def delinearize_index(run: Execution, op: Operation, linear: Lazy, *dynamic: Lazy) -> list[Lazy]:
-    basis = run.mixed(op.get("static_basis", [DYNAMIC] * len(dynamic)), dynamic)
-    results = []
-    for extent in reversed(basis[len(basis) + 1 - len(op.results) :]):
-        results.append(_indexed(run, op, lambda i, n=extent: i % n, [linear]))
-        linear = _indexed(run, op, lambda i, n=extent: i // n, [linear])
-    return [linear, *reversed(results)]
-
-
-@lazy("affine.linearize_index")
-def linearize_index(run: Execution, op: Operation, *operands: Lazy) -> Lazy:
-    indices = operands[op.segments[0]]
-    basis = run.mixed(op.get("static_basis"), operands[op.segments[1]])
-
-    def linear(first: Array, *rest: Array) -> Array:
-        for index, extent in zip(rest, basis[len(basis) - len(rest) :], strict=True):
-            first = first * extent + index
-        return first
-
-    return _indexed(run, op, linear, indices)
-
-
-@op("affine.for")
+@op("affine.for", attributes=["lowerBoundMap", "upperBoundMap", "step"])
 def affine_for(run: Execution, op: Operation, *operands: Any) -> list[Any]:
     lower, upper, state = (operands[part] for part in op.segments)
     first = max(op.get("lowerBoundMap")(*map(run.integer, lower)))

@@ -15,6 +15,7 @@ from reducecheck.oracle.interpreter.rounding import (
     F64,
     Span,
     arithmetic,
+    as_seen_by,
     corners,
     fastmath,
     flushable,
@@ -36,7 +37,9 @@ from reducecheck.oracle.interpreter.values import (
     identical,
 )
 
+_ROUNDING = ("fastmath", "roundingmode")
 _F64_STEP = 2 * F64.roundoff
+_ESTIMATE = 4  # further roundings of a division that estimates its reciprocal
 # What each predicate of `arith.cmpf` is true for: less, equal, greater, and unordered.
 _PREDICATES = (
     "", "=", ">", ">=", "<", "<=", "<>", "<=>", "=?", ">?", ">=?", "<?", "<=?", "<>?", "?", "<=>?",
@@ -61,7 +64,7 @@ def _sum(op: Operation, dtype: DType, a: Span, b: Span, fused: bool = False) -> 
     return found
 
 
-@elementwise("arith.addf")
+@elementwise("arith.addf", attributes=_ROUNDING)
 def addf(run: Execution, op: Operation, a: Bounded, b: Bounded) -> Bounded:
     lossless = None if "reassoc" in fastmath(op) else _always
     return arithmetic(
@@ -69,7 +72,7 @@ def addf(run: Execution, op: Operation, a: Bounded, b: Bounded) -> Bounded:
     )
 
 
-@elementwise("arith.subf")
+@elementwise("arith.subf", attributes=_ROUNDING)
 def subf(run: Execution, op: Operation, a: Bounded, b: Bounded) -> Bounded:
     return addf(run, op, a, _negated(b))
 
@@ -104,7 +107,7 @@ def _product(op: Operation, dtype: DType, a: Span, b: Span, square: bool = False
     return found.widened(2 * dtype.roundoff) if "reassoc" in fastmath(op) else found
 
 
-@elementwise("arith.mulf")
+@elementwise("arith.mulf", attributes=_ROUNDING)
 def mulf(run: Execution, op: Operation, a: Bounded, b: Bounded) -> Bounded:
     dtype, square = a.dtype, identical(a, b)
     lossless = None if "reassoc" in fastmath(op) else _fits_f64 if dtype == F64 else _always
@@ -119,7 +122,7 @@ def mulf(run: Execution, op: Operation, a: Bounded, b: Bounded) -> Bounded:
     )
 
 
-@elementwise("math.fma")
+@elementwise("math.fma", attributes=_ROUNDING)
 def fma(run: Execution, op: Operation, a: Bounded, b: Bounded, c: Bounded) -> Bounded:
     def span(x: Span, y: Span, z: Span) -> Span:
         return _sum(op, a.dtype, _product(op, a.dtype, x, y), z, fused=True)
@@ -145,14 +148,25 @@ def _quotient(dtype: DType, a: Span, b: Span) -> Span:
     return replace(found, nan=found.nan | (a.holds(0) & b.holds(0)))
 
 
-@elementwise("arith.divf")
+@elementwise("arith.divf", attributes=_ROUNDING)
 def divf(run: Execution, op: Operation, a: Bounded, b: Bounded) -> Bounded:
-    return arithmetic(
-        op, a.dtype, run.bounds, (a, b), np.divide, lambda x, y: _quotient(a.dtype, x, y)
-    )
+    """Under fastmath it may multiply by a refined estimate of the reciprocal."""
+    dtype, estimates = a.dtype, fastmath(op) & {"arcp", "afn", "reassoc"}
+
+    def span(x: Span, y: Span) -> Span:
+        found = _quotient(dtype, x, y)
+        if not estimates:
+            return found
+        # The reciprocal may also be flushed or overflow, where the quotient would not.
+        found = including(found, y.size > 1 / dtype.smallest_normal, 0, 0)
+        tiny = flushable(y.lo, y.hi, 1 / dtype.largest)
+        found = including(found, tiny, -np.inf, np.inf)
+        return replace(found, nan=found.nan | tiny).widened(_ESTIMATE * dtype.roundoff)
+
+    return arithmetic(op, dtype, run.bounds, (a, b), np.divide, span)
 
 
-@elementwise("arith.remf")
+@elementwise("arith.remf", attributes=["fastmath"])
 def remf(run: Execution, op: Operation, a: Bounded, b: Bounded) -> Bounded:
     def span(x: Span, y: Span) -> Span:
         found, loose = corners(np.fmod, x, y), (x.lo < x.hi) | (y.lo < y.hi)
@@ -181,12 +195,12 @@ def _negated(v: Bounded) -> Bounded:
     )
 
 
-@elementwise("arith.negf")
+@elementwise("arith.negf", attributes=["fastmath"])
 def negf(run: Execution, op: Operation, v: Bounded) -> Bounded:
     return under_fastmath(op, _negated(v), [v]) if run.bounds else _negated(v)
 
 
-@elementwise("math.absf")
+@elementwise("math.absf", attributes=["fastmath"])
 def absf(run: Execution, op: Operation, v: Bounded) -> Bounded:
     found = Bounded(v.dtype, _with_sign(v, lambda bits, sign: bits & (sign - 1)))
     if not v.exact:
@@ -195,34 +209,36 @@ def absf(run: Execution, op: Operation, v: Bounded) -> Bounded:
     return under_fastmath(op, found, [v]) if run.bounds else found
 
 
-@elementwise("math.copysign")
+@elementwise("math.copysign", attributes=["fastmath"])
 def copysign(run: Execution, op: Operation, a: Bounded, b: Bounded) -> Bounded:
-    size = absf(run, op, a)
+    size, b = absf(run, op, a), as_seen_by(op, b)
     negative, sign = np.signbit(b.best), b.full()
     found = chosen(negative, _negated(size), size)
     doubt = either(sign.nan, sign.zero, (sign.lo <= 0) & (sign.hi >= 0) & ~b.known())
     if run.bounds and doubt.any():
         found = chosen(doubt, hull(found, _negated(found)), found)
-    return inheriting(found, [b]) if run.bounds else found
+    return under_fastmath(op, inheriting(found, [b]), [b]) if run.bounds else found
 
 
-@elementwise(*extremes.EXTREMES)
+@elementwise(*extremes.EXTREMES, attributes=["fastmath"])
 def extreme(run: Execution, op: Operation, a: Bounded, b: Bounded) -> Bounded:
     found = extremes.of_pair(a, b, extremes.EXTREMES[op.name].relaxing(run.relaxed), run.bounds)
     return under_fastmath(op, found, (a, b)) if run.bounds else found
 
 
-@elementwise("math.clampf")
+@elementwise("math.clampf", attributes=["fastmath"])
 def clampf(run: Execution, op: Operation, v: Bounded, least: Bounded, most: Bounded) -> Bounded:
-    low = extreme(run, replace(op, name="arith.maximumf"), v, least)
-    return extreme(run, replace(op, name="arith.minimumf"), low, most)
+    """Limits that are the wrong way round give poison."""
+    high = extreme(run, replace(op, name="arith.minimumf"), v, most)
+    found = extreme(run, replace(op, name="arith.maximumf"), high, least)
+    return found.flagged(free=least.full().hi > most.full().lo)
 
 
 def truth(best: Array, may_be_true: Any, may_be_false: Any) -> Bounded:
     return bounded(DTYPES["i1"], best, ~may_be_false, may_be_true).tidied()
 
 
-@elementwise("arith.cmpf")
+@elementwise("arith.cmpf", attributes=["fastmath", "predicate"])
 def cmpf(run: Execution, op: Operation, a: Bounded, b: Bounded) -> Bounded:
     wanted, x, y = _PREDICATES[op.get("predicate")], as_f64(a.best), as_f64(b.best)
     outcomes = {"<": x < y, "=": x == y, ">": x > y, "?": np.isnan(x) | np.isnan(y)}
@@ -243,12 +259,12 @@ def cmpf(run: Execution, op: Operation, a: Bounded, b: Bounded) -> Bounded:
     return under_fastmath(op, found, (a, b))
 
 
-@elementwise("math.isnan", "math.isinf", "math.isfinite", "math.isnormal")
+@elementwise("math.isnan", "math.isinf", "math.isfinite", "math.isnormal", attributes=["fastmath"])
 def classify(run: Execution, op: Operation, v: Bounded) -> Bounded:
     def compared(predicate: int, limit: float) -> Bounded:
         properties = {"predicate": Attribute(str(predicate))}
         bound = Bounded(F64, np.full((1,) * len(v.shape), limit))
-        return cmpf(run, replace(op, properties=properties), absf(run, op, v), bound)
+        return cmpf(run, Operation("arith.cmpf", properties=properties), absf(run, op, v), bound)
 
     if op.name == "math.isnormal":
         above = compared(_PREDICATES.index(">="), v.dtype.smallest_normal)

@@ -13,7 +13,7 @@ from reducecheck.ir.bindings import bound_type
 from reducecheck.ir.model import Operation
 from reducecheck.ir.types import shape_of
 from reducecheck.oracle.interpreter.machine import Execution
-from reducecheck.oracle.interpreter.ops.tensor import rank_reduced, reshaped, slice_of
+from reducecheck.oracle.interpreter.ops.tensor import SLICE, rank_reduced, reshaped, slice_of
 from reducecheck.oracle.interpreter.registry import lazy, op
 from reducecheck.oracle.interpreter.terms import Lazy, extents, forced
 from reducecheck.oracle.interpreter.values import Bounded, inserted, uninitialised
@@ -60,7 +60,11 @@ def dispatched(module: Operation, op: Operation) -> Operation:
     return inner[0].symbols()[name]
 
 
-@op("flow.dispatch", "flow.dispatch.workgroups")
+@op(
+    "flow.dispatch",
+    "flow.dispatch.workgroups",
+    attributes=["entry_point", "entry_points", "tied_operands"],
+)
 def _dispatch(run: Execution, op: Operation, *operands: Bounded) -> list[Lazy]:
     function = op if op.regions else dispatched(run.module, op)
     _, arguments, _, dims = (operands[part] for part in op.segments)
@@ -90,13 +94,13 @@ def _window(
     return slice_of(run, op, shape, operands[op.segments[-3].start :])
 
 
-@lazy(*_spellings("dispatch.tensor.load"))
+@lazy(*_spellings("dispatch.tensor.load"), attributes=SLICE)
 def _load(run: Execution, op: Operation, *operands: Any) -> Bounded:
     whole = forced(operands[0].value)
     return rank_reduced(op, whole[_window(run, op, whole.shape, operands)]).tidied()
 
 
-@lazy(*_spellings("dispatch.tensor.store"))
+@lazy(*_spellings("dispatch.tensor.store"), attributes=SLICE)
 def _store(run: Execution, op: Operation, *operands: Any) -> None:
     value, binding = operands[:2]
     shape = binding.value.shape
@@ -109,6 +113,11 @@ def _store(run: Execution, op: Operation, *operands: Any) -> None:
     )
 
 
-@lazy(*_spellings("dispatch.workload.ordinal"), "flow.dispatch.tie_shape", "flow.tensor.encode")
+@lazy(
+    *_spellings("dispatch.workload.ordinal"),
+    "flow.dispatch.tie_shape",
+    "flow.tensor.encode",
+    attributes=["ordinal"],
+)
 def _same(run: Execution, op: Operation, value: Any, *_: Any) -> Any:
     return value

@@ -1,4 +1,4 @@
-"""The functions of the `math` dialect. docs/oracle.md gives the error that each is allowed."""
+"""The functions of the `math` dialect. docs/interpreter.md gives the error that each is allowed."""
 
 import math
 from collections.abc import Callable
@@ -16,12 +16,15 @@ from reducecheck.oracle.interpreter.rounding import (
     Span,
     arithmetic,
     corners,
+    fastmath,
     including,
     inheriting,
 )
 from reducecheck.oracle.interpreter.values import Bounded, either
 
 _OWN_ERROR = 8 * F64.roundoff  # of numpy's functions
+_APPROXIMATE_ULPS = 8192  # under fastmath<afn>; OpenCL allows its half_ functions this much
+_GROSS = 0.25  # a larger error of asinh is a finding, whatever the formula
 INF = math.inf
 
 
@@ -39,8 +42,7 @@ def _round_away(x: Array) -> Array:
 class Approximation:
     """A function and the error that it is allowed, in ulps of f32, or of f64 for that type.
 
-    Some are computed by a formula that loses accuracy in a known place, and may lose that too,
-    in ulps of their own type.
+    Some are computed by a formula that loses accuracy in a known place, and may lose that too.
     """
 
     apply: Callable[..., Array]
@@ -50,10 +52,18 @@ class Approximation:
     absolute: float = 0  # relative to 1, where the result is a difference of numbers near 1
     scaled: float = 0  # relative to the argument, where that is first multiplied by a constant
     shifted: float = 0  # the same, relative to 1
+    expanded: bool = False  # MLIR writes it with other ops, so in f16 each step rounds to f16
+    cancels: bool = False  # near 0 it is about x, but its formula adds x to 1 first
+    narrow_ulps: float = 1  # the relative error in a type narrower than f32, in its own ulps
+
+    def working(self, dtype: DType) -> DType:
+        """The type in which the steps of the formula are rounded."""
+        own = dtype.width >= 32 or (self.expanded and dtype.name != "bf16")
+        return dtype if own else DTYPES["f32"]
 
     def relative(self, dtype: DType) -> float:
-        """Narrower types are computed in f32, and may be one of their own ulps off."""
-        narrow = 2 * dtype.roundoff if dtype.width < 32 else 0
+        """The relative error that is allowed. Narrower types are computed in f32."""
+        narrow = self.narrow_ulps * _ulp(dtype) if dtype.width < 32 else 0
         ulp = _ulp(DTYPES["f32"] if narrow else dtype)
         return max(self.ulps * ulp, narrow) + _OWN_ERROR if self.ulps else 0
 
@@ -64,7 +74,7 @@ def _ulp(dtype: DType) -> float:
 
 MONOTONIC = {
     "math.exp": Approximation(np.exp, 3, floor=0),
-    "math.exp2": Approximation(np.exp2, 3, floor=0, scaled=1),
+    "math.exp2": Approximation(np.exp2, 3, floor=0, scaled=1, expanded=True),
     "math.expm1": Approximation(np.expm1, 3),
     "math.log": Approximation(np.log, 3, (0, INF)),
     "math.log2": Approximation(np.log2, 3, (0, INF)),
@@ -74,13 +84,13 @@ MONOTONIC = {
     "math.rsqrt": Approximation(lambda x: 1 / np.sqrt(x), 2, (0, INF)),
     "math.cbrt": Approximation(np.cbrt, 16),
     "math.tanh": Approximation(np.tanh, 5),
-    "math.sinh": Approximation(np.sinh, 4, absolute=4),
+    "math.sinh": Approximation(np.sinh, 4, absolute=1, expanded=True, cancels=True),
     "math.asin": Approximation(np.arcsin, 8, (-1, 1)),
     "math.acos": Approximation(np.arccos, 8, (-1, 1)),
     "math.atan": Approximation(np.arctan, 64),
-    "math.asinh": Approximation(np.arcsinh, 4, absolute=4),
-    "math.acosh": Approximation(np.arccosh, 8, (1, INF), absolute=16),
-    "math.atanh": Approximation(np.arctanh, 5, (-1, 1), absolute=4),
+    "math.asinh": Approximation(np.arcsinh, 4, absolute=2, expanded=True, cancels=True),
+    "math.acosh": Approximation(np.arccosh, 8, (1, INF), absolute=16, expanded=True),
+    "math.atanh": Approximation(np.arctanh, 5, (-1, 1), absolute=1, expanded=True, cancels=True),
     "math.erf": Approximation(_each(math.erf), 16),
     "math.erfc": Approximation(_each(math.erfc), 16, floor=0),
     "math.floor": Approximation(np.floor),
@@ -93,19 +103,26 @@ _WAVES = {
     "math.sin": Approximation(np.sin, 4, absolute=2, scaled=1),
     "math.cos": Approximation(np.cos, 4, absolute=2, scaled=1),
 }
-_COSH, _TAN = Approximation(np.cosh, 4), Approximation(np.tan, 5, scaled=1, shifted=4)
+_COSH = Approximation(np.cosh, 4)
+_TAN = Approximation(np.tan, 5, scaled=1, shifted=4, narrow_ulps=2)
 _POW, _ATAN2 = Approximation(np.power, 16), Approximation(np.arctan2, 64)
 
 
 def _erring(found: Span, function: Approximation, dtype: DType, finite: Any) -> Span:
     """Add the function's error. Where the operand is `finite`, an underflow may be a step off."""
-    relative, absolute = function.relative(dtype), function.absolute * _ulp(dtype)
+    working = function.working(dtype)
+    relative, absolute = function.relative(dtype), function.absolute * _ulp(working)
     if not relative:
         return found
     tiny = np.fmin(np.abs(found.lo), np.abs(found.hi)) < dtype.smallest_normal
     step = (tiny & finite) * (dtype.subnormal_step + 2 * F64.subnormal_step)
     wide = found.widened(relative, absolute + step)
     lo, hi = np.maximum(wide.lo, function.floor), wide.hi
+    if function.cancels:
+        # The formula gives 0 only where 1 + x rounds to 1. Elsewhere it keeps the sign of x.
+        lost = working.roundoff * (1 + _ulp(working))
+        lo = np.where(found.lo > lost, np.maximum(lo, found.lo / 4), lo)
+        hi = np.where(found.hi < -lost, np.minimum(hi, found.hi / 4), hi)
     if dtype != F64 and (found.size > dtype.largest).any():
         # An approximation clamps its argument, so a result that is held wider only just overflows.
         beyond = np.where(
@@ -124,18 +141,21 @@ def _applied(
     *operands: Bounded,
 ) -> Bounded:
     dtype = operands[0].dtype
+    if "afn" in fastmath(op) and (function.ulps or op.name == "math.sqrt"):
+        function = replace(function, ulps=_APPROXIMATE_ULPS)
+    ulp = _ulp(function.working(dtype))
 
     def erring(x: Span, *others: Span) -> Span:
         finite = (x.lo < x.hi) | (np.isfinite(x.lo) & (x.lo != 0) & (x.lo != 1))
         if function.scaled:
-            x = x.widened(function.scaled * _ulp(dtype), function.shifted * _ulp(dtype))
+            x = x.widened(function.scaled * ulp, function.shifted * ulp)
         return _erring(span(x, *others), function, dtype, finite)
 
     lossless = None if function.ulps else lambda *_: True
     return arithmetic(op, dtype, run.bounds, operands, function.apply, erring, lossless)
 
 
-@elementwise(*MONOTONIC)
+@elementwise(*MONOTONIC, attributes=["fastmath"])
 def monotonic(run: Execution, op: Operation, v: Bounded) -> Bounded:
     function = MONOTONIC[op.name]
     least, most = function.domain
@@ -147,17 +167,20 @@ def monotonic(run: Execution, op: Operation, v: Bounded) -> Bounded:
             found = including(found, x.holds(edge) & (x.lo < x.hi), there, there)
         if op.name == "math.rsqrt":  # of -0
             found = including(found, x.holds(0) & either(x.unsigned, x.lo < 0), -INF, INF)
+        if op.name == "math.asinh":  # below 0, the sum in log(x + sqrt(x * x + 1)) cancels
+            loss = 2 * _ulp(function.working(v.dtype)) * np.square(np.minimum(x.lo, 0))
+            found = found.widened(0, np.minimum(loss, _GROSS))
         return found
 
     return _applied(run, op, function, span, v)
 
 
-@elementwise("math.cosh")
+@elementwise("math.cosh", attributes=["fastmath"])
 def cosh(run: Execution, op: Operation, v: Bounded) -> Bounded:
     return _applied(run, op, _COSH, lambda x: including(corners(np.cosh, x), x.holds(0), 1, 1), v)
 
 
-@elementwise(*_WAVES)
+@elementwise(*_WAVES, attributes=["fastmath"])
 def wave(run: Execution, op: Operation, v: Bounded) -> Bounded:
     def span(x: Span) -> Span:
         found, width = corners(_WAVES[op.name].apply, x), np.where(x.lo < x.hi, x.hi - x.lo, 0)
@@ -167,7 +190,7 @@ def wave(run: Execution, op: Operation, v: Bounded) -> Bounded:
     return _applied(run, op, _WAVES[op.name], span, v)
 
 
-@elementwise("math.tan")
+@elementwise("math.tan", attributes=["fastmath"])
 def tan(run: Execution, op: Operation, v: Bounded) -> Bounded:
     def span(x: Span) -> Span:
         pole = (x.hi - x.lo > 1) | (np.tan(x.lo) > np.tan(x.hi))
@@ -176,7 +199,7 @@ def tan(run: Execution, op: Operation, v: Bounded) -> Bounded:
     return _applied(run, op, _TAN, span, v)
 
 
-@elementwise("math.atan2")
+@elementwise("math.atan2", attributes=["fastmath"])
 def atan2(run: Execution, op: Operation, a: Bounded, b: Bounded) -> Bounded:
     def span(y: Span, x: Span) -> Span:
         cut = y.holds(0) & (x.lo <= 0) & either(y.lo < y.hi, y.unsigned, x.unsigned, x.lo < x.hi)
@@ -197,7 +220,7 @@ def _power(x: Span, y: Span) -> Span:
     return replace(found, nan=found.nan | wild | fractional)
 
 
-@elementwise("math.powf")
+@elementwise("math.powf", attributes=["fastmath"])
 def powf(run: Execution, op: Operation, a: Bounded, b: Bounded) -> Bounded:
     """It may be exp(b * log a), which multiplies the error of the logarithm by the exponent."""
 
@@ -211,7 +234,7 @@ def powf(run: Execution, op: Operation, a: Bounded, b: Bounded) -> Bounded:
     return _applied(run, op, _POW, span, a, b)
 
 
-@elementwise("math.fpowi")
+@elementwise("math.fpowi", attributes=["fastmath"])
 def fpowi(run: Execution, op: Operation, a: Bounded, n: Bounded) -> Bounded:
     """It may be computed by multiplying, which rounds once for each factor."""
 

@@ -8,13 +8,21 @@ import numpy as np
 
 from reducecheck.core.dtypes import DTYPES, Array
 from reducecheck.ir.model import Operation
-from reducecheck.oracle.interpreter.integers import FOLDS, Reading, ends, integer, signed, unsigned
+from reducecheck.oracle.interpreter.integers import (
+    FOLDS,
+    Reading,
+    ends,
+    integer,
+    overflows,
+    signed,
+    unsigned,
+)
 from reducecheck.oracle.interpreter.machine import Execution
 from reducecheck.oracle.interpreter.ops.floats import truth
 from reducecheck.oracle.interpreter.registry import elementwise, lazy
 from reducecheck.oracle.interpreter.rounding import inheriting
 from reducecheck.oracle.interpreter.terms import Lazy
-from reducecheck.oracle.interpreter.values import Bounded
+from reducecheck.oracle.interpreter.values import NO, Bounded, either
 
 Binary = Callable[[Any, Any], Any]
 
@@ -52,15 +60,23 @@ _PREDICATES: tuple[tuple[Binary, Reading], ...] = (
 )
 
 
-@elementwise(*_BINARY)
+@elementwise(*_BINARY, attributes=["overflowFlags"])
 def binary(run: Execution, op: Operation, a: Bounded, b: Bounded) -> Bounded:
-    """Integers wrap, whatever the op promises about overflow."""
+    """Integers wrap. Where `nsw` or `nuw` promised that they would not, the result is poison."""
     function, read = _BINARY[op.name]
     real = function if function in _MONOTONIC else None
-    return integer(a.dtype, run.bounds, (a, b), function, read, real)
+    found = integer(a.dtype, run.bounds, (a, b), function, read, real)
+    return found.flagged(free=overflows(op, a.dtype, function, (a, b)))
 
 
-@lazy(*_DIVISIONS)
+def _inexact(op: Operation, a: Bounded, b: Bounded, rest: Binary, read: Reading) -> Any:
+    """Where an op that is marked `exact` may leave a remainder, which `rest` computes."""
+    if not op.get("isExact"):
+        return NO
+    return (rest(read(a.best, a.dtype), read(b.best, b.dtype)) != 0) | ~a.known() | ~b.known()
+
+
+@lazy(*_DIVISIONS, attributes=["isExact"])
 def divide(run: Execution, op: Operation, *operands: Lazy) -> Lazy:
     function, read, monotonic = _DIVISIONS[op.name]
     report = run.hazard(op, "it divides by zero, or overflows")
@@ -74,19 +90,26 @@ def divide(run: Execution, op: Operation, *operands: Lazy) -> Lazy:
         if read is signed:
             undefined = undefined | ((least == a.dtype.limits[0]) & (lo <= -1) & (hi >= -1))
         report(undefined | b.free)
+        found = found.flagged(free=_inexact(op, a, b, np.fmod, read))
         return found.flagged(free=undefined) if run.bounds else found
 
     return run.mapped(op, quotient, operands)
 
 
-@elementwise(*_SHIFTS)
+@elementwise(*_SHIFTS, attributes=["overflowFlags", "isExact"])
 def shift(run: Execution, op: Operation, a: Bounded, n: Bounded) -> Bounded:
+    """A shift by the width or more gives poison, and so does one that breaks its promises."""
     function, read, real = _SHIFTS[op.name]
     found = integer(a.dtype, run.bounds, (a, n), function, read, real)
-    return found.flagged(free=ends(n, unsigned)[1] >= a.dtype.bits) if run.bounds else found
+    poison = either(
+        ends(n, unsigned)[1] >= a.dtype.bits,
+        overflows(op, a.dtype, lambda x, by: real(x, np.clip(by, 0, a.dtype.bits)), (a, n)),
+        _inexact(op, a, n, lambda x, by: x ^ (x >> by << by), read),
+    )
+    return found.flagged(free=poison)
 
 
-@elementwise("arith.cmpi")
+@elementwise("arith.cmpi", attributes=["predicate"])
 def cmpi(run: Execution, op: Operation, a: Bounded, b: Bounded) -> Bounded:
     test, read = _PREDICATES[op.get("predicate")]
     best = test(read(a.best, a.dtype), read(b.best, b.dtype))

@@ -6,14 +6,16 @@ import numpy as np
 
 from reducecheck.core.dtypes import element_type
 from reducecheck.errors import CannotCheck
+from reducecheck.ir.attributes import DialectAttribute
 from reducecheck.ir.model import Operation
 from reducecheck.ir.types import Type, element_of, shape_of, tensor_of
+from reducecheck.oracle.interpreter.integers import ends, unsigned
 from reducecheck.oracle.interpreter.machine import Execution
 from reducecheck.oracle.interpreter.ops.casts import constant_value, reinterpreted
 from reducecheck.oracle.interpreter.ops.tensor import box, extract, insert, reshaped
 from reducecheck.oracle.interpreter.registry import lazy, op
 from reducecheck.oracle.interpreter.terms import Lazy, forced
-from reducecheck.oracle.interpreter.values import Bounded, inserted
+from reducecheck.oracle.interpreter.values import Bounded, either, inserted
 
 
 def _global(run: Execution, declared: Operation) -> Any:
@@ -31,17 +33,22 @@ def _global(run: Execution, declared: Operation) -> Any:
     return run.globals.get(declared)
 
 
-@op("util.global.load", "ml_program.global_load", "ml_program.global_load_const")
+@op(
+    "util.global.load",
+    "ml_program.global_load",
+    "ml_program.global_load_const",
+    attributes=["global"],
+)
 def global_load(run: Execution, op: Operation) -> Any:
     return _global(run, run.lookup(op.get("global")))
 
 
-@op("util.global.store", "ml_program.global_store")
+@op("util.global.store", "ml_program.global_store", attributes=["global"])
 def global_store(run: Execution, op: Operation, value: Any) -> None:
     global_store_indirect(run, op, value, run.lookup(op.get("global")))
 
 
-@op("util.global.address")
+@op("util.global.address", attributes=["global"])
 def global_address(run: Execution, op: Operation) -> Operation:
     return run.lookup(op.get("global"))
 
@@ -57,29 +64,48 @@ def global_store_indirect(run: Execution, op: Operation, value: Any, address: Op
 
 
 @lazy(
-    "util.optimization_barrier", "util.do_not_optimize", "util.assume.int", "util.cast",
-    "util.numeric.optional_narrow", "hal.tensor.barrier", "hal.tensor.alias",
+    "util.optimization_barrier", "util.do_not_optimize", "util.cast",
+    "hal.tensor.barrier", "hal.tensor.alias",
     "hal.tensor.transients", "flow.tensor.barrier", "flow.tensor.clone", "flow.tensor.tie_shape",
     "flow.tensor.transfer", "flow.tensor.trace", "iree_tensor_ext.compute_barrier.start",
     "iree_tensor_ext.compute_barrier.end", "iree_encoding.set_encoding",
     "iree_encoding.unset_encoding", "torch_c.from_builtin_tensor", "torch_c.to_builtin_tensor",
     "hal.buffer_view.assert", "hal.buffer_view.buffer", "hal.fence.signal", "util.status.check_ok",
+    attributes=["target"],
 )  # fmt: skip
 def unchanged(run: Execution, op: Operation, *operands: Any) -> list[Any]:
     """Hints to the compiler, which pass on their first operands."""
     return list(operands[: len(op.results)])
 
 
+def _meets(value: Bounded, assumption: DialectAttribute) -> Any:
+    stated = (parameter.split("=") for parameter in assumption.parameters if parameter)
+    limits = {name.strip(): int(number) for name, number in stated}
+    (lo, hi), divisor = ends(value, unsigned), np.uint64(limits.get("udiv") or 1)
+    divides = (divisor == 1) | ((lo == hi) & (lo % divisor == 0))
+    return (lo >= limits.get("umin", 0)) & (hi <= limits.get("umax", 2**64 - 1)) & divides
+
+
+@op("util.assume.int", attributes=["assumptions"])
+def assume(run: Execution, op: Operation, *operands: Bounded) -> list[Bounded]:
+    """Each operand lists its assumptions. One that meets none of them becomes poison."""
+    return [
+        value.flagged(free=~either(*(_meets(value, one) for one in listed))) if listed else value
+        for value, listed in zip(operands, op.get("assumptions"), strict=True)
+    ]
+
+
 @op(
     "util.null", "hal.devices.get", "hal.ex.shared_device", "hal.fence.create", "hal.fence.join",
     "hal.fence.await", "hal.element_type", "hal.encoding_type",
+    attributes=["flags", "type", "encoding"],
 )  # fmt: skip
 def placeholder(run: Execution, op: Operation, *_: Any) -> list[Any]:
     """Devices and fences do not affect values, and waiting on a fence succeeds."""
     return [run.constant(np.zeros(()), r.type) if tensor_of(r.type) else None for r in op.results]
 
 
-@lazy("hal.buffer_view.dim")
+@lazy("hal.buffer_view.dim", attributes=["index"])
 def buffer_view_dim(run: Execution, op: Operation, view: Lazy) -> Bounded:
     if op.get("index") + 1 >= len(view.shape):
         raise CannotCheck(f"the argument has no axis {op.get('index')}")
@@ -106,7 +132,7 @@ def _retyped(run: Execution, value: Lazy, source: Type, target: Type, dynamic: A
     return reshaped(found.flagged(free=doubt), shape)
 
 
-@lazy("hal.tensor.import")
+@lazy("hal.tensor.import", attributes=["target_encoding", "consume"])
 def tensor_import(run: Execution, op: Operation, view: Lazy, *rest: Any) -> Lazy:
     encoding, type_ = op.get("target_encoding"), op.results[0].type
     dynamic = rest[: shape_of(type_).count(-1)]
@@ -116,7 +142,7 @@ def tensor_import(run: Execution, op: Operation, view: Lazy, *rest: Any) -> Lazy
     return _retyped(run, view, encoding, type_, dynamic)
 
 
-@lazy("hal.tensor.export")
+@lazy("hal.tensor.export", attributes=["source_encoding"])
 def tensor_export(run: Execution, op: Operation, value: Lazy, *rest: Any) -> Lazy:
     encoding, type_ = op.get("source_encoding"), op.operands[0].type
     return value if encoding == type_ else _retyped(run, value, type_, encoding, rest)

@@ -24,6 +24,12 @@ _ELEMENTWISE = (
     "div_unsigned", "erf", "exp", "floor", "log", "max", "min", "mul", "negf", "powf", "reciprocal",
     "round", "rsqrt", "select", "sqrt", "square", "sub", "tanh",
 )  # fmt: skip
+# MLIR writes what `cast`, `fun` and `kind` say into the op's body, which is run like any other.
+_DEFINING = (
+    "indexing_maps", "iterator_types", "strides", "dilations", "permutation", "dimensions", "cast",
+    "fun", "kind",
+)  # fmt: skip
+_PACKING = ("inner_dims_pos", "outer_dims_perm", "static_inner_tiles")
 _OWN_MAPS = ("generic", "contract", "elementwise", "reduce", "broadcast", "transpose")
 STRUCTURED = (*NAMED, *(f"linalg.{name}" for name in (*_OWN_MAPS, *_ELEMENTWISE)))
 
@@ -71,7 +77,7 @@ def run_structured(run: Execution, op: Operation, operands: Sequence[Lazy]) -> l
     return structured(run, maps, operands[:split], operands[split:], body)
 
 
-@lazy(*STRUCTURED)
+@lazy(*STRUCTURED, attributes=_DEFINING)
 def generic(run: Execution, op: Operation, *operands: Any) -> list[Lazy]:
     """An operand that is a buffer is read with its `load()`, and written with `store(value)`."""
     values = [v if isinstance(v, Bounded | Term) else v.load() for v in operands]
@@ -89,7 +95,7 @@ def generic(run: Execution, op: Operation, *operands: Any) -> list[Lazy]:
     return []
 
 
-@op("linalg.index", "iree_linalg_ext.index")
+@op("linalg.index", "iree_linalg_ext.index", attributes=["dim"])
 def index(run: Execution, op: Operation) -> Bounded:
     if run.loops is None:
         raise CannotCheck("it is outside a structured op")
@@ -108,7 +114,7 @@ def softmax_of(run: Execution, x: Lazy, axes: Shape) -> Lazy:
     return run.apply("arith.divf", dtype, powers, folded(run, "arith.addf", powers, axes, 0))
 
 
-@op("linalg.softmax")
+@op("linalg.softmax", attributes=["dimension"])
 def softmax(run: Execution, op: Operation, x: Bounded, _: Bounded) -> Lazy:
     run.reduced[x.shape[1:]] = (op.get("dimension"),)
     return softmax_of(run, x, (op.get("dimension") + 1,))
@@ -127,7 +133,7 @@ def _tiling(op: Operation, packed: Shape) -> tuple[list[int], list[int]]:
     ]
 
 
-@op("linalg.pack", "tensor.pack", "iree_linalg_ext.pack")
+@op("linalg.pack", "tensor.pack", "iree_linalg_ext.pack", attributes=_PACKING)
 def pack(run: Execution, op: Operation, *operands: Bounded) -> Lazy:
     source, packed = operands[0], operands[1].shape[1:]
     (order, extents), padding = _tiling(op, packed), operands[op.segments[2]]
@@ -139,7 +145,7 @@ def pack(run: Execution, op: Operation, *operands: Bounded) -> Lazy:
     return forced(split).moved(lambda a: a.transpose(0, *(np.argsort(order) + 1)))
 
 
-@op("linalg.unpack", "tensor.unpack", "iree_linalg_ext.unpack")
+@op("linalg.unpack", "tensor.unpack", "iree_linalg_ext.unpack", attributes=_PACKING)
 def unpack(run: Execution, op: Operation, source: Bounded, target: Bounded, *_: Bounded) -> Bounded:
     order, extents = _tiling(op, source.shape[1:])
     whole = forced(reshaped(source.moved(lambda a: a.transpose(0, *np.add(order, 1))), extents))

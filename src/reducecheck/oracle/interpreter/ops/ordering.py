@@ -71,7 +71,7 @@ def _prefixes(run: Execution, op: Operation, rows: Bounded) -> Bounded:
     return concatenated(columns, 1)
 
 
-@op("iree_linalg_ext.scan", "tm_tensor.scan")
+@op("iree_linalg_ext.scan", "tm_tensor.scan", attributes=["dimension", "inclusive"])
 def scan(run: Execution, op: Operation, x: Bounded, _: Bounded, carry: Bounded) -> list[Bounded]:
     """Only an exclusive scan starts from the accumulator."""
     axis, calls = op.get("dimension") + 1, max(len(x.best), len(carry.best))
@@ -112,13 +112,18 @@ def _sorted(
     return [_from_rows(rows, values[0], axis, calls) for rows in found]
 
 
-@op("iree_linalg_ext.sort", "tm_tensor.sort")
+@op("iree_linalg_ext.sort", "tm_tensor.sort", attributes=["dimension", "is_stable"])
 def sort(run: Execution, op: Operation, *operands: Bounded) -> list[Bounded]:
     """Older releases sort their `outs` in place, and newer ones have `ins` in front of them."""
     return _sorted(run, op, operands[: len(op.results)], op.get("is_stable", False))
 
 
-@op("iree_linalg_ext.topk", "iree_linalg_ext.topk_v2", "tm_tensor.topk")
+@op(
+    "iree_linalg_ext.topk",
+    "iree_linalg_ext.topk_v2",
+    "tm_tensor.topk",
+    attributes=["dimension", "is_sorted"],
+)
 def topk(run: Execution, op: Operation, *operands: Bounded) -> list[Bounded]:
     """Any of several equal elements may be chosen."""
     axis, split = op.get("dimension") + 1, len(operands) - len(op.results)
@@ -135,7 +140,7 @@ def topk(run: Execution, op: Operation, *operands: Bounded) -> list[Bounded]:
     return [found[first].tidied() for found in _sorted(run, op, values, unordered=unordered)]
 
 
-@op("iree_linalg_ext.arg_compare")
+@op("iree_linalg_ext.arg_compare", attributes=["dimension"])
 def arg_compare(run: Execution, op: Operation, *operands: Bounded) -> list[Lazy]:
     inputs = [value for value in operands if value.shape[1:] == operands[0].shape[1:]][:2]
     rank, axis = len(operands[0].shape) - 1, op.get("dimension")

@@ -71,7 +71,7 @@ def scattered(
     return result.reshaped((calls, *target.shape[1:])).tidied()
 
 
-@op("iree_linalg_ext.scatter", "tm_tensor.scatter")
+@op("iree_linalg_ext.scatter", "tm_tensor.scatter", attributes=["dimension_map", "unique_indices"])
 def scatter(
     run: Execution, op: Operation, updates: Bounded, indices: Bounded, *rest: Bounded
 ) -> Bounded:
@@ -86,7 +86,7 @@ def scatter(
     return scattered(run, op, target, updates, where, mask[0] if mask else None, combine)
 
 
-@op("iree_linalg_ext.gather")
+@op("iree_linalg_ext.gather", attributes=["dimension_map"])
 def gather(
     run: Execution, op: Operation, source: Bounded, indices: Bounded, *rest: Bounded
 ) -> Bounded:

@@ -25,6 +25,7 @@ from reducecheck.oracle.interpreter.values import (
 )
 
 EVERY = slice(None)
+SLICE = ("static_offsets", "static_sizes", "static_strides")
 
 
 @op("tensor.empty", "flow.tensor.empty", "flow.tensor.alloca")
@@ -84,13 +85,13 @@ def reshaped(tensor: Lazy, shape: Sequence[int]) -> Lazy:
     return terms.broadcast(terms.arranged(tensor, axes), whole)
 
 
-@lazy("tensor.collapse_shape")
+@lazy("tensor.collapse_shape", attributes=["reassociation"])
 def collapse_shape(run: Execution, op: Operation, tensor: Lazy) -> Lazy:
     groups = op.get("reassociation")
     return reshaped(tensor, [math.prod(tensor.shape[a + 1] for a in group) for group in groups])
 
 
-@lazy("tensor.expand_shape")
+@lazy("tensor.expand_shape", attributes=["reassociation", "static_output_shape"])
 def expand_shape(run: Execution, op: Operation, tensor: Lazy, *dynamic: Lazy) -> Lazy:
     if (static := op.get("static_output_shape")) is not None:
         return reshaped(tensor, run.mixed(static, dynamic))
@@ -107,7 +108,7 @@ def reshape(run: Execution, op: Operation, tensor: Lazy, extents: Lazy) -> Lazy:
     return reshaped(tensor, [run.integer(known[:, i]) for i in range(known.shape[1])])
 
 
-@op("tensor.concat")
+@op("tensor.concat", attributes=["dim"])
 def concat(run: Execution, op: Operation, *parts: Bounded) -> Bounded:
     axis = op.get("dim") + 1
     if len({terms.without(part.shape, (0, axis)) for part in parts}) > 1:
@@ -133,7 +134,7 @@ def slice_of(
     run: Execution, op: Operation, shape: Shape, dynamic: Sequence[Lazy]
 ) -> tuple[slice, ...]:
     """Read `static_offsets`, `static_sizes` and `static_strides`, whose operands are `dynamic`."""
-    static = [n for name in ("offsets", "sizes", "strides") for n in op.get(f"static_{name}")]
+    static = [n for name in SLICE for n in op.get(name)]
     numbers, rank = run.mixed(static, dynamic), len(shape) - 1
     return box(shape, numbers[:rank], numbers[rank : 2 * rank], numbers[2 * rank :])
 
@@ -150,12 +151,12 @@ def rank_reduced(op: Operation, part: Bounded) -> Bounded:
     return part.reshaped((len(part.best), *kept))
 
 
-@op("tensor.extract_slice")
+@op("tensor.extract_slice", attributes=SLICE)
 def extract_slice(run: Execution, op: Operation, tensor: Bounded, *dynamic: Bounded) -> Bounded:
     return rank_reduced(op, tensor[slice_of(run, op, tensor.shape, dynamic)]).tidied()
 
 
-@op("tensor.insert_slice")
+@op("tensor.insert_slice", attributes=SLICE)
 def insert_slice(
     run: Execution, op: Operation, part: Bounded, tensor: Bounded, *dynamic: Bounded
 ) -> Bounded:
@@ -222,7 +223,7 @@ def generate(run: Execution, op: Operation, *dynamic: Bounded) -> Bounded:
     return generated(run, op, run.shape(op.results[0].type, dynamic))
 
 
-@op("tensor.pad")
+@op("tensor.pad", attributes=["static_low", "static_high"])
 def pad(run: Execution, op: Operation, tensor: Bounded, *dynamic: Bounded) -> Bounded:
     widths, rank = (
         run.mixed([*op.get("static_low"), *op.get("static_high")], dynamic),
@@ -235,7 +236,7 @@ def pad(run: Execution, op: Operation, tensor: Bounded, *dynamic: Bounded) -> Bo
     return inserted(around, box(around.shape, low, sizes, [1] * rank), tensor)
 
 
-@op("tensor.gather")
+@op("tensor.gather", attributes=["gather_dims"])
 def gather(run: Execution, op: Operation, tensor: Bounded, coordinates: Bounded) -> Lazy:
     axes, outer = op.get("gather_dims"), coordinates.shape[1:-1]
     space = (*outer, *terms.without(tensor.shape[1:], axes))
