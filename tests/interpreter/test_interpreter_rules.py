@@ -118,10 +118,10 @@ def test_parameters_come_from_the_callback_and_the_probe_sees_each_result():
         assert (scope, name, str(type_)) == ("model", "a.b", "2xf16")
         return x
 
-    def probe(op, operands, results):
+    def on_op(op, operands, results):
         seen[op.name] = str(results[0].best.tolist())
 
-    evaluate(module, "f", [x], parameters=parameters, probe=probe)
+    evaluate(module, "f", [x], parameters=parameters, on_op=on_op)
     assert (seen["arith.mulf"], seen["arith.subf"]) == ("[[1.0, inf]]", "[[0.0, nan]]")
     assert evaluate(module, "f", [x], True, parameters)[0].tolist() == [0, 0]
     with pytest.raises(CannotCheck, match=r"'a\.b' is not supplied"):
@@ -133,10 +133,10 @@ def test_a_tensor_that_all_calls_share_is_worked_on_once():
     text = "%w = arith.negf %x1 : tensor<2xf32>\n%r = arith.addf %x0, %w : tensor<2xf32>"
     module, calls = parse(function([x, shared], text, "tensor<2xf32>")), {}
 
-    def probe(op, operands, results):
+    def on_op(op, operands, results):
         calls[op.name] = results[0].shape[0]
 
-    judgement = judge(module, "f", feed_of(x, shared), probe=probe)
+    judgement = judge(module, "f", feed_of(x, shared), on_op=on_op)
     assert calls == {"arith.negf": 1, "arith.addf": 3}
     assert not refused(judgement, x - shared).any()
     only_shared = judged(function([x, shared], text, "tensor<2xf32>", "%w"), x, shared)

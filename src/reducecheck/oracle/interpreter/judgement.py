@@ -18,7 +18,7 @@ from reducecheck.ir.types import element_of, tensor_of
 from reducecheck.oracle.accepted import Accepted, View
 from reducecheck.oracle.interpreter import terms
 from reducecheck.oracle.interpreter.accept import accepted_of, bounded_of
-from reducecheck.oracle.interpreter.machine import Diverges, Execution, Mode, Parameters, Probe
+from reducecheck.oracle.interpreter.machine import Diverges, Execution, Mode, OnOp, Parameters
 from reducecheck.oracle.interpreter.normalise import Reshaped, wrappers
 from reducecheck.oracle.interpreter.rowwise import Rowwise
 from reducecheck.oracle.interpreter.terms import Arranged, Lazy, Mapped, Term, forced
@@ -195,7 +195,7 @@ def judge(
     feed: Feed,
     flags: Sequence[str] = (),
     parameters: Parameters | None = None,
-    probe: Probe | None = None,
+    on_op: OnOp | None = None,
 ) -> Judgement:
     """Bound what `function` may return when it is compiled with `flags`."""
 
@@ -203,7 +203,7 @@ def judge(
         some = Feed(feed.shape, [stack[part] for stack in feed.arguments], feed.labels[part])
         return judge(module, function, some, flags, parameters)
 
-    run = Execution(module, Mode.BOUNDS, relaxed_by(flags), parameters, probe)
+    run = Execution(module, Mode.BOUNDS, relaxed_by(flags), parameters, on_op)
     try:
         return Judgement(results_of(run, function, feed.arguments), feed.calls, [run], again)
     except Diverges:
@@ -224,10 +224,10 @@ def evaluate(
     arguments: Sequence[Array],
     wide: bool = False,
     parameters: Parameters | None = None,
-    probe: Probe | None = None,
+    on_op: OnOp | None = None,
 ) -> list[Array]:
     """The best value of each result of one call. With `wide`, every float is an unrounded f64."""
-    run = Execution(module, Mode.WIDE if wide else Mode.BEST, False, parameters, probe)
+    run = Execution(module, Mode.WIDE if wide else Mode.BEST, False, parameters, on_op)
     results = results_of(run, function, [np.asarray(argument)[None] for argument in arguments])
     declared: Any = run.lookup(Symbol((function,))).get("function_type")
     arrays = []

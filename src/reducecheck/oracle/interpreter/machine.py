@@ -27,7 +27,7 @@ MAX_STEPS = 2_000_000  # ops in one run, so that a loop that never ends is refus
 MAX_CALL_DEPTH = 40
 _LONG_BLOCK = 32  # ops; a longer block forgets each value after its last use
 
-Probe = Callable[[Operation, list[Any], list[Any]], None]
+OnOp = Callable[[Operation, list[Any], list[Any]], None]  # sees each op, its operands and results
 Parameters = Callable[[str, str, Tensor], Array]  # from the scope, the name and the type
 
 
@@ -59,7 +59,7 @@ class Execution:
     mode: Mode = Mode.BOUNDS
     relaxed: bool = False  # maximumf and minimumf may behave as maxnumf and minnumf
     parameters: Parameters | None = None
-    probe: Probe | None = None
+    on_op: OnOp | None = None
     values: dict[str, Any] = field(default_factory=dict)  # of the function that is running
     globals: dict[Operation, Any] = field(default_factory=dict)
     state: dict[str, Any] = field(default_factory=dict)  # for ops to keep their own, by dialect
@@ -141,6 +141,15 @@ class Execution:
 
         return report
 
+    def folded(
+        self, combiner: str, result: Lazy, factors: Sequence[Lazy], space: Shape, axes: Shape
+    ) -> Lazy:
+        """Give the result of a float sum or product of `factors` over `axes`.
+
+        It is called when no bounds are computed. A subclass may change the result.
+        """
+        return result
+
     def apply(self, name: str, dtype: DType, *operands: Lazy) -> Lazy:
         """An elementwise op without attributes, for an op that is defined in terms of others."""
         op = Operation(name, results=(Value("%0", ScalarType(dtype.name)),))
@@ -187,8 +196,8 @@ class Execution:
             raise
         except CannotCheck as error:
             raise Unsupported(op, str(error)) from None
-        if self.probe and self.loops is None:
-            self.probe(op, _all(operands), _all(results))
+        if self.on_op and self.loops is None:
+            self.on_op(op, _all(operands), _all(results))
         return results
 
     def block(self, block: Block, arguments: Sequence[Any], forget: bool = False) -> Leave | Jump:

@@ -85,7 +85,17 @@ class Reduction:
 
         if 0 in self.space:
             return terms.broadcast(init, terms.without(self.space, self.axes))
-        if factors := self._factors(combiner, parts, flags):
+        factors = self._factors(combiner, parts, flags)
+        if not bounds and combiner in ("arith.addf", "arith.mulf"):
+            result = (
+                contract(*factors, init, self.space, self.axes, bounds)
+                if factors
+                else self.by_rows(rule)
+            )
+            return self.run.folded(
+                str(combiner), result, factors or parts[:1], self.space, self.axes
+            )
+        if factors:
             return contract(*factors, init, self.space, self.axes, bounds)
         # What may be a step of a softmax is not computed yet, as it may never be needed.
         part, shape, work = (

@@ -76,7 +76,7 @@ def _moments(value: Bounded) -> Array:
 
 @dataclass
 class _Moments:
-    """A probe that keeps the moments of the results of some ops, or of all ops."""
+    """A callback that keeps the moments of the results of some ops, or of all ops."""
 
     only: set[Operation] | None = None
     found: list[tuple[Operation, int, Array]] = field(default_factory=list)
@@ -99,8 +99,8 @@ class Sides:
     arguments: Sequence[Array]
     parameters: Parameters | None
 
-    def _results(self, module: Operation, wide: bool, probe: Any = None) -> list[Array]:
-        found = evaluate(module, self.function, self.arguments, wide, self.parameters, probe)
+    def _results(self, module: Operation, wide: bool, on_op: Any = None) -> list[Array]:
+        found = evaluate(module, self.function, self.arguments, wide, self.parameters, on_op)
         return [a.view(f"i{a.itemsize}") if a.dtype.kind == "u" else a for a in found]
 
     @cached_property

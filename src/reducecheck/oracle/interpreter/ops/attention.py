@@ -38,8 +38,10 @@ def _roughly(
     return found.flagged(free=np.isfinite(span.size) & (span.size * _LOG2_E > dtype.largest))
 
 
-def _usual_maps(op: Operation, ranks: Sequence[int]) -> list[AffineMap]:
-    """The maps of an op that has none: batch axes, and then those of the matrices."""
+def attention_maps(op: Operation, ranks: Sequence[int]) -> list[AffineMap]:
+    """One map for each operand. An op that states none has batch axes, and then its matrices."""
+    if stated := op.get("indexing_maps"):
+        return list(stated)
     batch = list(range(ranks[0] - 2))
     m, d, k, n = range(len(batch), len(batch) + 4)
     value = [n, k] if op.get("transpose_v") else [k, n]
@@ -54,7 +56,10 @@ def _products(
     zero = Bounded(dtype, np.zeros((1,) * len(space), dtype.numpy))
     joint = terms.joint_shape([left, right])
     shape = tuple(space[axis] if axis in axes else n for axis, n in enumerate(joint))
-    return contract(left, right, zero, shape, axes, run.bounds)
+    found = contract(left, right, zero, shape, axes, run.bounds)
+    return (
+        found if run.bounds else forced(run.folded("arith.addf", found, (left, right), shape, axes))
+    )
 
 
 @op(
@@ -64,7 +69,7 @@ def _products(
 )
 def attention(run: Execution, op: Operation, *operands: Bounded) -> Lazy:
     """A row that is masked out altogether may give anything."""
-    maps = op.get("indexing_maps") or _usual_maps(op, [len(v.shape) - 1 for v in operands])
+    maps = attention_maps(op, [len(v.shape) - 1 for v in operands])
     extents, out = loops.extents_of(maps, operands), operands[-1]
     space, narrow = (1, *extents), operands[0].dtype
     query, key, value, *extras, _ = (

@@ -56,7 +56,8 @@ def _prefixes(run: Execution, op: Operation, rows: Bounded) -> Bounded:
             else (np.multiply, sums.float_product)
         )
         if not run.bounds:
-            return Bounded(dtype, dtype.cast(sums.running(function, as_f64(rows.best))))
+            found = Bounded(dtype, dtype.cast(sums.running(function, as_f64(rows.best))))
+            return terms.forced(run.folded(combiner, found, [rows], rows.shape, (1,)))
         return terms.assembled(rows.shape, [1], lambda at: rule(rows[at], sums.running), rows.shape)
     if combiner and not (dtype.is_float and signalling(rows).any()):
         # The step is associative, so each pass can double the length of the prefixes.
