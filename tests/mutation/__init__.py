@@ -1,0 +1,1 @@
+"""Plants faults in real compiles, and counts those that are found. See docs/mutants.md."""

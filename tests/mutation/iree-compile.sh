@@ -1,0 +1,33 @@
+#!/bin/sh
+# An iree-compile that plants faults. toolchain.py writes the files that it reads from its folder.
+# What it compiles is kept, so a further mutant of the same program only has its switch set.
+here=$(dirname "$0")
+. "$here/settings" # real, python, tests, cache and letter
+
+case " $* " in *" -o "*) ;; *) exec "$real" "$@" ;; esac
+source=$1 stage=vm previous=
+shift
+for argument; do # leaves in "$@" the flags that name no file
+  shift
+  case "$previous $argument" in
+    "-o "*) out=$argument ;;
+    *" -o" | *" --iree-hal-dump-"*) ;;
+    *" --compile-to="*) stage=${argument#*=}; set -- "$@" "$argument" ;;
+    *) set -- "$@" "$argument" ;;
+  esac
+  previous=$argument
+done
+
+kept=$cache/$(echo "$@" | cat - "$source" "$here/faults" | sha256sum | cut -c 1-32)
+if [ "$stage" != vm ]; then
+  [ -f "$kept" ] && exec cp "$kept" "$out"
+  "$real" "$source" "$@" -o "$out" && cp "$out" "$kept.$$" && exec mv "$kept.$$" "$kept"
+  exit
+fi
+if [ ! -f "$kept" ]; then
+  PYTHONPATH=$tests "$python" -S -m mutation.compile "$real" "$here/faults" "$source" "$kept.$$" \
+    "$@" 2> "$kept.$$.log" || { tee -a "$here/errors" < "$kept.$$.log" >&2; exit 1; }
+  mv "$kept.$$.planted" "$kept.planted" && mv "$kept.$$" "$kept"
+fi
+LC_ALL=C grep -q "mutant=@" "$kept" && cat "$kept.planted" >> "$here/planted"
+LC_ALL=C sed "s/mutant=@/mutant=$letter/g" "$kept" > "$out"

@@ -1,0 +1,109 @@
+"""Runs mutants through reducecheck's public functions, and scores them."""
+
+import random
+import re
+import tempfile
+from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass, field
+from enum import StrEnum
+from functools import cache, partial
+
+from mutation.subjects import CHECK, SWEEP
+from mutation.toolchain import Mutator, NotPlanted
+from reducecheck import CannotCheck
+
+_SUBJECTS = {subject.name: subject for subject in (*SWEEP, *CHECK)}
+
+
+class Fate(StrEnum):
+    REJECTED = "rejected"
+    SURVIVED = "survived"
+    ERROR = "error"  # of the suite, or a false alarm on the unmutated program
+
+
+_FATES = {"mismatch": Fate.REJECTED, "pass": Fate.SURVIVED, "unsupported": Fate.SURVIVED}
+
+
+@dataclass(frozen=True)
+class Outcome:
+    mutant: str
+    fate: Fate
+    detail: str = ""
+
+    def __str__(self):
+        return f"{self.fate}: {self.mutant}: {self.detail}"
+
+
+def mutants(pattern="", sample=None, seed=0):
+    """List the names that match. A sample has so many for each of `sweep` and `check`."""
+    chosen = []
+    for subjects in (SWEEP, CHECK):
+        names = (f"{own.name}/{fault.name}" for own in subjects for fault in own.faults)
+        names = [name for name in names if re.search(pattern, name)]
+        drawn = random.Random(seed).sample(names, min(sample or len(names), len(names)))
+        chosen += [name for name in names if name in drawn]
+    return chosen
+
+
+@cache
+def _mutator(folder):
+    """One for each process, since reducecheck asks each toolchain about itself only once."""
+    return Mutator(tempfile.mkdtemp(dir=folder), f"{folder}/cache")
+
+
+def _status(subject, fault, folder):
+    """Give the status of the program with one fault or none, and what was said of it."""
+    try:
+        with _mutator(folder).planting(subject.faults, fault) as iree:
+            try:
+                report = subject.run(iree=iree)
+            except CannotCheck as error:
+                return "unsupported", str(error)
+    except NotPlanted as error:
+        return "not planted", str(error)
+    (result,) = report.results
+    return str(result.status), "; ".join(f.title for f in report.findings) or report.headline()
+
+
+def _outcomes(folder, name, chosen):
+    subject = _SUBJECTS[name]
+    status, said = _status(subject, None, folder)
+    if status != "pass":
+        said = f"the unmutated program does not pass: {status}: {said}"
+        return [Outcome(f"{name}/{own}", Fate.ERROR, said) for own in chosen]
+    outcomes = []
+    for fault in (fault for fault in subject.faults if fault.name in chosen):
+        status, said = _status(subject, fault, folder)
+        outcomes.append(Outcome(f"{name}/{fault.name}", _FATES.get(status, Fate.ERROR), said))
+    return outcomes
+
+
+def run(names, folder, jobs=1):
+    """Yield the outcome of each mutant. Compiled modules are kept in `folder`."""
+    chosen = {}
+    for subject, _, fault in (name.rpartition("/") for name in names):
+        chosen.setdefault(subject, []).append(fault)
+    with ProcessPoolExecutor(jobs) as pool:
+        each = pool.map if jobs > 1 else map
+        for outcomes in each(partial(_outcomes, str(folder)), chosen, chosen.values()):
+            yield from outcomes
+
+
+@dataclass
+class Score:
+    outcomes: list[Outcome] = field(default_factory=list)
+
+    def having(self, fate):
+        return [outcome for outcome in self.outcomes if outcome.fate is fate]
+
+    @property
+    def share(self):
+        return len(self.having(Fate.REJECTED)) / len(self.outcomes)
+
+    def __str__(self):
+        counts = Counter(outcome.fate for outcome in self.outcomes)
+        return (
+            f"{counts[Fate.REJECTED]} of {len(self.outcomes)} rejected ({self.share:.1%}), "
+            f"{counts[Fate.SURVIVED]} survived, {counts[Fate.ERROR]} errors"
+        )

@@ -1,0 +1,60 @@
+"""A folder for `--iree` that looks like any toolchain, and whose compiler plants a fault."""
+
+import contextlib
+import importlib.metadata
+import pickle
+import shlex
+import shutil
+import string
+import sys
+import sysconfig
+from pathlib import Path
+
+_HERE = Path(__file__).parent
+_LETTERS = "@" + string.ascii_uppercase  # the values of the switch, from 0
+_COMPILER = "iree/compiler/_mlir_libs/iree-compile"
+
+
+class NotPlanted(Exception):
+    """A fault of the suite: a mutant did not compile, or its rewrite found no site."""
+
+
+class Mutator:
+    """Several of them may share a `cache` of compiled modules."""
+
+    def __init__(self, folder, cache=None):
+        self.folder, self._cache = Path(folder), Path(cache or Path(folder, "cache"))
+        for needed in (self.folder, self._cache):
+            needed.mkdir(parents=True, exist_ok=True)
+        shutil.copy(_HERE / "iree-compile.sh", self.folder / "iree-compile")
+        runner = Path(sysconfig.get_path("scripts"), "iree-run-module")
+        (self.folder / runner.name).symlink_to(runner)
+
+    def _set(self, faults, number):
+        settings = {
+            "real": importlib.metadata.distribution("iree-base-compiler").locate_file(_COMPILER),
+            "python": sys.executable,
+            "tests": _HERE.parent,
+            "cache": self._cache,
+            "letter": _LETTERS[number],
+        }
+        lines = (f"{name}={shlex.quote(str(value))}\n" for name, value in settings.items())
+        (self.folder / "settings").write_text("".join(lines))
+        (self.folder / "faults").write_bytes(pickle.dumps(tuple(faults)))
+        for log in ("planted", "errors"):
+            (self.folder / log).write_text("")
+
+    @contextlib.contextmanager
+    def planting(self, faults, chosen):
+        """Give the toolchain's folder. It compiles all `faults` in, and only `chosen` acts.
+
+        With None, no fault acts. Leaving raises NotPlanted unless the compiles went as planned.
+        """
+        number = faults.index(chosen) + 1 if chosen else 0
+        self._set(faults, number)
+        yield self.folder
+        if errors := (self.folder / "errors").read_text():
+            raise NotPlanted(f"it does not compile: {errors[:2000]}")
+        planted = set(map(int, (self.folder / "planted").read_text().split()))
+        if missing := [fault.name for n, fault in enumerate(faults, 1) if n not in planted]:
+            raise NotPlanted(f"no site for {', '.join(missing)}")
