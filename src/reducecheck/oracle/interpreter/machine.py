@@ -67,6 +67,7 @@ class Execution:
     reduced: dict[Shape, Shape] = field(default_factory=dict)  # the axes last reduced in a shape
     undefined: str = ""  # the first undefined behaviour that some call met
     guarded: bool = False  # within a branch that not every element takes
+    tie_shift: int = 0  # of elements that tie, pick the one this many places after the usual one
     steps: int = 0
     depth: int = 0
     _tables: dict[Operation, dict[str, Operation]] = field(default_factory=dict)

@@ -107,16 +107,27 @@ def _any_of(payloads: Bounded, may: Array, picked: Bounded, at: Array) -> Bounde
     return found if choices is None else replace(found, choices=choices[:, None])
 
 
-def picked_from(keys: Bounded, payloads: Bounded, order: Order, bounds: bool) -> Bounded:
+def _shifted(contenders: Array, column: Array, shift: int) -> Array:
+    """In each row, the contender that comes `shift` places after `column`, going round."""
+    ranks = contenders.cumsum(axis=1)
+    wanted = (ranks[np.arange(len(ranks)), column] - 1 + shift) % np.maximum(ranks[:, -1], 1)
+    found: Array = (ranks > wanted[:, None]).argmax(axis=1)
+    return found
+
+
+def picked_from(
+    keys: Bounded, payloads: Bounded, order: Order, bounds: bool, tie_shift: int = 0
+) -> Bounded:
     """The payloads that may be picked from each row. Column 0 is the init."""
     plain = keys.exact and keys.dtype.is_float and keys.dtype.width > 8
     leads, may, sure = (_exact_contenders if plain else _contenders)(keys, order)
     at = np.flatnonzero(np.count_nonzero(may, axis=1) > 1)
-    if order.ties and payloads.exact and len(at):
+    if order.ties and not tie_shift and payloads.exact and len(at):
         ranks = as_f64(payloads.best[at]) * -order.ties
         leads[at] &= ranks == across(np.minimum, np.where(leads[at], ranks, np.inf))
         may[at] &= ranks <= across(np.minimum, np.where(sure[at], ranks, np.inf))
     column = leads.shape[1] - 1 - leads[:, ::-1].argmax(1) if order.later else leads.argmax(1)
+    column = _shifted(may, column, tie_shift) if tie_shift else column
     found = payloads[np.arange(len(leads)), column][:, None]
     if not bounds:
         return Bounded(found.dtype, found.best)

@@ -166,7 +166,8 @@ class Reduction:
 
         def rule(index: Index) -> Bounded:
             keys = self.rows(*key, index)
-            picked = picked_from(keys, self.rows(*payload, index), order, self.run.bounds)
+            payloads = self.rows(*payload, index)
+            picked = picked_from(keys, payloads, order, self.run.bounds, self.run.tie_shift)
             return picked.flagged(free=sums.somewhere(assumed_away(flags, keys)))
 
         return self.by_rows(rule)

@@ -85,17 +85,24 @@ def _gaps(keys: Sequence[Bounded], before: Comparator) -> tuple[Array, Array]:
 
 def sorted_rows(
     values: Sequence[Bounded], keys: Sequence[int], before: Comparator, bounds: bool,
-    stable: bool = False, unordered: int = 0,
+    stable: bool = False, unordered: int = 0, tie_shift: int = 0,
 ) -> list[Bounded]:  # fmt: skip
-    """Sort (rows, n) values together, by those at `keys`. The first `unordered` may be shuffled."""
+    """Sort (rows, n) values together, by those at `keys`. The first `unordered` may be shuffled.
+
+    With `tie_shift`, each run of ties is rotated by that many places, and no bounds are given.
+    """
     values = _taken(values, _order([values[key] for key in keys], before))
     shape = values[0].shape
-    if not bounds or shape[1] < 2 or not shape[0]:
+    if not (bounds or tie_shift) or shape[1] < 2 or not shape[0]:
         return values
     apart, certain = _gaps([values[key] for key in keys], before)
     shuffled = np.arange(shape[1] - 1) < unordered - 1
     starts = np.pad(apart & ~shuffled, [(0, 0), (1, 0)], constant_values=True).reshape(-1)
     firsts, group = np.flatnonzero(starts), np.cumsum(starts).reshape(shape) - 1
+    sizes = np.diff(firsts, append=starts.size)
+    if tie_shift:
+        first = firsts[group] % shape[1]
+        return _taken(values, first + (np.arange(shape[1]) - first + tie_shift) % sizes[group])
 
     def fold(function: np.ufunc, array: Array) -> Array:
         return np.take(function.reduceat(array.reshape(-1), firsts), group)
@@ -104,7 +111,6 @@ def sorted_rows(
     open_ = fold(np.logical_or, doubt)
     if not open_.any():
         return values
-    sizes = np.diff(firsts, append=starts.size)
     listed = np.flatnonzero(open_.reshape(-1)[firsts] & (sizes <= _MOST_CHOICES))
     results = []
     for value in values:

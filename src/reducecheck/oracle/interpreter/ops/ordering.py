@@ -109,8 +109,9 @@ def _sorted(
         return terms.computed([step], _ROWS, given)[0].broadcast(lefts[0].shape)
 
     calls = max(len(value.best) for value in values)
-    found = sorted_rows(_as_rows(values, axis), keys, before, run.bounds, stable, unordered)
-    return [_from_rows(rows, values[0], axis, calls) for rows in found]
+    rows = _as_rows(values, axis)
+    found = sorted_rows(rows, keys, before, run.bounds, stable, unordered, run.tie_shift)
+    return [_from_rows(own, values[0], axis, calls) for own in found]
 
 
 @op("iree_linalg_ext.sort", "tm_tensor.sort", attributes=["dimension", "is_stable"])
