@@ -158,10 +158,11 @@ def divf(run: Execution, op: Operation, a: Bounded, b: Bounded) -> Bounded:
         if not estimates:
             return found
         # The reciprocal may also be flushed or overflow, where the quotient would not.
-        found = including(found, y.size > 1 / dtype.smallest_normal, 0, 0)
+        huge = (y.size > 1 / dtype.smallest_normal) & (np.isfinite(y.lo) | (y.lo < y.hi))
         tiny = flushable(y.lo, y.hi, 1 / dtype.largest)
-        found = including(found, tiny, -np.inf, np.inf)
-        return replace(found, nan=found.nan | tiny).widened(_ESTIMATE * dtype.roundoff)
+        found = including(including(found, huge, 0, 0), tiny, -np.inf, np.inf)
+        nan = found.nan | tiny | (huge & np.isinf(x.size))
+        return replace(found, nan=nan).widened(_ESTIMATE * dtype.roundoff)
 
     return arithmetic(op, dtype, run.bounds, (a, b), np.divide, span)
 

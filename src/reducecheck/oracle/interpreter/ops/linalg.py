@@ -135,8 +135,10 @@ def _tiling(op: Operation, packed: Shape) -> tuple[list[int], list[int]]:
 
 @op("linalg.pack", "tensor.pack", "iree_linalg_ext.pack", attributes=_PACKING)
 def pack(run: Execution, op: Operation, *operands: Bounded) -> Lazy:
+    """IREE's own op had its padding value after the sizes of the tiles, and the others before."""
     source, packed = operands[0], operands[1].shape[1:]
-    (order, extents), padding = _tiling(op, packed), operands[op.segments[2]]
+    order, extents = _tiling(op, packed)
+    padding = operands[op.segments[3 if op.name == "iree_linalg_ext.pack" else 2]]
     filler = padding[0] if padding else uninitialised(source.dtype, (1,))
     around = filler.padded(len(source.shape)).broadcast((len(filler.best), *extents))
     ones = [1] * len(extents)

@@ -51,13 +51,27 @@ _CONVOLUTIONS = {
     "depthwise_conv_3d_ncdhw_cdhw": "ncdhw,cdhw,ncdhw",
     "depthwise_conv_3d_ndhwc_dhwcm": "ndhwc,dhwcm,ndhwcm",
 }
+# These also have a quantized form, which takes two zero points after the filter.
+_QUANTIZED = (
+    "conv_2d_nhwc_hwcf", "conv_2d_nhwc_fhwc", "conv_2d_nchw_fchw", "conv_2d_ngchw_gfchw",
+    "conv_2d_nhwgc_gfhwc", "conv_3d_ndhwc_dhwcf", "depthwise_conv_2d_nhwc_hwc",
+    "depthwise_conv_2d_nhwc_hwcm",
+)  # fmt: skip
+_EVERY_KIND = ("sum", "max", "min", "max_unsigned", "min_unsigned")
+_POOLINGS = {
+    "nwc": _EVERY_KIND,
+    "nhwc": _EVERY_KIND,
+    "ncw": ("sum", "max"),
+    "nchw": ("sum", "max"),
+    "ndhwc": ("sum", "max", "min"),
+}
 _WINDOWS = {
     **_CONVOLUTIONS,
-    **{f"{name}_q": ",,,".join(spec.rsplit(",", 1)) for name, spec in _CONVOLUTIONS.items()},
+    **{f"{name}_q": ",,,".join(_CONVOLUTIONS[name].rsplit(",", 1)) for name in _QUANTIZED},
     **{
         f"pooling_{layout}_{kind}": f"{layout},{re.sub('[nc]', '', layout)},{layout}"
-        for layout in ("nwc", "ncw", "nhwc", "nchw", "ndhwc")
-        for kind in ("sum", "max", "min", "max_unsigned", "min_unsigned")
+        for layout, kinds in _POOLINGS.items()
+        for kind in kinds
     },
 }
 NAMED = tuple(f"linalg.{name}" for name in (*_MATMULS, *_WINDOWS))
