@@ -16,7 +16,7 @@ sys.path.insert(0, str(Path(__file__).parent.parent / "tests/models"))
 
 import pretrained
 
-from reducecheck.load.onnx import import_onnx
+from reducecheck.toolchain.iree.onnx import import_onnx
 
 SCRIPTS = Path(sys.executable).parent
 FLAGS = ["--iree-hal-target-backends=llvm-cpu", "--iree-llvmcpu-target-cpu=host"]

@@ -14,9 +14,9 @@ from pathlib import Path
 import numpy as np
 
 from reducecheck.core.dtypes import Tensor, dtype_of
+from reducecheck.engine.stored import load_report
 from reducecheck.generate.ids import parse_id
 from reducecheck.generate.source import render_module
-from reducecheck.report.store import load_report
 from reducecheck.toolchain.find import resolve
 
 SCRIPTS = Path(sys.executable).parent

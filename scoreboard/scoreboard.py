@@ -22,13 +22,14 @@ from reducecheck.core.report import Report, Run
 from reducecheck.engine.job import Settings
 from reducecheck.engine.pool import Pool, cores
 from reducecheck.engine.run import describe, sweep
+from reducecheck.engine.stored import load_report
 from reducecheck.generate.ids import parse_id
 from reducecheck.generate.kernel import Kernel
 from reducecheck.generate.parameters import possible
 from reducecheck.generate.selection import Plan, Selection, plan
-from reducecheck.report.store import load_report, to_json
+from reducecheck.report.store import to_json
 from reducecheck.toolchain.find import resolve
-from reducecheck.toolchain.published import published
+from reducecheck.toolchain.releases.published import published
 
 HERE = Path(__file__).parent
 DOCS = HERE.parent / "docs"

@@ -17,8 +17,8 @@ from junitparser import JUnitXml
 
 from reducecheck.cli.check import check as command
 from reducecheck.errors import BadInput, CannotCheck
-from reducecheck.toolchain.compiler import HOST_ARCH
 from reducecheck.toolchain.find import resolve
+from reducecheck.toolchain.machine import HOST_ARCH
 
 CASES = Path(__file__).parent / "cases"
 MAXIMUM = CASES / "masked-maximumf/case.mlir"

@@ -10,8 +10,8 @@ import pytest
 
 import reducecheck
 from reducecheck.generate.ids import parse_id
-from reducecheck.toolchain.compiler import HOST_ARCH
-from reducecheck.toolchain.versions import release_key
+from reducecheck.toolchain.machine import HOST_ARCH
+from reducecheck.toolchain.releases.versions import release_key
 
 pytestmark = pytest.mark.skipif(HOST_ARCH != "x86_64", reason="these faults were seen on x86-64")
 CASES = Path(__file__).parent / "cases"

@@ -12,7 +12,7 @@ from collections import namedtuple
 import pytest
 
 import reducecheck
-from reducecheck.report.store import load_report
+from reducecheck.engine.stored import load_report
 from reducecheck.runs.merge import merge
 from reducecheck.toolchain.find import resolve
 from reducecheck.triage.bundle.replay import load_test

@@ -16,8 +16,8 @@ from reducecheck.engine.batch import run_alone
 from reducecheck.engine.job import Settings
 from reducecheck.generate.kernel import Kernel
 from reducecheck.report.html import to_html
-from reducecheck.toolchain.compiler import HOST_ARCH
 from reducecheck.toolchain.find import resolve
+from reducecheck.toolchain.machine import HOST_ARCH
 from reducecheck.triage.blame.difference import difference
 from reducecheck.triage.group.findings import findings_of
 from reducecheck.triage.investigate import investigate

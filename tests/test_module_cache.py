@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 
 import reducecheck
-from reducecheck.engine import execute
 from reducecheck.toolchain.cache import LIMIT_VARIABLE, ModuleCache
 from reducecheck.toolchain.find import resolve
+from reducecheck.toolchain.iree import compiler
 
 ONE = {"op": "sum", "dtype": "f32", "shape": "4", "static": True, "init": "identity", "jobs": 1}
 
@@ -18,8 +18,8 @@ def compiles(tmp_path, monkeypatch):
     """Sweeps with an empty cache, and counts the real compiles that each sweep makes."""
     monkeypatch.setenv("REDUCECHECK_CACHE", str(tmp_path))
     monkeypatch.delenv(LIMIT_VARIABLE, raising=False)
-    made, real = [], execute.compile_file
-    monkeypatch.setattr(execute, "compile_file", lambda *args: made.append(real(*args)))
+    made, real = [], compiler.compile_file
+    monkeypatch.setattr(compiler, "compile_file", lambda *args: made.append(real(*args)))
 
     def count(**changes):
         made.clear()

@@ -11,14 +11,15 @@ import pytest
 
 import reducecheck
 from reducecheck.core.verdict import Status
+from reducecheck.engine.stored import load_report
 from reducecheck.errors import BadInput
 from reducecheck.generate.ids import parse_id
 from reducecheck.generate.inputs import feeds
 from reducecheck.generate.selection import Selection, plan
-from reducecheck.report.store import load_report, to_json
+from reducecheck.report.store import to_json
 from reducecheck.runs.merge import merge
-from reducecheck.toolchain.compiler import HOST_ARCH
 from reducecheck.toolchain.find import resolve
+from reducecheck.toolchain.machine import HOST_ARCH
 from reducecheck.triage.bundle.replay import load_test
 from reducecheck.triage.name.known import load_known
 

@@ -9,13 +9,14 @@ from markdown_it import MarkdownIt
 
 from reducecheck.core.report import Report, Result, Run, ToolchainInfo
 from reducecheck.core.verdict import Stage, Status, Symptom, Verdict
+from reducecheck.engine.stored import load_report
 from reducecheck.errors import BadInput
 from reducecheck.generate.ids import parse_id
 from reducecheck.report.junit import to_junit
 from reducecheck.report.markdown import to_markdown
-from reducecheck.report.store import load_report, to_json
+from reducecheck.report.store import to_json
 from reducecheck.runs.sweep import concluded
-from reducecheck.toolchain.fault import fault_of
+from reducecheck.toolchain.iree.diagnostics import DIAGNOSTICS
 from reducecheck.toolchain.process import Finished
 from reducecheck.triage.changes import Change, Pair
 from reducecheck.triage.name.known import draft, load_known
@@ -93,7 +94,7 @@ def test_an_entry_hides_no_other_pattern(known):
 
 def test_an_assertion_stands_for_a_known_fault_only_if_it_stops_no_other_kernel(known):
     stderr = "iree-compile: a.cpp:7: f(): Assertion `rhs != 0' failed."
-    aborted = fault_of(Finished(-signal.SIGABRT, "", stderr), Stage.COMPILE).verdict()
+    aborted = DIAGNOSTICS.fault_of(Finished(-signal.SIGABRT, "", stderr), Stage.COMPILE).verdict()
     entries = known(ENTRY.replace("max.*", "*.1.ax0"))
     assert report_of(aborted, PASS, release=None, known=entries).ok
     assert len(report_of(aborted, aborted, release=None, known=entries).new[0].kernels) == 2

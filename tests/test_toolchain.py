@@ -18,9 +18,9 @@ from reducecheck.engine.execute import Engine
 from reducecheck.engine.job import Settings
 from reducecheck.errors import BadInput
 from reducecheck.generate.ids import parse_id
-from reducecheck.toolchain.compiler import HOST_ARCH
 from reducecheck.toolchain.find import resolve
-from reducecheck.toolchain.versions import release_key
+from reducecheck.toolchain.machine import HOST_ARCH
+from reducecheck.toolchain.releases.versions import release_key
 from reducecheck.triage.case import Case
 
 # Between them: every template, type, producer, placement and consumer.

@@ -26,13 +26,13 @@ from reducecheck.load.flagfile import read_flagfile
 from reducecheck.load.parameters import parse_archive
 from reducecheck.load.tensors import Given
 from reducecheck.report.progress import Progress
-from reducecheck.report.write import no_stale_report
 from reducecheck.runs.check.request import CheckRequest
 from reducecheck.runs.check.run import run_check
 from reducecheck.runs.evaluate import best_values
+from reducecheck.runs.stale import no_stale_report
 from reducecheck.runs.sweep import SweepRequest, run_sweep
-from reducecheck.toolchain.compiler import require_targets
-from reducecheck.toolchain.find import Toolchain, resolve
+from reducecheck.toolchain.find import resolve
+from reducecheck.toolchain.interface import Toolchain
 from reducecheck.triage.name.known import load_known
 
 __all__ = ["Finding", "Report", "check", "evaluate", "sweep"]
@@ -64,7 +64,8 @@ def _archives(parameters: PathLike | Sequence[PathLike]) -> tuple[Archive, ...]:
 
 def _toolchain(iree: PathLike | None, targets: Iterable[str]) -> Toolchain:
     toolchain = resolve(None if iree is None else os.fspath(iree))
-    require_targets(toolchain, list(targets))
+    for target in targets:
+        toolchain.targets.require(target)
     return toolchain
 
 

@@ -6,7 +6,12 @@ import shlex
 import subprocess
 from pathlib import Path
 
-from reducecheck.toolchain.install import NATIVE_COMPILER, NATIVE_RUNNER, cache_folder, install
+from reducecheck.toolchain.releases.install import (
+    NATIVE_COMPILER,
+    NATIVE_RUNNER,
+    cache_folder,
+    install,
+)
 
 MINUS_ZERO = "max.maximumf.f32.5x37.ax1.dyn"
 RELEASED = Path(__file__).parent.parent / "released/format-1"

@@ -8,8 +8,13 @@ from bisect_helpers import BUNDLE, WRONG, Project, script
 
 from reducecheck.errors import BadInput
 from reducecheck.toolchain.find import resolve
-from reducecheck.toolchain.install import NATIVE_COMPILER, NATIVE_RUNNER, install
-from reducecheck.toolchain.versions import parse_release, release_key, within
+from reducecheck.toolchain.releases.install import NATIVE_COMPILER, NATIVE_RUNNER, install
+from reducecheck.toolchain.releases.versions import (
+    parse_release,
+    release_key,
+    release_stated_in,
+    within,
+)
 
 
 @pytest.fixture
@@ -96,7 +101,7 @@ def test_a_release_may_be_typed_as_its_tag(tmp_path, monkeypatch):
 
 def test_a_stable_release_is_as_old_as_the_nightly_that_it_states():
     for toolchain in (resolve(WRONG), resolve("3.13.0")):
-        assert release_key(toolchain.stated_release) == release_key(toolchain.release)
+        assert release_key(release_stated_in(toolchain.banner)) == release_key(toolchain.release)
     nights = ["3.10.0rc20260106", "3.10.0rc20260107", "3.10.0rc20260108"]
     assert [within(night, since="3.10.0") for night in nights] == [False, True, True]
     assert [within(night, before="v3.10.0") for night in nights] == [True, False, False]

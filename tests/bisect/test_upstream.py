@@ -22,7 +22,6 @@ from reducecheck.triage.bundle.folder import load_bundle
 from reducecheck.triage.case import Case
 from reducecheck.triage.upstream import Culprit, NotUpstream, Reproducer, reproduce
 from reducecheck.triage.upstream.bounds import accepted_bounds
-from reducecheck.triage.upstream.in_iree import InIree
 
 SYSTEM = "/usr/bin:/bin"
 
@@ -172,7 +171,7 @@ def test_an_upstream_pass_that_fails_is_reproduced_without_a_runner(tmp_path):
     toolchain, before = resolve("3.10.0"), printed(custom.parse(mlir))
     case = Case(Program(mlir, "f"))
     with pytest.raises(Fault) as fault:
-        InIree(toolchain, case.config, 60).transformed(before, ["lower-affine"])
+        toolchain.upstream_passes("host", 60).apply(before, ["lower-affine"], lower_vectors=False)
     culprit = Culprit(case, fault.value.verdict(), [], "lower-affine", before)
     reproduce(toolchain, culprit, 60).write(tmp_path)
     script(tmp_path / "own/mlir-opt", f'exec "{toolchain.compiler.with_name("iree-opt")}" "$@"')
@@ -228,7 +227,7 @@ def test_right_code_is_never_claimed_and_wrong_bounds_are_noticed(kernel, pass_n
 def test_the_fixed_release_passes_the_test_and_mlir_21_fails_it(upstream_bundle, tmp_path):
     case = load_bundle(BUNDLE).case
     test = (upstream_bundle / "upstream/test.mlir").read_text()
-    assert InIree(resolve(RIGHT), case.config, 120).wrong_elements(test, []) == 0
+    assert resolve(RIGHT).upstream_passes(case.config.target, 120).run_main(test, []) == 0
     if not shutil.which("micromamba"):
         pytest.skip("MLIR 21 is installed with micromamba")
     create = ["micromamba", "create", "-qy", "-p", tmp_path / "21", "-c", "conda-forge"]

@@ -12,8 +12,8 @@ from reducecheck.engine.execute import Engine
 from reducecheck.engine.job import Settings, job_for
 from reducecheck.generate.ids import parse_id
 from reducecheck.toolchain import process
-from reducecheck.toolchain.compiler import flags_for, invoke
 from reducecheck.toolchain.find import resolve
+from reducecheck.toolchain.iree.compiler import flags_for, invoke
 from reducecheck.triage.bundle.folder import load_bundle
 from reducecheck.triage.case import Case
 from reducecheck.triage.upstream import Culprit, reproduce

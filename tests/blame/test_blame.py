@@ -16,7 +16,6 @@ from reducecheck.generate.ids import parse_id
 from reducecheck.toolchain.find import resolve
 from reducecheck.triage.blame import FailedCall, blame
 from reducecheck.triage.blame.judge import SnapshotJudge
-from reducecheck.triage.blame.timeline import timeline
 from reducecheck.triage.case import Case
 from reducecheck.triage.shrink.kernels import first_call
 
@@ -148,7 +147,7 @@ def test_no_pass_is_blamed_for_a_program_that_is_wrong_as_it_is_read(wrapped):
 def test_every_snapshot_of_a_kernel_that_passes_is_judged_right(iree, kernel):
     engine, sighting = sighted(kernel, iree)
     assert sighting.verdict.status is Status.PASS
-    states = timeline(engine, sighting.case.program)
+    states = engine.inspect(sighting.case.program).timeline()
     assert '"llvm.func"' in states[-1].mlir
     wrong = [s.name for s in states if SnapshotJudge(sighting).is_wrong(s.mlir, s.in_place, True)]
     assert not wrong

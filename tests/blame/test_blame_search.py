@@ -4,12 +4,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from reducecheck.toolchain.snapshots import Moment, Snapshot, parse_snapshots
+from reducecheck.toolchain.iree.layouts import with_one_layout
+from reducecheck.toolchain.snapshots import Moment, Snapshot, parse_snapshots, states_in
 from reducecheck.triage.blame.difference import difference
 from reducecheck.triage.blame.failed_compile import stopping_pass
-from reducecheck.triage.blame.layouts import with_one_layout
 from reducecheck.triage.blame.search import boundary
-from reducecheck.triage.blame.timeline import states_in
 
 MODULE = '"builtin.module"() ({\n  "a.b"() : () -> ()\n}) : () -> ()\n'
 

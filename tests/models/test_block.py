@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import reducecheck
-from reducecheck.toolchain.compiler import HOST_ARCH
+from reducecheck.toolchain.machine import HOST_ARCH
 
 pytestmark = [
     pytest.mark.slow,

@@ -10,6 +10,7 @@ from click.testing import CliRunner
 from reducecheck.cli.kernels import list_kernels
 from reducecheck.core.report import Report, Result, Run, ToolchainInfo
 from reducecheck.core.verdict import Stage, Status, Symptom, Verdict
+from reducecheck.engine.stored import result_from_json
 from reducecheck.errors import BadInput
 from reducecheck.generate.composed.graph import ARITHMETIC, MOVES, REDUCTIONS
 from reducecheck.generate.composed.source import Composed
@@ -20,7 +21,7 @@ from reducecheck.generate.selection import Selection, plan
 from reducecheck.generate.suite import Grid
 from reducecheck.ir.custom import parse
 from reducecheck.oracle.interpreter import judge
-from reducecheck.report.store import result_from_json, result_to_json
+from reducecheck.report.store import result_to_json
 from reducecheck.runs.sweep import concluded
 from reducecheck.triage.group.failing_ops import FailingPart, with_parts
 from reducecheck.triage.name.known import Entry, draft

@@ -13,8 +13,9 @@ from reducecheck.bisect.judge import Tools, Untestable
 from reducecheck.bisect.session import Session
 from reducecheck.errors import BadInput, CannotCheck
 from reducecheck.toolchain import process
-from reducecheck.toolchain.find import release_named, resolve
+from reducecheck.toolchain.find import resolve
 from reducecheck.toolchain.mlir import find_mlir
+from reducecheck.toolchain.releases.versions import release_named
 
 
 @dataclass(frozen=True)

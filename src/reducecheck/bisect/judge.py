@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 
 from reducecheck.core.verdict import Status, Verdict
-from reducecheck.toolchain.find import Toolchain
+from reducecheck.toolchain.interface import Toolchain
 from reducecheck.toolchain.mlir import MlirTools
 from reducecheck.triage.bundle.replay import Test
 from reducecheck.triage.upstream.test import UpstreamTest

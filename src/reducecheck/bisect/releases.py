@@ -14,10 +14,11 @@ from reducecheck.bisect.search import PATIENCE, line
 from reducecheck.bisect.session import Point, Session, open_session
 from reducecheck.bisect.two_ends import SearchSpan, direction_between, locate, no_change
 from reducecheck.errors import BadInput, CannotCheck
-from reducecheck.toolchain.find import Toolchain, resolve
-from reducecheck.toolchain.install import not_published
-from reducecheck.toolchain.published import between, linked
-from reducecheck.toolchain.versions import (
+from reducecheck.toolchain.find import resolve
+from reducecheck.toolchain.interface import Toolchain
+from reducecheck.toolchain.releases.install import not_published
+from reducecheck.toolchain.releases.published import between, linked
+from reducecheck.toolchain.releases.versions import (
     LINKS_LIMIT,
     NIGHTLY_LINKS,
     OLDEST,
@@ -27,6 +28,7 @@ from reducecheck.toolchain.versions import (
     is_nightly,
     parse_release,
     release_key,
+    release_stated_in,
 )
 
 # IREE's optional importers, and the dialects that need each.
@@ -60,7 +62,7 @@ def releases_between(first: str, last: str, links: Sequence[str]) -> tuple[list[
     @cache
     def key(release: str) -> ReleaseKey:
         if links and not has_known_date(release):  # it is newer than reducecheck, so ask it
-            return release_key(resolve(release, links).stated_release or release)
+            return release_key(release_stated_in(resolve(release, links).banner) or release)
         return release_key(release)
 
     if key(first) >= key(last):

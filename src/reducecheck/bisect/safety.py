@@ -10,10 +10,11 @@ from reducecheck.core.report import Result, counted
 from reducecheck.engine.job import Settings
 from reducecheck.engine.pool import Pool
 from reducecheck.engine.run import sweep
+from reducecheck.engine.stored import result_from_json
 from reducecheck.errors import CannotCheck
 from reducecheck.generate.selection import Plan
-from reducecheck.report.store import result_from_json, result_to_json
-from reducecheck.toolchain.find import Toolchain
+from reducecheck.report.store import result_to_json
+from reducecheck.toolchain.interface import Toolchain
 from reducecheck.triage.changes import REGRESSIONS, Change, comparable, compare, describe
 
 

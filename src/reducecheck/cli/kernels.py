@@ -58,7 +58,7 @@ def replay(test: str, iree: str | None, mlir: str | None, seed: int, timeout: fl
     if mlir is None:
         toolchain = resolve(iree)
         verdict, recorded = loaded.run(toolchain, timeout), loaded.recorded
-        lines = [f"{loaded.name} on IREE {toolchain.version}: {verdict}"]
+        lines = [f"{loaded.name} on {toolchain.title}: {verdict}"]
     else:
         upstream, tools = load_upstream_test(test, loaded.recorded), find_mlir(mlir)
         verdict, recorded = upstream.run(tools, timeout), upstream.recorded

@@ -7,11 +7,11 @@ import click
 from reducecheck.cli import options
 from reducecheck.errors import CannotCheck
 from reducecheck.report.terminal import print_summary
-from reducecheck.report.write import no_stale_report
 from reducecheck.runs.merge import merge
 from reducecheck.runs.nightly import conclude, load_night
-from reducecheck.toolchain.published import newest_nightly
-from reducecheck.toolchain.versions import parse_release
+from reducecheck.runs.stale import no_stale_report
+from reducecheck.toolchain.releases.published import newest_nightly
+from reducecheck.toolchain.releases.versions import parse_release
 from reducecheck.triage.name.known import load_known
 
 _links_option = click.option(

@@ -6,12 +6,12 @@ import click
 
 from reducecheck.cli import options
 from reducecheck.core.report import Exit
+from reducecheck.engine.stored import load_report
 from reducecheck.errors import CannotCheck
 from reducecheck.report.markup import printable
-from reducecheck.report.store import load_report
 from reducecheck.report.terminal import print_summary
-from reducecheck.report.write import no_stale_report
 from reducecheck.runs.merge import merge
+from reducecheck.runs.stale import no_stale_report
 from reducecheck.triage.changes import (
     REGRESSIONS,
     comparable,
@@ -32,7 +32,7 @@ def diff(old: Path, new: Path, everything: bool) -> int:
     """What is fixed and what is newly broken between two sweeps."""
     before, after = load_report(old), load_report(new)
     changes = compare(before.results, after.results, cpus_differ(before, after))
-    lines = [f"IREE {before.toolchain.version} -> {after.toolchain.version}"]
+    lines = [f"{before.toolchain.title} -> {after.toolchain.version}"]
     if (before.run.seed, before.run.patterns) != (after.run.seed, after.run.patterns):
         lines.append(
             "The sweeps had different seeds or patterns, which can itself change a verdict."

@@ -3,9 +3,9 @@
 import click
 
 from reducecheck.errors import require_one_of
-from reducecheck.toolchain.install import cache_folder, cached, remove
-from reducecheck.toolchain.published import published
-from reducecheck.toolchain.versions import as_release
+from reducecheck.toolchain.releases.install import cache_folder, cached, remove
+from reducecheck.toolchain.releases.published import published
+from reducecheck.toolchain.releases.versions import as_release
 
 
 @click.command()

@@ -104,6 +104,11 @@ class ToolchainInfo:
     release: str | None = None
     commit: str | None = None
     identity: str | None = None
+    product: str = "IREE"
+
+    @property
+    def title(self) -> str:
+        return f"{self.product} {self.version}"
 
 
 @dataclass(frozen=True)
@@ -141,7 +146,7 @@ class Report:
         """Raise an AssertionError that describes the findings, unless the report is `ok`."""
         __tracebackhide__ = True  # pytest then shows the caller's line
         if not self.ok:
-            lines = [f"IREE {self.toolchain.version}: {self.headline()}"]
+            lines = [f"{self.toolchain.title}: {self.headline()}"]
             for finding in self.new:
                 lines += [finding.title, *(f"   {fact}" for fact in finding.facts)]
             lines += [f"not checked: {reason}" for _, reason, _ in self.unsupported()]

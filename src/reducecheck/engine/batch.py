@@ -17,36 +17,32 @@ from pathlib import Path
 from reducecheck.core.program import Program
 from reducecheck.core.report import Result
 from reducecheck.core.verdict import Stage, Status
-from reducecheck.engine.execute import SOURCE_NAME, Engine, Outcome
+from reducecheck.engine.execute import Engine, Outcome
 from reducecheck.engine.job import Settings, job_for
 from reducecheck.generate.source import Source, programs_of
 from reducecheck.toolchain.cache import ModuleCache
-from reducecheck.toolchain.compiler import optional_flags
 from reducecheck.toolchain.fault import Fault
-from reducecheck.toolchain.find import Toolchain
+from reducecheck.toolchain.interface import SOURCE_NAME, Skip, Toolchain
 
-# Neither changes a dispatch's instructions. The second records the commands of each call anew, and
-# spares the compiler a global for each function, whose optimisation is a sixth of a batch's time.
-_NO_DEBUG_SYMBOLS = "--iree-llvmcpu-debug-symbols=false"
-_NO_MEMOIZATION = "--iree-hal-memoization=false"
 _FEW = 6  # a failed batch no larger than this is not worth halving
 _SLOWER = 10  # a batch hangs only if it takes this many times as long as its programs alone
 _WITNESS_BYTES = 2**18  # larger ones are found again when they are needed, unless they are rare
 
 
-def shortcuts(toolchain: Toolchain, sources: Sequence[Source], *more: str) -> list[str]:
-    """Give the flags that make a batch compile sooner, as far as the toolchain has them."""
-    wanted = [_NO_DEBUG_SYMBOLS, *more]
-    wanted += [] if any(source.tests_host_code for source in sources) else [_NO_MEMOIZATION]
-    return optional_flags(toolchain, sources[0].config, wanted)
+def skippable(sources: Sequence[Source]) -> Skip:
+    """Give the work that the compile of a batch can do without."""
+    usual = Skip.STACK_NAMES | Skip.DEBUG_SYMBOLS
+    tests_host_code = any(source.tests_host_code for source in sources)
+    return usual if tests_host_code else usual | Skip.HOST_OPTIMISATION
 
 
-def _named_in(stderr: str, programs: Sequence[Program]) -> set[int]:
+def _named_in(fault: Fault, programs: Sequence[Program]) -> set[int]:
     """Find the programs that a failed compile points at, by line or by the name of a dispatch."""
+    if linked := {at for at, own in enumerate(programs) if own.function in fault.functions}:
+        return linked
     ends = list(itertools.accumulate(program.mlir.count("\n") for program in programs))
-    lines = re.findall(rf"{re.escape(SOURCE_NAME)}:(\d+):\d+: error", stderr)
-    linked = re.findall(r"\.o:\(k(\d+)(?:\$async)?_dispatch", stderr)
-    found = map(int, linked) if linked else (bisect.bisect_left(ends, int(n)) for n in lines)
+    lines = re.findall(rf"{re.escape(SOURCE_NAME)}:(\d+):\d+: error", fault.stderr)
+    found = (bisect.bisect_left(ends, int(line)) for line in lines)
     return {index for index in found if index < len(programs)}
 
 
@@ -104,10 +100,10 @@ class Batcher:
             yield from map(self.alone, rest)
             return
         programs, start = programs_of(rest), time.monotonic()
-        engine, extra = self._engine.with_time_for(programs), shortcuts(self.toolchain, rest)
+        engine = self._engine.with_time_for(programs)
         with contextlib.ExitStack() as stack:
             try:
-                module = stack.enter_context(engine.compiled(*programs, extra=extra))
+                module = stack.enter_context(engine.compiled(*programs, skip=skippable(rest)))
             except Fault as fault:
                 yield from self._after_failed_compile(rest, programs, fault)
                 return
@@ -129,7 +125,7 @@ class Batcher:
     def _after_failed_compile(
         self, sources: list[Source], programs: list[Program], fault: Fault
     ) -> Iterator[Result]:
-        named = _named_in(fault.stderr, programs)
+        named = _named_in(fault, programs)
         if fault.status is Status.TIMEOUT or (not named and len(sources) <= _FEW):
             named = set(range(len(sources)))
         rest = [source for index, source in enumerate(sources) if index not in named]

@@ -14,12 +14,10 @@ from reducecheck.engine.job import Job
 from reducecheck.oracle.diff import Diff, diff, verdict_of
 from reducecheck.toolchain import process
 from reducecheck.toolchain.cache import ModuleCache
-from reducecheck.toolchain.compiler import compile_file, flags_for
 from reducecheck.toolchain.fault import Fault
-from reducecheck.toolchain.find import Toolchain
-from reducecheck.toolchain.runner import Call, loaded
+from reducecheck.toolchain.inspector import Inspector
+from reducecheck.toolchain.interface import Call, Phase, Skip, Toolchain
 
-SOURCE_NAME = "case.mlir"
 _WITNESS_BYTES = 2**24  # of a call larger than this, only the first that fails is kept
 
 Until = Callable[[Diff], bool]  # whether to stop after a feed with this diff
@@ -93,29 +91,31 @@ class Engine:
     cache: ModuleCache | None = None
 
     @contextlib.contextmanager
-    def compiled(
-        self, *programs: Program, quick: bool = True, extra: Sequence[str] = ()
-    ) -> Iterator[Path]:
-        """Compile programs of one config into one module, or raise a Fault.
-
-        With `quick`, the stack of a crash is left without names, which take seconds to look up.
-        """
+    def compiled(self, *programs: Program, skip: Skip = Skip.STACK_NAMES) -> Iterator[Path]:
+        """Compile programs of one config into one module, or raise a Fault."""
         with process.scratch() as folder:
-            source, module = folder / SOURCE_NAME, folder / "case.vmfb"
+            toolchain, module = self.toolchain, folder / "module"
             mlir, config = "".join(program.mlir for program in programs), programs[0].config
-            usable = self.cache and self.cache.compiler == self.toolchain.compiler
-            cache = self.cache if usable else None
-            entry = cache and cache.entry(mlir, [*flags_for(self.toolchain, config), *extra])
+            cache = self.cache if self.cache and self.cache.toolchain == toolchain else None
+            entry = cache and cache.entry(mlir, toolchain.settings(config, skip))
             if not (cache and entry and cache.fetch(entry, module)):
-                source.write_text(mlir, encoding="utf-8")
-                compile_file(self.toolchain, source, config, module, self.timeout, extra, quick)
+                toolchain.compile(mlir, config, module, self.timeout, skip)
                 if cache and entry:
                     cache.store(entry, module)
             yield module
 
-    def loaded(self, module: Path, program: Program) -> contextlib.AbstractContextManager[Call]:
+    @contextlib.contextmanager
+    def loaded(self, module: Path, program: Program) -> Iterator[Call]:
         """Load the program's function in a process of its own. Calling it can raise a Fault."""
-        return loaded(self.toolchain, module, program, self.timeout)
+        with self.toolchain.load(module, [program], self.timeout) as [call]:
+            yield call
+
+    def lowered(self, program: Program, phase: Phase, locations: bool = False) -> str:
+        """Compile a program as far as `phase` and give its generic form, or raise a Fault."""
+        return self.toolchain.lowered(program.mlir, program.config, phase, self.timeout, locations)
+
+    def inspect(self, program: Program) -> Inspector:
+        return self.toolchain.inspect(program, self.timeout)
 
     def judge(self, job: Job, module: Path, until: Until = never) -> Outcome:
         """Run a compiled job on its feeds."""
@@ -142,10 +142,10 @@ class Engine:
         with self.loaded(module, job.program) as call:
             yield judge
 
-    def run(self, job: Job, until: Until = never, quick: bool = True) -> Outcome:
+    def run(self, job: Job, until: Until = never, skip: Skip = Skip.STACK_NAMES) -> Outcome:
         """Compile a job's program alone, and judge it."""
         try:
-            with self.compiled(job.program, quick=quick) as module:
+            with self.compiled(job.program, skip=skip) as module:
                 return self.judge(job, module, until)
         except Fault as fault:
             return Outcome(fault.verdict())

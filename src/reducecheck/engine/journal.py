@@ -6,10 +6,11 @@ from typing import Any
 from reducecheck.core.report import Report, Result
 from reducecheck.core.verdict import Status
 from reducecheck.engine.job import Settings
+from reducecheck.engine.stored import result_from_json
 from reducecheck.errors import BadInput
 from reducecheck.files import write_whole
 from reducecheck.report.folder import OutFolder
-from reducecheck.report.store import FORMAT, result_from_json, result_to_json
+from reducecheck.report.store import FORMAT, result_to_json
 
 JOURNAL = "journal.jsonl"
 PREVIOUS = "journal.previous.jsonl"

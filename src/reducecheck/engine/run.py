@@ -12,13 +12,14 @@ from reducecheck.engine.pool import Pool
 from reducecheck.generate.cost import batches
 from reducecheck.generate.source import Source
 from reducecheck.toolchain.cache import ModuleCache
-from reducecheck.toolchain.find import Toolchain
+from reducecheck.toolchain.interface import Toolchain
 
 
 def describe(toolchain: Toolchain) -> ToolchainInfo:
     return ToolchainInfo(
-        toolchain.version, toolchain.spec, toolchain.release, toolchain.commit, toolchain.identity()
-    )
+        toolchain.version, toolchain.spec, toolchain.release, toolchain.commit,
+        toolchain.identity(), toolchain.product,
+    )  # fmt: skip
 
 
 def sweep(

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterable
 from pathlib import PurePath
 
-from reducecheck.engine.execute import SOURCE_NAME
 from reducecheck.ir import scan
 from reducecheck.ir.model import FUNCTIONS, Operation
+from reducecheck.toolchain.interface import SOURCE_NAME
 
 _PLACE = re.compile(r'("(?:[^"\\]|\\.)*")(:\d+:\d+)?')
 _CONSTANTS = ("constant", "Constant", "const", "literal", "empty")

@@ -18,7 +18,6 @@ from reducecheck.ir.reader import read
 from reducecheck.ir.types import element_of
 from reducecheck.load import dumped
 from reducecheck.load.locations import SourceOps
-from reducecheck.load.onnx import import_onnx
 from reducecheck.load.parameters import Weights
 from reducecheck.load.signature import (
     chosen_functions,
@@ -27,17 +26,15 @@ from reducecheck.load.signature import (
     with_scalars_boxed,
 )
 from reducecheck.load.types import declared_type
-from reducecheck.toolchain import process
-from reducecheck.toolchain.compiler import compile_file
 from reducecheck.toolchain.fault import Fault
 from reducecheck.toolchain.find import resolve
+from reducecheck.toolchain.interface import Phase
 
 TEXT_NAME = "input.mlir"  # stands for MLIR that came as text and not as a file
 _BYTECODE = b"ML\xefR"
 _EXECUTABLE = re.compile(r"^ *(flow|hal)\.executable ", re.MULTILINE)
 _FRONT_ENDS = {"torch", "torch_c", "tosa", "stablehlo", "chlo", "vhlo", "mhlo", "ml_program"}
-FROM_FLOW = "--compile-from=flow"
-GENERIC = ("--mlir-print-op-generic", "--mlir-print-debuginfo")
+_MODEL_FILE = "source/model.mlir"  # what the importers are given, whatever the user's file is named
 
 
 @dataclass(frozen=True)
@@ -91,26 +88,15 @@ def source_of(given: str | Path) -> tuple[str, str | bytes]:
         return given.name, decode(data.decode("latin-1").encode(), given)
 
 
-def compiled_to(
-    engine: Engine, source: str | bytes, name: str, config: Config, phase: str, *flags: str
-) -> str | None:
-    """Give the module as the toolchain prints it at `phase`, if it gets that far."""
-    with process.scratch() as folder:
-        file, out = folder / "source" / "model.mlir", folder / "out.mlir"
-        file.parent.mkdir()
-        file.write_bytes(source.encode() if isinstance(source, str) else source)
-        try:
-            extra = [f"--compile-to={phase}", *flags]
-            compile_file(engine.toolchain, file, config, out, engine.timeout, extra, quick=True)
-        except Fault:
-            return None
-        return out.read_text("utf-8", "replace").replace(f'"{file}"', scan.quoted(name))
-
-
 def lowered(engine: Engine, source: str | bytes, name: str, config: Config) -> Operation | None:
-    """Have the toolchain's importers turn a module into linalg."""
-    text = compiled_to(engine, source, name, config, "input", *GENERIC)
-    return None if text is None else read(text)
+    """Have the toolchain's importers turn a module into linalg. Gives None if they fail."""
+    try:
+        text = engine.toolchain.lowered(
+            source, config, Phase.LINALG, engine.timeout, locations=True, file=_MODEL_FILE
+        )
+    except Fault:
+        return None
+    return read(text.replace(scan.quoted(_MODEL_FILE), scan.quoted(name)))
 
 
 def _has_f64(module: Operation) -> bool:
@@ -140,10 +126,6 @@ def _as_written(engine: Engine, source: str | bytes, name: str, config: Config) 
         raise
 
 
-def without_flag(config: Config, flag: str) -> Config:
-    return replace(config, flags=tuple(own for own in config.flags if own != flag))
-
-
 def _is_flow_output(module: Operation) -> bool:
     entries = public_functions(module).values()
     executables = any(op.name == "flow.executable" for op in module.children())
@@ -164,13 +146,13 @@ def load_model(
     given: str | Path, function: str | None, config: Config, engine: Engine,
     archives: tuple[Archive, ...] = (),
 ) -> Model:  # fmt: skip
-    weights = Weights(archives)
+    weights, toolchain = Weights(archives), engine.toolchain
     if isinstance(given, Path) and given.suffix.lower() == ".onnx":
         name = given.name
-        source: str | bytes = import_onnx(given, engine.timeout)
+        source: str | bytes = toolchain.import_onnx(given, engine.timeout)
     else:
         name, source = source_of(given)
-    plain = without_flag(config, FROM_FLOW)
+    plain = toolchain.starting_at(config, Phase.SOURCE)
     written = _as_written(engine, source, name, replace(plain, f64=True))
     weights.require(written)
     source_ops = SourceOps(written, name)
@@ -181,16 +163,14 @@ def load_model(
     if isinstance(source, bytes):  # a bundle needs text
         source = custom.pretty(written)
     if _is_flow_output(written):  # or its dispatches would be formed and named a second time
-        config = replace(config, flags=(*plain.flags, FROM_FLOW))
+        config = toolchain.starting_at(config, Phase.DISPATCHES)
     functions = chosen_functions(written, function, name)
     for index, own in enumerate(functions):
         if takes_scalars(written.symbols()[own]):
             written, functions[index] = with_scalars_boxed(written, own)
             source = printed(written)
     imported = in_front_end_dialect(written)
-    # Flags of the input pipeline, such as a demotion to f16, change what the program means.
-    changed = any(flag.lstrip("-").startswith("iree-input-") for flag in config.flags)
-    as_is = not imported and (not changed or FROM_FLOW in config.flags)
+    as_is = not imported and not toolchain.changes_meaning(config)
 
     def lower() -> Operation | None:
         return written if as_is else lowered(_importer(engine), source, name, config)

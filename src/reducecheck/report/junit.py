@@ -10,7 +10,7 @@ from reducecheck.report.markup import printable
 
 def to_junit(report: Report, strict_known: bool = False) -> str:
     root = xml.Element("testsuites", name="reducecheck")
-    suite = xml.SubElement(root, "testsuite", name=printable(f"IREE {report.toolchain.version}"))
+    suite = xml.SubElement(root, "testsuite", name=printable(report.toolchain.title))
 
     seconds = {result.id: result.seconds for result in report.results}
 

@@ -1,6 +1,7 @@
 """Text from users and compilers, made to stay text."""
 
 import re
+from collections.abc import Callable
 
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 
@@ -38,3 +39,6 @@ def code(raw: str) -> str:
 def block(raw: str, language: str = "") -> str:
     fence = _fence(raw, 3)
     return f"{fence}{language}\n{printable(raw).strip(chr(10))}\n{fence}"
+
+
+MARKDOWN_FILTERS: dict[str, Callable[..., str]] = {"text": text, "code": code, "block": block}

@@ -20,7 +20,7 @@ def totals(report: Report) -> str:
     noun = "kernel" if all(result.parameters for result in report.results) else "function"
     shard = " shard {}/{},".format(*report.run.shard) if report.run.shard else ""
     return (
-        f"IREE {report.toolchain.version}:{shard} {counted(len(report.results), noun)}, "
+        f"{report.toolchain.title}:{shard} {counted(len(report.results), noun)}, "
         f"{counted(report.checks, 'check')}, {report.run.seconds:.0f} s "
         f"({report.counts() or 'none ran'})"
     )

@@ -1,21 +1,16 @@
-"""report.json, written and read."""
+"""Writes report.json, and converts our dataclasses to and from JSON values."""
 
 import json
-from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
-from reducecheck.core.report import Finding, Report, Result, Run
-from reducecheck.core.verdict import Status, Verdict
+from reducecheck.core.report import Report, Result
 from reducecheck.errors import BadInput
 from reducecheck.files import read_text
-from reducecheck.generate.ids import parse_id
 
 FORMAT = 1
-_Findings = tuple[Finding, ...]
 T = TypeVar("T")
 _adapters: dict[type, TypeAdapter[Any]] = {}
 
@@ -43,29 +38,6 @@ def result_to_json(result: Result) -> dict[str, Any]:
         "known": bool(result.known), "reason": result.known,
         "patterns": result.patterns, "extents": result.extents,
     }  # fmt: skip
-
-
-_NOT_PARAMETERS = {*result_to_json(Result("", Verdict(Status.PASS))), "seconds"}
-
-
-def _completed(entry: dict[str, Any], patterns: Sequence[str]) -> dict[str, Any]:
-    """Add what release 6db2e46 did not store. Its results are all of kernels."""
-    source = parse_id(entry["id"])
-    first: dict[str, str] = next(iter(entry.get("symptoms", ())), {})
-    return {
-        **source.parameters, **entry,
-        "extents": source.extents(), "patterns": source.patterns(patterns),
-        "batch": [source.id] if entry.get("batch_only") else [],
-        "diagnosed": ": " in first.get("name", ""),
-    }  # fmt: skip
-
-
-def result_from_json(entry: dict[str, Any], patterns: Sequence[str] = ()) -> Result:
-    """`patterns` are those that the run was limited to, if any."""
-    entry = entry if "extents" in entry else _completed(entry, patterns)
-    parameters = {key: value for key, value in entry.items() if key not in _NOT_PARAMETERS}
-    known = entry.get("reason", "")
-    return typed(Result, {**entry, "verdict": entry, "parameters": parameters, "known": known})
 
 
 def to_json(report: Report) -> str:
@@ -107,17 +79,3 @@ def damaged(path: Path, error: Exception) -> BadInput:
         first = error.errors()[0]
         return BadInput(f"{path} is damaged: {'.'.join(map(str, first['loc']))}: {first['msg']}")
     return BadInput(f"{path} is damaged: {'no ' if isinstance(error, KeyError) else ''}{error}")
-
-
-def load_report(where: Path) -> Report:
-    """`where` is a report's folder, or its report.json."""
-    path = where if where.is_file() else where / "report.json"
-    document = read_json(path)
-    try:
-        run, seconds = typed(Run, document.get("run", {})), document.get("seconds", {})
-        entries = ({**e, "seconds": seconds.get(e["id"], 0)} for e in document["kernels"])
-        results = tuple(result_from_json(entry, run.patterns) for entry in entries)
-        report = typed(Report, {**document, "run": run, "results": ()})
-        return replace(report, results=results, findings=typed(_Findings, document["findings"]))
-    except (KeyError, TypeError, ValueError, AttributeError, BadInput) as error:
-        raise damaged(path, error) from None

@@ -77,7 +77,7 @@ def print_check(report: Report, out: Path) -> None:
         verdict = result.verdict
         checks = f", {counted(verdict.checks, 'check')}" if verdict.checks else ""
         outcome = verdict if verdict.status is Status.UNSUPPORTED else verdict.status
-        lines.append(f"IREE {report.toolchain.version}: {result.id}: {outcome}{checks}")
+        lines.append(f"{report.toolchain.title}: {result.id}: {outcome}{checks}")
     lines += report.notes
     for finding in report.findings:
         details = _finding_lines(report, finding, out, full=True)

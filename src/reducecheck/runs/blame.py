@@ -13,7 +13,8 @@ from reducecheck.generate.ids import parse_id
 from reducecheck.generate.source import Source
 from reducecheck.report.folder import out_folder
 from reducecheck.toolchain import process
-from reducecheck.toolchain.find import Toolchain, resolve
+from reducecheck.toolchain.find import resolve
+from reducecheck.toolchain.interface import Toolchain
 from reducecheck.triage.blame import FILES, Blame
 from reducecheck.triage.bundle.document import Failure, document
 from reducecheck.triage.bundle.folder import MANIFEST, Bundle, load_bundle
@@ -70,7 +71,7 @@ def run_blame(test: str, iree: str | None, settings: Settings, out: Path) -> Fin
             found = _of_kernel(staging, toolchain, loaded, settings)
         if isinstance(found, Verdict):
             how = "passes" if found.status is Status.PASS else f"cannot be run ({found.symptom})"
-            nothing = Blame((), f"the test {how} on IREE {toolchain.version}")
+            nothing = Blame((), f"the test {how} on {toolchain.title}")
             nothing.write(staging)
             found = Finding(test, found.status, "", (), blame=(nothing.summary,))
         folder.refuse_foreign([str(file.relative_to(staging)) for file in staging.rglob("*.*")])

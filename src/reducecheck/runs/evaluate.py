@@ -22,7 +22,7 @@ def best_values(
     model = load_model(mlir, function, Config(), engine, archives)
     program = model.only_program()
     if model.module is None:
-        raise CannotCheck(f"IREE {engine.toolchain.version} cannot lower {model.name} to linalg")
+        raise CannotCheck(f"{engine.toolchain.title} cannot lower {model.name} to linalg")
     arguments = given_tensors(model.name_of(program), inputs, program.arguments, "argument")
     results = evaluate(model.module, program.function, arguments, parameters=model.weights)
     return [

@@ -6,10 +6,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from reducecheck.core.report import Finding, Report
+from reducecheck.engine.stored import load_report
 from reducecheck.errors import BadInput, CannotCheck
 from reducecheck.generate.ids import parse_id
 from reducecheck.report.folder import OutFolder, out_folder
-from reducecheck.report.store import load_report
 from reducecheck.report.write import FILES, write_report
 from reducecheck.runs.sweep import concluded
 from reducecheck.triage.bundle.document import bundle_name

@@ -9,15 +9,16 @@ from reducecheck.bisect.judge import Experiment
 from reducecheck.bisect.releases import bisect_releases
 from reducecheck.core.report import Finding, Report
 from reducecheck.core.verdict import Status
+from reducecheck.engine.stored import load_report
 from reducecheck.errors import BadInput, CannotCheck
 from reducecheck.files import read_text
 from reducecheck.report.folder import OutFolder, out_folder
 from reducecheck.report.markdown import within_limit
 from reducecheck.report.markup import block, code, text
 from reducecheck.report.overview import rerun_command
-from reducecheck.report.store import FORMAT, damaged, load_report, read_json, typed
+from reducecheck.report.store import FORMAT, damaged, read_json, typed
 from reducecheck.toolchain import process
-from reducecheck.toolchain.versions import release_key
+from reducecheck.toolchain.releases.versions import release_key
 from reducecheck.triage.bundle.replay import load_test
 from reducecheck.triage.changes import compare, cpus_differ, describe
 
@@ -109,7 +110,7 @@ def conclude(tonight: Report, folder: Path, last: Night | None, links: Sequence[
     parts = ["## Since the last night", "There is no earlier night to compare with."]
     if last:
         changes = compare(last.report.results, tonight.results, cpus_differ(last.report, tonight))
-        versions = f"IREE {last.report.toolchain.version} to {tonight.toolchain.version}"
+        versions = f"{last.report.toolchain.title} to {tonight.toolchain.version}"
         if cpus_differ(last.report, tonight):
             versions += f", and on another CPU: {last.report.cpu} to {tonight.cpu}"
         parts[1:] = [text(versions), block("\n".join(describe(changes, 5)[:200]))]

@@ -20,7 +20,7 @@ from reducecheck.generate.source import Source
 from reducecheck.report.folder import OutFolder, out_folder
 from reducecheck.report.progress import Progress
 from reducecheck.report.write import FILES, write_report
-from reducecheck.toolchain.find import Toolchain
+from reducecheck.toolchain.interface import Toolchain
 from reducecheck.toolchain.machine import cpu_name
 from reducecheck.triage.group.findings import findings_of
 from reducecheck.triage.investigate import investigate_all
@@ -83,7 +83,7 @@ def _fresh_results(
 ) -> Iterator[Result]:
     settings, plan = request.settings, request.plan
     todo = [source for source in request.sources if source.id not in done]
-    progress.begin(f"Sweeping IREE {toolchain.version}", len(todo), "kernel")
+    progress.begin(f"Sweeping {toolchain.title}", len(todo), "kernel")
     yield from sweep(toolchain, todo, settings, pool)
     if request.budget:
         seen = set(itertools.chain((source.id for source in plan.kernels), done))

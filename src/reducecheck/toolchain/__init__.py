@@ -1,1 +1,1 @@
-"""The only code that touches IREE: find, install, compile, run."""
+"""The only code that starts a compiler or a runtime. `interface.py` says what callers can ask."""

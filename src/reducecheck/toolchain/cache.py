@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from reducecheck.errors import BadInput
-from reducecheck.toolchain.find import Toolchain
-from reducecheck.toolchain.install import cache_folder
+from reducecheck.toolchain.interface import Toolchain
 from reducecheck.toolchain.machine import cpu_name
+from reducecheck.toolchain.releases.install import cache_folder
 
 LIMIT_VARIABLE = "REDUCECHECK_MODULE_CACHE_MB"
 _USUAL_LIMIT = "1000"
@@ -31,8 +31,8 @@ def _touches_files(flag: str) -> bool:
 class ModuleCache:
     folder: Path
     limit: int  # bytes
-    compiler: Path  # the one whose modules it holds
-    context: str  # everything beside the MLIR and the flags that decides what is compiled
+    toolchain: Toolchain  # the one whose modules it holds
+    context: str  # what decides the compiled code, apart from the MLIR and the settings
 
     @staticmethod
     def of(toolchain: Toolchain) -> "ModuleCache | None":
@@ -42,14 +42,13 @@ class ModuleCache:
             raise BadInput(f"bad {LIMIT_VARIABLE} {megabytes!r}; valid: a whole number, or 0")
         if not int(megabytes) or not (identity := toolchain.identity()):
             return None
-        settings = sorted(item for item in os.environ.items() if item[0].startswith("IREE_"))
-        context = repr([identity, cpu_name(), settings])
-        return ModuleCache(modules_folder(), int(megabytes) * 10**6, toolchain.compiler, context)
+        context = repr([identity, cpu_name()])
+        return ModuleCache(modules_folder(), int(megabytes) * 10**6, toolchain, context)
 
     @staticmethod
     def temporary(toolchain: Toolchain, folder: Path) -> "ModuleCache | None":
         """Make a cache that lasts as long as `folder`, unless the toolchain is a wrapper script."""
-        return ModuleCache(folder, 0, toolchain.compiler, "") if toolchain.identity() else None
+        return ModuleCache(folder, 0, toolchain, "") if toolchain.identity() else None
 
     def entry(self, mlir: str, flags: Sequence[str]) -> Path | None:
         """Give the place of a compile's module, or None if that compile must not be cached."""

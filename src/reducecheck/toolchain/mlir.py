@@ -8,9 +8,13 @@ from pathlib import Path
 
 from reducecheck.errors import BadInput, CannotCheck
 from reducecheck.toolchain import process
+from reducecheck.toolchain.fault import Diagnostics, banner_of
 from reducecheck.toolchain.process import Finished
 
 RUNNERS = ("mlir-runner", "mlir-cpu-runner")  # it was renamed in LLVM 20
+DIAGNOSTICS = Diagnostics(
+    "mlir-opt", RUNNERS[0], lacks={r"Unknown command line argument '([^'=]+)": "has no flag {}"}
+)
 
 
 @dataclass(frozen=True)
@@ -47,12 +51,7 @@ def _tool(folder: Path, names: Sequence[str]) -> Path:
 
 
 def _version(tool: Path) -> str:
-    finished = process.run([tool, "--version"], 60)
-    if finished.code != 0:
-        how = finished.signal or ("no answer" if finished.code is None else f"exit {finished.code}")
-        said = " ".join(finished.stderr.split())[:300]
-        raise CannotCheck(f"the toolchain is broken: {tool} --version: {how} {said}".strip())
-    stated = re.search(r"LLVM version (\S+)", finished.stdout)
+    stated = re.search(r"LLVM version (\S+)", banner_of(tool))
     return stated[1] if stated else "(unknown)"
 
 

@@ -1,15 +1,9 @@
-"""The IR as the compiler prints it before and after its passes."""
+"""Reads the IR that MLIR's pass manager prints before and after its passes."""
 
 import re
-import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import Enum, auto
-
-from reducecheck.core.program import Program
-from reducecheck.toolchain import process
-from reducecheck.toolchain.compiler import flags_for, known_flags
-from reducecheck.toolchain.find import Toolchain
 
 _HEADER = re.compile(r"^// -----// IR Dump (Before|After) (.*) //----- //\n", re.MULTILINE)
 _SCOPE = re.compile(r" \('[\w.]+' operation(?:: @(.*))?\)$")
@@ -37,6 +31,38 @@ class Snapshot:
     mlir: str  # the whole module, in generic form; empty if its printing was cut short
 
 
+@dataclass(frozen=True)
+class State:
+    """The whole program after a pass that changed it."""
+
+    name: str  # of that pass
+    symbol: str  # of the op that it ran on
+    mlir: str
+    in_place: bool = False  # ops overwrite their tied operands
+
+    @property
+    def has_loops(self) -> bool:
+        return '"scf.for' in self.mlir
+
+
+def states_in(snapshots: Iterable[Snapshot]) -> list[State]:
+    """Keep the snapshots that differ from the one before, which drops passes that run pipelines.
+
+    A snapshot from before a pass marks the pass from which on ops work in place.
+    """
+    states: list[State] = []
+    in_place, marker = False, None
+    for snapshot in snapshots:
+        if marker and snapshot.name != marker.name:  # it changed no text, but it changes the rules
+            states.append(State(marker.name, marker.symbol, marker.mlir, True))
+        marker = None
+        if snapshot.moment is Moment.BEFORE:
+            in_place, marker = True, snapshot
+        elif snapshot.mlir and (not states or snapshot.mlir != states[-1].mlir):
+            states.append(State(snapshot.name, snapshot.symbol, snapshot.mlir, in_place))
+    return states
+
+
 def parse_snapshots(log: str) -> list[Snapshot]:
     _, *parts = _HEADER.split(log)
     snapshots = []
@@ -48,44 +74,3 @@ def parse_snapshots(log: str) -> list[Snapshot]:
         symbol, mlir = (scope and scope[1]) or "", text[: end.end()] if end else ""
         snapshots.append(Snapshot(named[3] or named[1], moment, symbol, mlir))
     return snapshots
-
-
-def log_of(toolchain: Toolchain, program: Program, flags: Sequence[str], timeout: float) -> str:
-    """Compile with more flags, and give all that the compiler prints, whatever comes of it."""
-    with process.shell_safe_scratch() as folder, tempfile.TemporaryFile(dir=folder) as log:
-        (folder / "case.mlir").write_text(program.mlir, encoding="utf-8")
-        command = [str(toolchain.compiler), str(folder / "case.mlir"), "-o", str(folder / "out")]
-        command += [*flags_for(toolchain, program.config), *flags, "--mlir-disable-threading"]
-        env = {"TMPDIR": str(folder), "LLVM_DISABLE_SYMBOLIZATION": "1"}
-        process.run(command, timeout, env=env, log=log)
-        log.seek(0)
-        return log.read().decode(errors="replace")
-
-
-def snapshots_of(
-    toolchain: Toolchain, program: Program, flags: Sequence[str], timeout: float
-) -> list[Snapshot]:
-    """`flags` choose the passes, as `--mlir-print-ir-after-all` does."""
-    form = ["--mlir-print-op-generic", "--mlir-print-ir-module-scope"]
-    # Aliases take time to find, but without them the data of resources is left out.
-    form += [] if "dense_resource" in program.mlir else ["--mlir-print-local-scope"]
-    return parse_snapshots(log_of(toolchain, program, [*form, *flags], timeout))
-
-
-def headers_of(
-    toolchain: Toolchain, program: Program, flags: Sequence[str], timeout: float
-) -> list[Snapshot]:
-    """Do the same for the names alone, with as little of the IR as the release can print."""
-    brief = ["--mlir-print-local-scope", "--mlir-elide-elementsattrs-if-larger=1"]
-    if "mlir-print-skip-regions" in known_flags(toolchain):
-        brief.append("--mlir-print-skip-regions")
-    return parse_snapshots(log_of(toolchain, program, [*brief, *flags], timeout))
-
-
-def in_custom_form(toolchain: Toolchain, mlir: str, timeout: float) -> str:
-    """Print a snapshot as people write MLIR, if the toolchain has an iree-opt that reads it."""
-    with process.scratch() as folder:
-        (folder / "in.mlir").write_text(mlir, encoding="utf-8")
-        command = [str(toolchain.compiler.with_name("iree-opt")), "in.mlir", "-o", "out.mlir"]
-        finished = process.run([*command, "--mlir-disable-threading"], timeout, folder)
-        return (folder / "out.mlir").read_text(encoding="utf-8") if finished.code == 0 else mlir

@@ -12,6 +12,7 @@ from reducecheck.engine.execute import Engine, Outcome
 from reducecheck.engine.expect import Expected
 from reducecheck.engine.job import Job
 from reducecheck.oracle.accepted import Accepted, View
+from reducecheck.toolchain.interface import Skip
 
 _KEPT_ELEMENTS = 2**21  # of accepted sets, which take about 40 bytes an element
 
@@ -52,8 +53,8 @@ class Case:
     def with_config(self, config: Config) -> "Case":
         return replace(self, program=replace(self.program, config=config))
 
-    def run(self, engine: Engine, quick: bool = True) -> Outcome:
-        return engine.run(self.job, quick=quick)
+    def run(self, engine: Engine, skip: Skip = Skip.STACK_NAMES) -> Outcome:
+        return engine.run(self.job, skip=skip)
 
 
 def _digest(

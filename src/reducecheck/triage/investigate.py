@@ -15,7 +15,7 @@ from reducecheck.generate.ids import parse_id
 from reducecheck.report.folder import OutFolder
 from reducecheck.toolchain import process
 from reducecheck.toolchain.cache import ModuleCache
-from reducecheck.toolchain.find import Toolchain
+from reducecheck.toolchain.interface import Toolchain
 from reducecheck.triage.bundle.document import Failure, bundle_name, document
 from reducecheck.triage.group.failing_ops import is_program, parts_of
 from reducecheck.triage.shrink.composed import program_case

@@ -22,7 +22,8 @@ from reducecheck.runs.check.examine import OWN_INPUT, Examination, Function, wit
 from reducecheck.runs.check.oracle import FunctionOracle
 from reducecheck.runs.check.reference import Comparison, Doubt, compare
 from reducecheck.toolchain.fault import Fault
-from reducecheck.toolchain.find import Toolchain, resolve
+from reducecheck.toolchain.find import resolve
+from reducecheck.toolchain.interface import Toolchain
 
 # On other inputs, such as those that overflow, two correct compilers can be far apart.
 _TAME = (OWN_INPUT, WHOLE_NUMBERS, "normal", "negative", "positive", "exact")
@@ -34,12 +35,7 @@ def other_toolchain(spec: str, tested: Toolchain) -> Toolchain:
         other = resolve(spec)
     except BadInput as error:
         raise BadInput(str(error).replace("--iree", "--against")) from None
-    same_files = all(
-        one.samefile(theirs)
-        for one, theirs in ((tested.compiler, other.compiler), (tested.runner, other.runner))
-    )
-    identity = tested.identity() if tested.banner == other.banner else None
-    if same_files or (identity and identity == other.identity()):
+    if tested.is_same(other):
         raise BadInput(f"--against {spec} is the toolchain under test; valid: another one")
     return other
 
@@ -73,9 +69,7 @@ class Rival:
     @property
     def name(self) -> str:
         toolchain = self.engine.toolchain
-        return (
-            f"IREE {toolchain.version}" if toolchain.spec == toolchain.release else toolchain.spec
-        )
+        return toolchain.title if toolchain.spec == toolchain.release else toolchain.spec
 
 
 def no_reference(other: Engine, fault: Fault) -> CannotCheck:
@@ -103,9 +97,7 @@ def _job(function: Function, found: Examination) -> Job:
 
 def _rounds(engine: Engine, module: Path, rival: Rival, job: Job) -> Generator[_Round, None, None]:
     with contextlib.ExitStack() as stack:
-        # One runtime worker is kept at a time, so the other toolchain runs through its tool.
-        by_tool = replace(rival.engine, toolchain=replace(rival.engine.toolchain, bindings=None))
-        theirs = stack.enter_context(by_tool.loaded(rival.module, job.program))
+        theirs = stack.enter_context(rival.engine.loaded(rival.module, job.program))
         ours = stack.enter_context(engine.loaded(module, job.program))
         for feed in job.feeds():
             types = job.expect(feed).types
@@ -134,7 +126,7 @@ def judged_by_rival(
         _job(function, found),
         _own_oracle(rival, function),
     )
-    disagree = f"IREE {engine.toolchain.version} and {rival.name} disagree on {function.name}"
+    disagree = f"{engine.toolchain.title} and {rival.name} disagree on {function.name}"
     agreed: Comparison | None = None
 
     def compared(one: _Round, oracle: FunctionOracle | None) -> Comparison:

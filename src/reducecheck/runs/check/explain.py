@@ -12,11 +12,11 @@ from reducecheck.core.report import Finding, counted
 from reducecheck.core.verdict import Stage, Status
 from reducecheck.engine.execute import Engine
 from reducecheck.errors import heed
-from reducecheck.load.mlir import FROM_FLOW, without_flag
 from reducecheck.report.progress import Progress
 from reducecheck.runs.check.examine import OWN_INPUT, Examination, Function
 from reducecheck.runs.check.oracle import NoOracle
 from reducecheck.runs.check.reference import Doubt
+from reducecheck.toolchain.interface import Phase
 from reducecheck.triage.bundle.document import Failure, document
 from reducecheck.triage.case import Case
 from reducecheck.triage.group.findings import listed, predicate, ragged_width
@@ -115,7 +115,7 @@ def _located(engine: Engine, function: Function, found: Examination) -> tuple[Fi
 
 def _shrunk(engine: Engine, function: Function, failure: Failure, progress: Progress) -> Shrunk:
     progress.say(f"Shrinking, for at most {SHRINK_SECONDS:g} s. Ctrl-C keeps the best case so far.")
-    case = failure.case.with_config(without_flag(failure.case.config, FROM_FLOW))
+    case = failure.case.with_config(engine.toolchain.starting_at(failure.case.config, Phase.SOURCE))
     shown, size = time.monotonic(), ""
 
     def show(better: Shrunk) -> None:
@@ -131,7 +131,8 @@ def _shrunk(engine: Engine, function: Function, failure: Failure, progress: Prog
 def _curing(engine: Engine, original: Case) -> Callable[[Config], bool]:
     """A flag can cure a tiny case and leave the one that it was shrunk from as wrong as it was."""
     large = sum(values.size for values in original.arguments) > _LARGE
-    if large or len(original.program.mlir) > _LARGE or FROM_FLOW in original.config.flags:
+    resumed = engine.toolchain.start_of(original.config) is Phase.DISPATCHES
+    if large or len(original.program.mlir) > _LARGE or resumed:
         return lambda _: True
     return lambda config: original.with_config(config).run(engine).verdict.status is Status.PASS
 

@@ -10,8 +10,9 @@ from functools import cached_property
 from reducecheck.engine.execute import Engine
 from reducecheck.errors import CannotCheck
 from reducecheck.ir.model import Operation
-from reducecheck.load.mlir import FROM_FLOW, lowered, without_flag
+from reducecheck.load.mlir import lowered
 from reducecheck.runs.check.examine import Function
+from reducecheck.toolchain.interface import Phase
 from reducecheck.triage.locate.sites import sites_of
 from reducecheck.triage.locate.watch import Subject, Watch, at_flow, watching
 
@@ -53,15 +54,16 @@ class Observer:
     @cached_property
     def _flow(self) -> Operation:
         model, program = self.functions[0].model, self.functions[0].program
-        if FROM_FLOW not in program.config.flags:
+        if self.engine.toolchain.start_of(program.config) is Phase.SOURCE:
             return at_flow(self.engine, program)
         # The observed copy has to be in this toolchain's own generic form.
-        config = without_flag(program.config, FROM_FLOW)
+        config = self.engine.toolchain.starting_at(program.config, Phase.SOURCE)
         return lowered(self.engine, program.mlir, model.name, config) or model.source
 
     def _compiled(self, function: Function) -> Watch:
         model, program = function.model, function.program
-        source = None if FROM_FLOW in program.config.flags else model.module
+        from_source = self.engine.toolchain.start_of(program.config) is Phase.SOURCE
+        source = model.module if from_source else None
         subject = Subject(program, self._flow, source, model.source_ops, model.weights)
         return self.stack.enter_context(watching(self.engine, subject, function.name))
 

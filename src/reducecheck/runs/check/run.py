@@ -30,7 +30,7 @@ from reducecheck.runs.check.oracle import NoOracle
 from reducecheck.runs.check.request import CheckRequest
 from reducecheck.toolchain import process
 from reducecheck.toolchain.fault import Fault
-from reducecheck.toolchain.find import Toolchain
+from reducecheck.toolchain.interface import Toolchain
 from reducecheck.toolchain.machine import cpu_name
 from reducecheck.triage.bundle.document import bundle_name
 

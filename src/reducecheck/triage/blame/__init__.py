@@ -20,7 +20,7 @@ def blame(engine: Engine, failed: FailedCall) -> Blame:
         return Blame((), f"the program is longer than {MOST_CHARACTERS >> 20} MB; shrink it first")
     try:
         if verdict.stage is Stage.COMPILE:
-            return blame_stop(engine, failed.case.program, verdict)
+            return blame_stop(engine.inspect(failed.case.program), verdict)
         if verdict.status is Status.TIMEOUT:
             return Blame((), "a snapshot cannot show that a kernel never ends")
         return blame_result(engine, failed)

@@ -5,10 +5,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from reducecheck.core.report import counted
-from reducecheck.engine.execute import Engine
 from reducecheck.files import write_whole
 from reducecheck.report.store import FORMAT
-from reducecheck.toolchain.snapshots import in_custom_form
+from reducecheck.toolchain.inspector import Inspector
 from reducecheck.triage.blame.difference import difference
 
 FILES = ("blame.json", "before.mlir", "after.mlir")
@@ -57,13 +56,12 @@ class Blame:
         sides = self.listings if self.in_llvm else self
         return difference(sides.before, sides.after) if sides and sides.after else ""
 
-    def readable(self, engine: Engine) -> "Blame":
+    def readable(self, inspector: Inspector) -> "Blame":
         """Give the same answer with its IR in custom form, on both sides or on neither."""
-        sides = [self.before, self.after]
-        custom = [own and in_custom_form(engine.toolchain, own, engine.timeout) for own in sides]
-        if any(own and own is new for own, new in zip(sides, custom, strict=True)):
-            return self
-        return replace(self, before=custom[0], after=custom[1])
+        before, after = (own and inspector.in_custom_form(own) for own in (self.before, self.after))
+        return (
+            self if before is None or after is None else replace(self, before=before, after=after)
+        )
 
     def write(self, folder: Path) -> None:
         record = {

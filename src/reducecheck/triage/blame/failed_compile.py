@@ -2,10 +2,9 @@
 
 from collections.abc import Sequence
 
-from reducecheck.core.program import Program
 from reducecheck.core.verdict import Status, Verdict
-from reducecheck.engine.execute import Engine
-from reducecheck.toolchain.snapshots import Moment, Snapshot, headers_of, snapshots_of
+from reducecheck.toolchain.inspector import Inspector
+from reducecheck.toolchain.snapshots import Moment, Snapshot
 from reducecheck.triage.blame.answer import Blame
 
 _WORDS = {
@@ -32,23 +31,17 @@ def stopping_pass(snapshots: Sequence[Snapshot]) -> tuple[Snapshot, int] | None:
     return stopped, sum(1 for _ in earlier)
 
 
-def blame_stop(engine: Engine, program: Program, verdict: Verdict) -> Blame:
-    toolchain, timeout = engine.toolchain, engine.timeout
-    if verdict.status is Status.COMPILE_ERROR:
-        # Passes fail from the inside out, and this flag prints no others.
-        flags = ["--mlir-print-ir-after-failure"]
-        failed = snapshots_of(toolchain, program, flags, timeout)
-        if failed:
-            name, left = failed[0].name, failed[0].mlir
-            before = snapshots_of(toolchain, program, [f"--mlir-print-ir-before={name}"], timeout)
-            own = [snapshot.mlir for snapshot in before if snapshot.symbol == failed[0].symbol]
-            return Blame((name,), _WORDS[verdict.status], "".join(own[-1:]), left, failed[0].symbol)
-    every = ["--mlir-print-ir-before-all", "--mlir-print-ir-after-all"]
-    found = stopping_pass(headers_of(toolchain, program, every, timeout))
+def blame_stop(inspector: Inspector, verdict: Verdict) -> Blame:
+    if verdict.status is Status.COMPILE_ERROR and (failures := inspector.failures()):
+        failed = failures[0]
+        own = [s.mlir for s in inspector.before(failed.name) if s.symbol == failed.symbol]
+        mlir = own[-1] if own else ""
+        return Blame((failed.name,), _WORDS[verdict.status], mlir, failed.mlir, failed.symbol)
+    found = stopping_pass(inspector.pass_events())
     if found is None:
         return Blame((), "the compiler stops outside its passes, or prints no snapshots")
     stopped, earlier = found
-    before = snapshots_of(toolchain, program, [f"--mlir-print-ir-before={stopped.name}"], timeout)
+    before = inspector.before(stopped.name)
     if before and len(before) != earlier + 1:
         return Blame((), "the compiler does not stop in the same pass each time")
     mlir, symbol = (before[-1].mlir, before[-1].symbol) if before else ("", "")

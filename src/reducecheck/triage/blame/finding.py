@@ -8,7 +8,7 @@ from reducecheck.core.verdict import Status
 from reducecheck.engine.execute import Engine
 from reducecheck.errors import BadInput, CannotCheck
 from reducecheck.toolchain.find import resolve
-from reducecheck.toolchain.versions import release_key
+from reducecheck.toolchain.releases.versions import release_key
 from reducecheck.triage.blame import blame
 from reducecheck.triage.blame.answer import Blame
 from reducecheck.triage.blame.judge import FailedCall
@@ -28,7 +28,7 @@ def on_installed(engine: Engine, failed: FailedCall) -> str:
     if not installed.release or release_key(installed.release) <= release_key(release):
         return ""
     verdict = failed.case.run(replace(engine, toolchain=installed)).verdict
-    who = f"the installed IREE {installed.version}"
+    who = f"the installed {installed.title}"
     if verdict.shows(seen.status, seen.symptom):
         return f"{who} still has this fault"
     if verdict.status is Status.PASS:
@@ -56,7 +56,7 @@ def blamed(
 ) -> Finding:
     """Write the files of the answer into the bundle's folder, with `upstream` a reproducer too."""
     found = blame(engine, failed)
-    shown = found.readable(engine)
+    shown = found.readable(engine.inspect(failed.case.program))
     folder.mkdir(parents=True, exist_ok=True)
     shown.write(folder)
     lines = [found.summary]

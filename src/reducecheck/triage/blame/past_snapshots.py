@@ -7,14 +7,10 @@ from dataclasses import replace
 from reducecheck.core.program import Program
 from reducecheck.core.verdict import Status
 from reducecheck.engine.execute import Engine
-from reducecheck.toolchain import llvm
-from reducecheck.toolchain.snapshots import headers_of
+from reducecheck.toolchain.snapshots import State
 from reducecheck.triage.blame.answer import Blame, Listings
 from reducecheck.triage.blame.judge import FailedCall
 from reducecheck.triage.blame.search import boundary
-from reducecheck.triage.blame.timeline import CHANGES, LAST_STAGE, State, names_of
-
-_RUNS_LLVM = "iree-hal-serialize-target-executables"
 
 
 def _fails(engine: Engine, failed: FailedCall, program: Program) -> bool | None:
@@ -25,20 +21,24 @@ def _fails(engine: Engine, failed: FailedCall, program: Program) -> bool | None:
     return True if verdict.status is seen.status and verdict.stage is seen.stage else None
 
 
-def _resumed(program: Program, mlir: str) -> Program:
-    flags = (*program.config.flags, f"--compile-from={LAST_STAGE}")
-    return replace(program, mlir=mlir, config=replace(program.config, flags=flags))
+def _listings(engine: Engine, before: Program, after: Program) -> Listings:
+    """Give the optimised LLVM IR of two programs if that differs, and else their assembly."""
+    dumps = [engine.inspect(program).dumps() for program in (before, after)]
+
+    def texts(suffix: str) -> list[str]:
+        files = ([data for name, data in own.items() if name.endswith(suffix)] for own in dumps)
+        return [b"".join(own).decode(errors="replace") for own in files]
+
+    old, new = texts(".optimized.ll")
+    return Listings(".ll", old, new) if old != new else Listings(".s", *texts(".s"))
 
 
 def _in_optional_pass(engine: Engine, failed: FailedCall) -> Blame | None:
-    toolchain, timeout, program = engine.toolchain, engine.timeout, failed.case.program
-
-    def limited(passes: int) -> Program:
-        return replace(program, config=llvm.limited(program.config, passes))
-
+    inspector = engine.inspect(failed.case.program)
+    limited = inspector.with_llvm_passes
     if (without := _fails(engine, failed, limited(0))) is True:
         return None
-    runs = llvm.optional_passes(toolchain, program, timeout)
+    runs = inspector.llvm_passes()
     start = 0 if without is False else -1
     tries = iter(range(4 * len(runs).bit_length()))  # each costs a compile, even without an answer
 
@@ -50,11 +50,9 @@ def _in_optional_pass(engine: Engine, failed: FailedCall) -> Blame | None:
         return None
     names = tuple(dict.fromkeys(run.title for run in runs[right:wrong]))
     if len(names) == 1:
-        names = (llvm.command_line_name(toolchain, program, runs[wrong - 1], timeout),)
-    old, new = (llvm.code_of(toolchain, limited(passes), timeout) for passes in (right, wrong))
-    suffix = next((suffix for suffix in old if old[suffix] != new[suffix]), ".s")
+        names = (inspector.command_line_name(runs[wrong - 1]),)
     reason = f"in LLVM: the result is right with --opt-bisect-limit={right}, and wrong with {wrong}"
-    listings = Listings(suffix.removeprefix(".optimized"), old[suffix], new[suffix])
+    listings = _listings(engine, limited(right), limited(wrong))
     function = re.search(r"\w*dispatch\w*", runs[wrong - 1].unit)
     return Blame(names, reason, symbol=function[0] if function else "", listings=listings)
 
@@ -65,29 +63,29 @@ def _in_llvm(found: Blame, states: Sequence[State]) -> Blame:
     return replace(found, before=next(unconverted, ""), after=states[-1].mlir, in_llvm=True)
 
 
-def _in_back_end(engine: Engine, failed: FailedCall, mlir: str) -> Blame | None:
+def _in_back_end(engine: Engine, failed: FailedCall, last: State) -> Blame | None:
     """The host's code stays the same, so only the back end can make this difference."""
-    generic = _resumed(failed.case.program, llvm.for_generic_cpu(mlir))
-    if generic.mlir == mlir or _fails(engine, failed, generic) is not False:
+    inspector = engine.inspect(failed.case.program)
+    generic = inspector.on_generic_cpu(last)
+    if not generic or _fails(engine, failed, generic) is not False:
         return None
     reason = (
         "in the part of LLVM's back end that cannot be skipped, such as instruction selection: "
         "the same LLVM dialect gives the right result on a generic CPU"
     )
-    return Blame((_RUNS_LLVM,), reason)
+    return Blame((inspector.llvm_runner,), reason)
 
 
-def blame_beyond(engine: Engine, failed: FailedCall, states: Sequence[State]) -> Blame:
+def blame_past_snapshots(engine: Engine, failed: FailedCall, states: Sequence[State]) -> Blame:
     """Give the pass or the range, on the assumption that the last of the states is right."""
-    last = states[-1].mlir
+    last = states[-1]
     if not failed.steady:
         return Blame((), "no snapshot shows the fault, and it comes and goes when the code is run")
     if found := _in_optional_pass(engine, failed) or _in_back_end(engine, failed, last):
         return _in_llvm(found, states)
-    resumed = _resumed(failed.case.program, last)
-    later = names_of(headers_of(engine.toolchain, resumed, CHANGES, engine.timeout))
+    later = tuple(engine.inspect(failed.case.program).passes_after(last))
     reason = (
         "the program is right in the LLVM dialect, and wrong without LLVM's optional passes too, "
         "so the fault is in LLVM's back end, in the host's code or in the runtime"
     )
-    return Blame(later if len(later) > 1 else (), reason, last)
+    return Blame(later if len(later) > 1 else (), reason, last.mlir)

@@ -4,12 +4,12 @@ from collections import Counter
 from itertools import pairwise
 
 from reducecheck.engine.execute import Engine
+from reducecheck.toolchain.snapshots import State
 from reducecheck.triage.blame.answer import Blame
 from reducecheck.triage.blame.dataflow import dataflow
 from reducecheck.triage.blame.judge import FailedCall, SnapshotJudge, Unjudged
-from reducecheck.triage.blame.past_snapshots import blame_beyond
+from reducecheck.triage.blame.past_snapshots import blame_past_snapshots
 from reducecheck.triage.blame.search import boundary
-from reducecheck.triage.blame.timeline import State, as_read, names_of, timeline
 
 
 class _StateSearch:
@@ -59,27 +59,34 @@ def _changing(function: str, before: str, suspects: list[State]) -> tuple[str, l
     return (texts[kept[0]], [suspects[at] for at in kept]) if kept else (before, suspects)
 
 
+def _names_of(states: list[State]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(state.name for state in states))
+
+
 def blame_result(engine: Engine, failed: FailedCall) -> Blame:
     program = failed.case.program
-    states = timeline(engine, program)
+    inspector = engine.inspect(program)
+    states = inspector.timeline()
     if not states:
         return Blame((), "the compiler printed no snapshots")
     search = _StateSearch(failed, states)
     right, wrong = search.narrowed()
-    before = states[right].mlir if right >= 0 else as_read(engine, program)
+    before = states[right].mlir if right >= 0 else inspector.as_read()
     if right < 0 and search.is_wrong(State("", "", before), right, True):
         return Blame((), "the program is already wrong as the compiler reads it, before any pass")
     suspects = states[right + 1 : wrong + 1]
     if len(suspects) > 1 and wrong < len(states):
         before, suspects = _changing(program.function, before, suspects)
     if wrong == len(states):
-        beyond = blame_beyond(engine, failed, states)
+        beyond = blame_past_snapshots(engine, failed, states)
         if not suspects:
             return beyond
         # If one of those snapshots is wrong, a pass of LLVM may only bring its fault to light.
-        names = tuple(dict.fromkeys((*names_of(suspects), *beyond.passes))) if beyond.passes else ()
+        names = (
+            tuple(dict.fromkeys((*_names_of(suspects), *beyond.passes))) if beyond.passes else ()
+        )
         return Blame(names, search.obstacle(right, wrong), before, states[-1].mlir)
-    names, last = names_of(suspects), suspects[-1]
+    names, last = _names_of(suspects), suspects[-1]
     reason = "the IR is right before it, and wrong after it"
     if len(names) > 1:
         reason = search.obstacle(right, wrong)

@@ -14,6 +14,7 @@ from reducecheck.core.verdict import Stage, Status, Verdict
 from reducecheck.engine.execute import Engine
 from reducecheck.generate.source import Source
 from reducecheck.oracle.symptoms import number
+from reducecheck.toolchain.interface import Skip
 from reducecheck.triage.blame import FailedCall
 from reducecheck.triage.blame.finding import blamed
 from reducecheck.triage.bundle.folder import Bundle, write_bundle
@@ -76,7 +77,7 @@ def document(
     """
     case, verdict, outputs = failure.case, failure.verdict, failure.outputs
     afresh = replace(engine, cache=None)  # a compiler may differ from one run to the next
-    again = case.run(afresh, quick=False)
+    again = case.run(afresh, Skip.NOTHING)
     if repeats := again.verdict.shows(finding.status, finding.symptom):
         verdict, outputs = again.verdict.led_by(finding.symptom), again.outputs
     else:

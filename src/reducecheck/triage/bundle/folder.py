@@ -20,11 +20,8 @@ from reducecheck.errors import BadInput
 from reducecheck.files import read_text, write_whole
 from reducecheck.oracle import accepted
 from reducecheck.report.store import FORMAT, damaged, plain, read_json, typed
-from reducecheck.toolchain import process
-from reducecheck.toolchain.compiler import dump, find_target
-from reducecheck.toolchain.find import Toolchain
-from reducecheck.toolchain.run_module import driver_source, output_name
-from reducecheck.triage.bundle.texts import TEMPLATES, issue_text, repro_script
+from reducecheck.toolchain.interface import Toolchain, tensor_file
+from reducecheck.triage.bundle.texts import TEMPLATES, issue_text
 from reducecheck.triage.case import Case
 
 MANIFEST = "bundle.json"
@@ -40,14 +37,14 @@ class Bundle:
 
     def case_for(self, toolchain: Toolchain) -> Case:
         """A release that is older than the bundle's CPU gets the target that was asked for."""
-        if find_target(toolchain, self.case.config.target):
+        if toolchain.targets.knows(self.case.config.target):
             return self.case
         return self.case.with_config(replace(self.case.config, target=self.found_on))
 
 
 def _save(folder: Path, stem: str, values: Array) -> dict[str, Any]:
     dtype = dtype_of(values)
-    name = output_name(stem, Tensor(values.shape, dtype))
+    name = tensor_file(stem, Tensor(values.shape, dtype))
     values = np.require(values, requirements="C")
     if name.endswith(".npy"):
         np.save(folder / name, values)
@@ -93,15 +90,12 @@ def write_bundle(
         for index, values in enumerate(tensors):
             _save(folder, f"{stem}{index}", values)
     outputs = [
-        {"file": output_name(f"output{i}", t), "shape": t.shape, "dtype": t.dtype.name}
+        {"file": tensor_file(f"output{i}", t), "shape": t.shape, "dtype": t.dtype.name}
         for i, t in enumerate(case.types)
     ]
     accepted.save(folder / "accepted.npz", case.accepted)
     shutil.copyfile(accepted.__file__, folder / "accepted.py")
     shutil.copyfile(TEMPLATES / "compare.py.txt", folder / "compare.py")
-    if program.echo:
-        source = driver_source(program.function, len(inputs), len(outputs) - len(inputs), 1, True)
-        write_whole(folder / "driver.mlir", source)
     archives = _copied(folder, program.archives)
     case = replace(case, program=replace(program, archives=archives))
     manifest = {
@@ -121,27 +115,17 @@ def write_bundle(
     }
     write_whole(folder / MANIFEST, json.dumps(manifest, indent=1) + "\n")
 
-    files = [described["file"] for described in inputs]
-    write_whole(folder / "repro.sh", repro_script(toolchain, case, verdict, files, timeout))
+    files = {own["file"]: values for own, values in zip(inputs, case.arguments, strict=True)}
+    steps = toolchain.reproduction(case.program, files, case.types, verdict, timeout)
+    for name, text in steps.files.items():
+        write_whole(folder / name, text)
     (folder / "repro.sh").chmod(0o755)
-    dumped = [] if verdict.status is Status.TIMEOUT else _dump(toolchain, folder, program, timeout)
-    issue = issue_text(toolchain, finding, case, verdict, files, dumped)
+    dumps = {} if verdict.status is Status.TIMEOUT else toolchain.inspect(program, timeout).dumps()
+    for name, data in dumps.items():
+        (folder / "compiled").mkdir(exist_ok=True)
+        (folder / "compiled" / name).write_bytes(data)
+    issue = issue_text(toolchain, finding, program, verdict, steps, list(dumps))
     write_whole(folder / "issue.md", issue)
-
-
-def _dump(toolchain: Toolchain, folder: Path, program: Program, timeout: float) -> list[str]:
-    """Fill `compiled/`. The compiler gets a copy of the source, as a wrapper may edit its input."""
-    with process.scratch() as scratch:
-        (scratch / "case.mlir").write_text(program.mlir, encoding="utf-8")
-        (scratch / "dumps").mkdir()
-        files = dump(toolchain, scratch / "case.mlir", program.config, scratch / "dumps", timeout)
-        for file in files:
-            data = file.read_bytes()
-            (folder / "compiled").mkdir(exist_ok=True)
-            (folder / "compiled" / file.name).write_bytes(
-                data if file.suffix == ".bc" else data.replace(f"{scratch}/".encode(), b"")
-            )
-        return [file.name for file in files][:12]
 
 
 def _element(name: str) -> DType:

@@ -12,7 +12,7 @@ from reducecheck.engine.job import Settings
 from reducecheck.errors import BadInput
 from reducecheck.generate.ids import parse_id
 from reducecheck.generate.source import render_module
-from reducecheck.toolchain.find import Toolchain
+from reducecheck.toolchain.interface import Toolchain
 from reducecheck.triage.bundle.folder import Bundle, load_bundle
 
 

@@ -11,7 +11,7 @@ from reducecheck.core.verdict import Status, Verdict
 from reducecheck.engine.expect import Expected
 from reducecheck.engine.job import Job
 from reducecheck.errors import CannotCheck
-from reducecheck.load.mlir import FROM_FLOW, without_flag
+from reducecheck.toolchain.interface import Phase
 from reducecheck.triage.bundle.document import Failure
 from reducecheck.triage.case import Case
 from reducecheck.triage.group.findings import listed, predicate
@@ -67,7 +67,8 @@ def _failure(
 
 def _alone(watch: Watch, step: DispatchRun) -> Failure | None:
     subject = watch.subject
-    for case in cases_of(subject.flow, step, without_flag(subject.program.config, FROM_FLOW)):
+    config = watch.engine.toolchain.starting_at(subject.program.config, Phase.SOURCE)
+    for case in cases_of(subject.flow, step, config):
         outcome = case.run(watch.engine)
         if outcome.verdict.status is Status.MISMATCH:
             return Failure(case, outcome.verdict.led_by(step.verdict.symptom), outcome.outputs)

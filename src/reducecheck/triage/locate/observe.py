@@ -11,14 +11,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-import jinja2
-
 from reducecheck.core.dtypes import DTYPES, DType, Tensor
 from reducecheck.ir.attributes import Attribute, Symbol
 from reducecheck.ir.edit.build import with_body
 from reducecheck.ir.model import Block, Operation, Region, Value
 from reducecheck.ir.printer import printed
 from reducecheck.ir.types import ShapedType, shape_of
+from reducecheck.resources import templates_in
 from reducecheck.triage.locate.sites import CallSite
 
 ENTRY = "with_dispatches_observed"
@@ -26,11 +25,7 @@ ENTRY = "with_dispatches_observed"
 # not. So a marker holds their place until the module is text.
 _MARKER = re.compile(r'"observe\.(\w+)\.(\d+)"\((.*?)\).*')
 _NO_INLINING = {"util": ("inlining_policy", "#util.inline.never"), "func": ("noinline", "unit")}
-_JINJA = jinja2.Environment(
-    loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"),
-    undefined=jinja2.StrictUndefined,
-    trim_blocks=True,
-)
+_TEMPLATES = templates_in(Path(__file__).parent / "templates")
 
 
 @dataclass(frozen=True)
@@ -113,7 +108,7 @@ def observed(module: Operation, function: str, logs: Sequence[Log]) -> str:
     module = with_body(module, [_marker("declare", 0), *inside, _marker("entry", 0)])
 
     def expanded(marker: re.Match[str]) -> str:
-        return _JINJA.get_template(f"{marker[1]}.mlir.j2").render(
+        return _TEMPLATES.get_template(f"{marker[1]}.mlir.j2").render(
             logs=logs, number=int(marker[2]), operands=marker[3].split(", "), entry=ENTRY,
             callee=Symbol((function,)), type=entry.get("function_type"),
             dialect=dialect, kept_apart=f"{key} = {value}",

@@ -13,20 +13,18 @@ from reducecheck.core.dtypes import Array
 from reducecheck.core.feed import Feed
 from reducecheck.core.program import Program
 from reducecheck.core.verdict import Status, Verdict
-from reducecheck.engine.execute import SOURCE_NAME, Engine
+from reducecheck.engine.execute import Engine
 from reducecheck.engine.expect import Expected
 from reducecheck.errors import CannotCheck
 from reducecheck.ir.model import Operation
 from reducecheck.ir.reader import read
 from reducecheck.load.locations import SourceOps
-from reducecheck.load.mlir import FROM_FLOW, GENERIC, without_flag
 from reducecheck.oracle.diff import diff, verdict_of
 from reducecheck.oracle.interpreter import Judgement
 from reducecheck.oracle.interpreter.judgement import relaxed_by, results_of
 from reducecheck.oracle.interpreter.machine import Mode, Parameters
-from reducecheck.toolchain import process
-from reducecheck.toolchain.compiler import compile_file
 from reducecheck.toolchain.fault import Fault
+from reducecheck.toolchain.interface import Phase
 from reducecheck.triage.locate.drift import Sides, apart, near, slack, types_of
 from reducecheck.triage.locate.ledger import Ledger
 from reducecheck.triage.locate.observe import ENTRY, Log, logs_of, observed
@@ -34,16 +32,10 @@ from reducecheck.triage.locate.replay import DispatchRun, Replay, compared
 from reducecheck.triage.locate.sites import CallSite, sites_of
 from reducecheck.triage.locate.tracing import first_different
 
-_TO_FLOW = ("--compile-to=flow", *GENERIC)
-
 
 def at_flow(engine: Engine, program: Program) -> Operation:
     """The program as the toolchain has it once its dispatches are formed. Can raise a Fault."""
-    with process.scratch() as folder:
-        source, out = folder / SOURCE_NAME, folder / "flow.mlir"
-        source.write_text(program.mlir, encoding="utf-8")
-        compile_file(engine.toolchain, source, program.config, out, engine.timeout, _TO_FLOW, True)
-        return read(out.read_text("utf-8", "replace"))
+    return read(engine.lowered(program, Phase.DISPATCHES, locations=True))
 
 
 @dataclass(frozen=True)
@@ -213,12 +205,12 @@ class Watch:
         return self._before(sighting) or (None if sighting.faithful else self._hidden(sighting))
 
 
-def _copy(subject: Subject, logs: Sequence[Log]) -> Program:
-    program, config = subject.program, without_flag(subject.program.config, FROM_FLOW)
+def _copy(engine: Engine, subject: Subject, logs: Sequence[Log]) -> Program:
+    program = subject.program
     return replace(
         program, mlir=observed(subject.flow, program.function, logs), function=ENTRY, reference="",
         results=(*program.results, *(log.tensor for log in logs)),
-        config=replace(config, flags=(*config.flags, FROM_FLOW)),
+        config=engine.toolchain.starting_at(program.config, Phase.DISPATCHES),
     )  # fmt: skip
 
 
@@ -229,11 +221,11 @@ def watching(engine: Engine, subject: Subject, name: str) -> Iterator[Watch]:
     logs = logs_of(sites)
     with contextlib.ExitStack() as stack:
         try:
-            module = stack.enter_context(engine.compiled(copy := _copy(subject, logs)))
+            module = stack.enter_context(engine.compiled(copy := _copy(engine, subject, logs)))
         except Fault:
             if all(log.is_simple for log in logs):
                 raise
             logs = [log for log in logs if log.is_simple]
-            module = stack.enter_context(engine.compiled(copy := _copy(subject, logs)))
+            module = stack.enter_context(engine.compiled(copy := _copy(engine, subject, logs)))
         ledger = Ledger.of(subject.flow, name, sites, subject.source_ops)
         yield Watch(engine, subject, sites, logs, copy, module, ledger)

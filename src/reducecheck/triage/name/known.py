@@ -18,7 +18,7 @@ from reducecheck.generate.ids import parse_id
 from reducecheck.generate.patterns import PATTERNS
 from reducecheck.generate.suite import known_patterns
 from reducecheck.tables import Several, Table
-from reducecheck.toolchain.versions import release_key, within
+from reducecheck.toolchain.releases.versions import release_key, within
 from reducecheck.triage.group.failing_ops import FailingPart, is_program, parts_of, with_parts
 
 

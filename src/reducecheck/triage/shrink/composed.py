@@ -19,7 +19,7 @@ from reducecheck.generate.ids import parse_id
 from reducecheck.ir.custom import parse
 from reducecheck.ir.edit import cuts, spell
 from reducecheck.ir.edit.entry import graph_of
-from reducecheck.toolchain.find import Toolchain
+from reducecheck.toolchain.interface import Toolchain
 from reducecheck.triage.case import Case
 from reducecheck.triage.group.failing_ops import (
     FailingPart,

@@ -10,12 +10,13 @@ from reducecheck.core.feed import Witness
 from reducecheck.core.program import Program
 from reducecheck.core.report import Result
 from reducecheck.core.verdict import Stage, Status, Verdict
-from reducecheck.engine.batch import shortcuts
+from reducecheck.engine.batch import skippable
 from reducecheck.engine.execute import Engine
 from reducecheck.engine.job import Job, Settings, job_for
 from reducecheck.generate.ids import parse_id
 from reducecheck.generate.source import Source, programs_of
 from reducecheck.toolchain.fault import Fault
+from reducecheck.toolchain.interface import Skip
 from reducecheck.triage.case import Case
 from reducecheck.triage.shrink.loop import fewer, one_by_one, shrink
 from reducecheck.triage.shrink.values import round_values
@@ -76,10 +77,10 @@ class _Search:
         if len({source.config for source in sources}) == 1:
             programs = programs_of(sources)
             engine = self._engine.with_time_for(programs)
-            # These candidates need no verifier, because the winner is confirmed alone.
-            unverified = ["--verify=false"] * (self._failure.status is Status.MISMATCH)
-            extra = shortcuts(engine.toolchain, sources, *unverified)
-            with contextlib.suppress(Fault), engine.compiled(*programs, extra=extra) as module:
+            skip = skippable(sources)
+            if self._failure.status is Status.MISMATCH:
+                skip |= Skip.VERIFIER  # the winner is confirmed alone
+            with contextlib.suppress(Fault), engine.compiled(*programs, skip=skip) as module:
                 for source, program in zip(sources, programs, strict=True):
                     job = self.job(source, program)
                     if witness_in(engine, job, module, self._failure) and self.fails(source):

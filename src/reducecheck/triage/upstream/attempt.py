@@ -4,16 +4,17 @@ import textwrap
 from collections.abc import Sequence
 
 from reducecheck.core.verdict import Status
+from reducecheck.engine.execute import Engine
 from reducecheck.ir.model import FUNCTIONS, Operation
 from reducecheck.ir.reader import read
 from reducecheck.toolchain.fault import Fault
+from reducecheck.toolchain.interface import Phase
 from reducecheck.toolchain.mlir import MlirTools
 from reducecheck.triage.upstream.bounds import Bounds, accepted_bounds, bounds_around
 from reducecheck.triage.upstream.call import Call, call_function
 from reducecheck.triage.upstream.culprit import Culprit, Inexpressible
 from reducecheck.triage.upstream.dispatches import call_dispatches
 from reducecheck.triage.upstream.function import upstream_function
-from reducecheck.triage.upstream.in_iree import TO_LLVM, InIree
 from reducecheck.triage.upstream.launch import schedule_of
 from reducecheck.triage.upstream.lowering import passes_to_llvm, passes_to_loops, pipeline
 from reducecheck.triage.upstream.main import main_text
@@ -26,8 +27,8 @@ _MOST_DISPATCHES = 8
 
 
 class Attempt:
-    def __init__(self, culprit: Culprit, iree: InIree, mlir: MlirTools | None) -> None:
-        self.culprit, self.iree, self.mlir = culprit, iree, mlir
+    def __init__(self, culprit: Culprit, engine: Engine, mlir: MlirTools | None) -> None:
+        self.culprit, self.engine, self.mlir = culprit, engine, mlir
         self.runs = culprit.verdict.status is Status.MISMATCH
         self.runner_flags = " ".join([*RUNNER_FLAGS, *["-O3"] * culprit.in_llvm])
         self.functions = [upstream_function(culprit.before, culprit.case.program.function)]
@@ -66,11 +67,12 @@ class Attempt:
         """Return the number of wrong elements, or raise a Fault."""
         if self.mlir:
             parsed = parse_test(TEST, test, self.culprit.verdict)
-            return parsed.wrong_elements(self.mlir, self.iree.timeout)
+            return parsed.wrong_elements(self.mlir, self.engine.timeout)
+        target = self.culprit.case.config.target
+        passes = self.engine.toolchain.upstream_passes(target, self.engine.timeout)
         if self.runs:
-            return self.iree.wrong_elements(test, self._early_passes)
-        lower = self.iree.without_vectors if self.lowers else self.iree.transformed
-        lower(test, self._early_passes)
+            return passes.run_main(test, self._early_passes)
+        passes.apply(test, self._early_passes, self.lowers)
         return 0
 
     def failing_to_compile(self) -> str | None:
@@ -84,17 +86,27 @@ class Attempt:
             return test
         return None
 
+    def _before_the_pass(self) -> dict[str, str]:
+        """Map each function to the IR that held it before the guilty pass first ran on it."""
+        inspector = self.engine.inspect(self.culprit.case.program)
+        name = inspector.llvm_conversion if self.culprit.in_llvm else self.culprit.pass_name
+        return {
+            op.get("sym_name"): snapshot.mlir
+            for snapshot in reversed(inspector.before(name, whole_module=False))
+            for op in read(snapshot.mlir).walk()
+            if op.name == "func.func"
+        }
+
     def _call_dispatches(self) -> Call:
         """Add the program's other dispatches, each as it was before the same pass, and call all."""
         culprit, program = self.culprit, self.culprit.case.program
-        host = self.iree.executable_targets(program.mlir)
+        host = read(self.engine.lowered(program, Phase.LLVM))
         schedule = schedule_of(host, program.function, culprit.case.arguments)
         if len(schedule.launches) > _MOST_DISPATCHES:
             raise Inexpressible(f"the program has more than {_MOST_DISPATCHES} dispatches")
         by_name = {self.functions[0].original.get("sym_name"): self.functions[0]}
         if others := sorted({launch.function for launch in schedule.launches} - by_name.keys()):
-            before = TO_LLVM if culprit.in_llvm else culprit.pass_name
-            snapshots = self.iree.first_snapshots(program.mlir, before)
+            snapshots = self._before_the_pass()
             for name in others:
                 if name not in snapshots:
                     raise Inexpressible(f"the pass does not run on the dispatch {name}")

@@ -6,15 +6,15 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from reducecheck.core.verdict import Stage, Status, Verdict
+from reducecheck.engine.execute import Engine
 from reducecheck.errors import BadInput, CannotCheck
 from reducecheck.files import write_whole
 from reducecheck.ir.model import Operation
 from reducecheck.toolchain.fault import Fault
-from reducecheck.toolchain.find import Toolchain
+from reducecheck.toolchain.interface import Toolchain
 from reducecheck.toolchain.mlir import MlirTools
 from reducecheck.triage.upstream.attempt import Attempt
 from reducecheck.triage.upstream.culprit import Culprit, Inexpressible
-from reducecheck.triage.upstream.in_iree import InIree
 from reducecheck.triage.upstream.test import FOLDER, TEST
 from reducecheck.triage.upstream.texts import render
 
@@ -59,7 +59,7 @@ def _literal_part(verdict: Verdict) -> str:
 
 
 def _reproducer(attempt: Attempt, test: str) -> Reproducer:
-    verdict, iree = attempt.culprit.verdict, attempt.iree.toolchain.version
+    verdict, iree = attempt.culprit.verdict, attempt.engine.toolchain.version
     tool = f"MLIR {attempt.mlir.version}" if attempt.mlir else f"the MLIR in IREE {iree}"
     values = {
         "attempt": attempt, "culprit": attempt.culprit, "verdict": verdict, "tool": tool,
@@ -72,7 +72,7 @@ def _reproducer(attempt: Attempt, test: str) -> Reproducer:
     return Reproducer(summary, {TEST: test, **files})
 
 
-def _shown_upstream(culprit: Culprit, iree: InIree, mlir: MlirTools | None) -> Reproducer | None:
+def _shown_upstream(culprit: Culprit, engine: Engine, mlir: MlirTools | None) -> Reproducer | None:
     verdict = culprit.verdict
     stops = verdict.stage is Stage.COMPILE and verdict.status in (
         Status.CRASH,
@@ -82,9 +82,7 @@ def _shown_upstream(culprit: Culprit, iree: InIree, mlir: MlirTools | None) -> R
         raise Inexpressible(f"a test cannot show this kind of failure, {verdict}")
     if verdict.example and verdict.example.argument is not None:
         raise Inexpressible("an overwritten argument is a matter of IREE's calling convention")
-    attempt = Attempt(culprit, iree, mlir)
-    if not mlir and not iree.opt.is_file():
-        raise Inexpressible(f"there is no iree-opt beside {iree.toolchain.compiler.name} to run it")
+    attempt = Attempt(culprit, engine, mlir)
     test = attempt.failing_to_compile() if stops else attempt.giving_wrong_results()
     return _reproducer(attempt, test) if test else None
 
@@ -102,9 +100,7 @@ def reproduce(
     """Try to show a fault with upstream passes alone: those of `mlir`, or else the toolchain's."""
     name = culprit.pass_name
     try:
-        shown = _shown_upstream(
-            culprit, InIree(toolchain, culprit.case.program.config, timeout), mlir
-        )
+        shown = _shown_upstream(culprit, Engine(toolchain, timeout), mlir)
     except (Inexpressible, Fault, BadInput, CannotCheck) as why:
         return _untried(culprit, str(why))
     except (LookupError, ValueError, TypeError, AttributeError, StopIteration) as error:

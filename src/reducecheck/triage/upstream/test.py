@@ -9,8 +9,8 @@ from reducecheck.core.verdict import Stage, Status, Symptom, Verdict
 from reducecheck.errors import BadInput
 from reducecheck.files import read_text
 from reducecheck.toolchain import process
-from reducecheck.toolchain.fault import Fault, fault_of, unsupported
-from reducecheck.toolchain.mlir import MlirTools
+from reducecheck.toolchain.fault import Fault, unsupported
+from reducecheck.toolchain.mlir import DIAGNOSTICS, MlirTools
 from reducecheck.toolchain.process import Finished
 
 FOLDER, TEST = "upstream", "test.mlir"
@@ -57,7 +57,7 @@ class UpstreamTest:
             finished = tools.lower(source, self.pipeline, timeout)
             finished = replace(finished, stderr=finished.stderr.replace(f"{folder}/", ""))
             if finished.code != 0:
-                fault = fault_of(finished, Stage.COMPILE)
+                fault = DIAGNOSTICS.fault_of(finished, Stage.COMPILE)
                 sought = self.recorded and self.recorded.shows(fault.status, fault.gist)
                 if fault.status is Status.COMPILE_ERROR and not sought:
                     raise _cannot("this mlir-opt cannot lower the test", finished, Stage.COMPILE)
@@ -67,7 +67,7 @@ class UpstreamTest:
             lowered.write_text(finished.stdout, encoding="utf-8")
             finished = tools.run(lowered, self.runner_flags, timeout)
         if finished.code is None or finished.signal:
-            raise fault_of(finished, Stage.RUN)
+            raise DIAGNOSTICS.fault_of(finished, Stage.RUN)
         if finished.code or not re.fullmatch(r"\d{1,10}", finished.stdout.strip()):
             raise _cannot("this runner cannot run the test", finished, Stage.RUN)
         return int(finished.stdout)

@@ -17,9 +17,8 @@ from reducecheck.ir.model import Operation, public_functions
 from reducecheck.ir.reader import read
 from reducecheck.ir.types import tensor_of
 from reducecheck.oracle.interpreter.machine import Parameters
-from reducecheck.toolchain import process
-from reducecheck.toolchain.compiler import compile_file
 from reducecheck.toolchain.fault import Fault
+from reducecheck.toolchain.interface import Phase
 from reducecheck.triage.case import Case
 from reducecheck.triage.shrink.ir.sample import Sample, capture
 from reducecheck.triage.shrink.ir.trials import Style, Trials
@@ -37,12 +36,8 @@ def _module(text: str) -> Operation | None:
 
 
 def _imported(trials: Trials, case: Case) -> Operation | None:
-    with process.scratch() as folder, contextlib.suppress(Fault):
-        source, out, engine = folder / "case.mlir", folder / "out.mlir", trials.engine
-        source.write_text(case.program.mlir, encoding="utf-8")
-        flags = ["--compile-to=input", "--mlir-print-op-generic"]
-        compile_file(engine.toolchain, source, case.config, out, engine.timeout, flags, quick=True)
-        return _module(out.read_text(encoding="utf-8"))
+    with contextlib.suppress(Fault):
+        return _module(trials.engine.lowered(case.program, Phase.LINALG))
     return None
 
 

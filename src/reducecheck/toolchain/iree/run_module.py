@@ -16,37 +16,35 @@ import numpy as np
 from reducecheck.core.dtypes import Array, Tensor, dtype_of
 from reducecheck.core.program import Archive, Config
 from reducecheck.core.verdict import Stage, Status
-from reducecheck.generate.render import TEMPLATES
+from reducecheck.resources import MLIR_CASES, templates_in
 from reducecheck.toolchain import process
-from reducecheck.toolchain.compiler import compile_file
-from reducecheck.toolchain.fault import Fault, fault_of, unsupported
-from reducecheck.toolchain.find import Toolchain
+from reducecheck.toolchain.fault import Fault, unsupported
+from reducecheck.toolchain.interface import tensor_file
+from reducecheck.toolchain.iree.compiler import compile_file
+from reducecheck.toolchain.iree.diagnostics import DIAGNOSTICS
+from reducecheck.toolchain.iree.installation import Installation
 
+_TEMPLATES = templates_in(MLIR_CASES)
 _DRIVER_CALLS = 48
 _DRIVER_COST = 0.4  # seconds to compile one, roughly
 
 
 def driver_source(function: str, arguments: int, results: int, calls: int, echo: bool) -> str:
-    template = TEMPLATES.get_template("driver.mlir.j2")
+    template = _TEMPLATES.get_template("driver.mlir.j2")
     return template.render(
         function=function, arguments=arguments, results=results, calls=calls, echo=echo
     )
 
 
 @cache
-def _driver(toolchain: Toolchain, source: str) -> Path | None:
+def _driver(iree: Installation, source: str) -> Path | None:
     folder = Path(tempfile.mkdtemp(dir=process.scratch_root()))
     (folder / "driver.mlir").write_text(source, encoding="utf-8")
     try:
-        compile_file(toolchain, folder / "driver.mlir", Config(), folder / "driver.vmfb", 120)
+        compile_file(iree, folder / "driver.mlir", Config(), folder / "driver.vmfb", 120)
     except Fault:
         return None
     return folder / "driver.vmfb"
-
-
-def output_name(stem: str, result: Tensor) -> str:
-    """A .npy file says what shape the result really has, but cannot hold bf16."""
-    return f"{stem}.bin" if result.dtype.name == "bf16" else f"{stem}.npy"
 
 
 def _read(path: Path, wanted: Tensor) -> Array:
@@ -66,7 +64,7 @@ def _read(path: Path, wanted: Tensor) -> Array:
 
 @dataclass
 class RunModule:
-    toolchain: Toolchain
+    iree: Installation
     command: tuple[str, ...]  # the tool, behind an emulator if need be
     seconds_a_run: float
     module: Path
@@ -78,7 +76,7 @@ class RunModule:
     _driver_works: bool = True
 
     def call(
-        self, arguments: Sequence[Array], calls: int, results: Sequence[Tensor], echo: bool
+        self, echo: bool, arguments: Sequence[Array], calls: int, results: Sequence[Tensor]
     ) -> list[Array]:
         """`results` has the types of the arguments at its end if `echo` is set."""
         outputs: list[list[Array]] = []
@@ -109,7 +107,7 @@ class RunModule:
         count = len(inputs) // width
         source = driver_source(self.function, count, len(results) - count * echo, width, echo)
         try:
-            if driver := _driver(self.toolchain, source):
+            if driver := _driver(self.iree, source):
                 return self._run([self.module, driver], "main", inputs, list(results) * width)
         except Fault as fault:
             if fault.status in (Status.TIMEOUT, Status.UNSUPPORTED):
@@ -151,7 +149,7 @@ class RunModule:
         self._runs += 1
         with process.scratch() as folder:
             command = self._command(folder, modules, function, inputs)
-            paths = [folder / output_name(f"out{i}", result) for i, result in enumerate(results)]
+            paths = [folder / tensor_file(f"out{i}", result) for i, result in enumerate(results)]
             finished = process.run(
                 [*command, *(f"--output=@{path}" for path in paths)], self.timeout
             )
@@ -168,4 +166,4 @@ class RunModule:
                         return arrays
             except (OSError, ValueError, EOFError):
                 pass
-            raise fault_of(finished, Stage.RUN)
+            raise DIAGNOSTICS.fault_of(finished, Stage.RUN)

@@ -17,8 +17,8 @@ from packaging.version import Version
 
 from reducecheck.errors import BadInput, CannotCheck
 from reducecheck.toolchain import process
-from reducecheck.toolchain.published import index_environment
-from reducecheck.toolchain.versions import (
+from reducecheck.toolchain.releases.published import index_environment
+from reducecheck.toolchain.releases.versions import (
     LINKS_LIMIT,
     NIGHTLY_LINKS,
     is_dated,

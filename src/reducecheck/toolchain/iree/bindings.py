@@ -1,4 +1,4 @@
-"""The fast runner: our end of `worker.py`."""
+"""Calls functions through IREE's Python bindings, in a process that runs `worker.py`."""
 
 import contextlib
 import json
@@ -14,19 +14,18 @@ from typing import Any
 import numpy as np
 from cachetools import LRUCache
 
-from reducecheck.core.dtypes import DTYPES, Array, dtype_of
+from reducecheck.core.dtypes import DTYPES, Array, Tensor, dtype_of
 from reducecheck.core.program import Program
 from reducecheck.core.verdict import Stage
 from reducecheck.errors import BrokenToolchain
 from reducecheck.toolchain import process
-from reducecheck.toolchain.fault import Fault, fault_of, unsupported
-from reducecheck.toolchain.find import Bindings, Toolchain
+from reducecheck.toolchain.fault import Fault, unsupported
+from reducecheck.toolchain.iree.diagnostics import DIAGNOSTICS
+from reducecheck.toolchain.iree.installation import Bindings, Installation
 from reducecheck.toolchain.process import Finished
 
 _START_SECONDS = 60
-_KEPT_BYTES = (
-    2**26
-)  # of the file that tensors travel in: writing over it is quicker than growing it
+_KEPT_BYTES = 2**26  # of the file that tensors travel in; overwriting is quicker than growing it
 
 
 class Worker:
@@ -68,7 +67,7 @@ class Worker:
         else:
             code = self._child.wait() if answered else None
             self.close()
-        raise fault_of(Finished(code, "", process.read_ends(self._stderr)), Stage.RUN)
+        raise DIAGNOSTICS.fault_of(Finished(code, "", process.read_ends(self._stderr)), Stage.RUN)
 
     def ask(self, request: dict[str, Any], timeout: float) -> Any:
         assert self._child.stdin
@@ -76,12 +75,13 @@ class Worker:
             self._child.stdin.write(json.dumps(request).encode() + b"\n")
         return self._reply(timeout)
 
-    def open(self, module: Path, program: Program, timeout: float) -> None:
+    def open(self, module: Path, programs: Sequence[Program], timeout: float) -> None:
         self._stderr.truncate(0)
         self.serving = True
         request = {
-            "module": str(module), "function": program.function, "driver": program.config.driver,
-            "archives": [(own.scope, str(own.path.absolute())) for own in program.archives],
+            "module": str(module), "functions": [program.function for program in programs],
+            "driver": programs[0].config.driver,
+            "archives": [(own.scope, str(own.path.absolute())) for own in programs[0].archives],
         }  # fmt: skip
         self.ask(request, timeout)
 
@@ -91,8 +91,10 @@ class Worker:
                 self.ask({}, _START_SECONDS)
 
     def call(
-        self, arguments: Sequence[Array], calls: int, echo: bool, timeout: float
-    ) -> list[Array]:
+        self, program: Program, timeout: float, arguments: Sequence[Array], calls: int,
+        _: Sequence[Tensor],
+    ) -> list[Array]:  # fmt: skip
+        """Make some calls of a function. The runtime knows the types of its results."""
         tensors, described = self._tensors, []
         tensors.seek(0)
         for stack in arguments:
@@ -100,7 +102,8 @@ class Worker:
             np.ascontiguousarray(stack).view(dtype.unsigned).tofile(tensors)
             storage = dtype.unsigned.str
             described.append({"shape": stack.shape[1:], "type": dtype.name, "storage": storage})
-        results = self.ask({"arguments": described, "calls": calls, "echo": echo}, timeout)
+        request = {"function": program.function, "arguments": described, "calls": calls}
+        results = self.ask({**request, "echo": program.echo}, timeout)
         tensors.seek(0)
         outputs = []
         for index, result in enumerate(results["results"]):
@@ -114,38 +117,46 @@ class Worker:
         return outputs
 
 
-class _Workers(LRUCache[Toolchain, Worker | None]):
-    """One worker stays warm. None stands for bindings that cannot be imported."""
-
-    def popitem(self) -> tuple[Toolchain, Worker | None]:
-        toolchain, worker = super().popitem()
-        if worker:
-            worker.close()
-        return toolchain, worker
+class _IdleWorkers(LRUCache[Installation, Worker]):
+    def popitem(self) -> tuple[Installation, Worker]:
+        iree, worker = super().popitem()
+        worker.close()
+        return iree, worker
 
 
-_workers = _Workers(1)
+_idle = _IdleWorkers(2)  # a check with --against takes turns between two toolchains
+_unusable: set[Installation] = set()  # their bindings cannot be imported
+
+
+def _worker_for(iree: Installation) -> Worker | None:
+    if (worker := _idle.pop(iree, None)) or not iree.bindings or iree in _unusable:
+        return worker
+    try:
+        return Worker(iree.bindings)
+    except (Fault, BrokenToolchain, OSError):
+        _unusable.add(iree)
+        return None
 
 
 @contextlib.contextmanager
 def serving(
-    toolchain: Toolchain, module: Path, program: Program, timeout: float
+    iree: Installation, module: Path, programs: Sequence[Program], timeout: float
 ) -> Iterator[Worker | None]:
-    """A worker that has the function loaded, or None if the bindings cannot load it."""
-    worker = _workers.get(toolchain)
-    if toolchain.bindings and (toolchain not in _workers or (worker and not worker.alive)):
-        try:
-            worker = Worker(toolchain.bindings)
-        except (Fault, BrokenToolchain, OSError):
-            worker = None
-        _workers[toolchain] = worker
+    """Give a worker that has the module loaded, or None if the bindings cannot load it."""
+    worker = _worker_for(iree)
+    if not worker:
+        yield None
+        return
     try:
-        if worker:
-            worker.open(module, program, timeout)
-    except (Fault, BrokenToolchain):
-        worker = None  # a build tree's bindings can be stale; iree-run-module has the last word
-    try:
-        yield worker
+        opened = None
+        # A build tree's bindings can be stale, so iree-run-module has the last word.
+        with contextlib.suppress(Fault, BrokenToolchain):
+            worker.open(module, programs, timeout)
+            opened = worker
+        yield opened
     finally:
-        if worker:
-            worker.end()
+        worker.end()
+        if worker.alive and iree not in _idle:
+            _idle[iree] = worker
+        else:
+            worker.close()

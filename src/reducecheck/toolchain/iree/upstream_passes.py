@@ -6,7 +6,6 @@ that remain go through `iree-convert-to-llvm`, which has only upstream's pattern
 no runner for the result, so it is linked into the dispatch of a trivial program, which calls it.
 """
 
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -21,20 +20,18 @@ from reducecheck.ir.model import Operation, Region, Value
 from reducecheck.ir.printer import printed
 from reducecheck.ir.reader import read
 from reducecheck.ir.types import ScalarType
+from reducecheck.resources import templates_in
 from reducecheck.toolchain import process
-from reducecheck.toolchain.compiler import compile_file, flags_for, invoke
-from reducecheck.toolchain.fault import fault_of
-from reducecheck.toolchain.find import Toolchain
-from reducecheck.toolchain.runner import loaded
-from reducecheck.triage.upstream.culprit import Inexpressible
-from reducecheck.triage.upstream.function import dialect_of
-from reducecheck.triage.upstream.lowering import pipeline
-from reducecheck.triage.upstream.texts import render
+from reducecheck.toolchain.fault import unsupported
+from reducecheck.toolchain.interface import SOURCE_NAME, Phase, UpstreamPasses
+from reducecheck.toolchain.iree.compiler import STAGES, compile_file, lowered, starting_at
+from reducecheck.toolchain.iree.diagnostics import DIAGNOSTICS
+from reducecheck.toolchain.iree.inspector import TO_LLVM
+from reducecheck.toolchain.iree.installation import Installation
+from reducecheck.toolchain.iree.runner import loaded
 
-TO_LLVM = "iree-convert-to-llvm"
 _GENERIC = ("--mlir-print-op-generic", "--mlir-print-local-scope")
-_STAGE = "executable-targets"
-_DUMP_HEADER = re.compile(r"^// -----// IR Dump .*\n", re.MULTILINE)
+_TEMPLATES = templates_in(Path(__file__).parent / "templates")
 _CARRIER = """func.func @f(%x: tensor<i32>) -> tensor<i32> {
   %y = arith.muli %x, %x : tensor<i32>
   return %y : tensor<i32>
@@ -49,6 +46,13 @@ _PATTERNS = (
         "lower_bitcast",
     ),
 )  # fmt: skip
+_LOWER_VECTORS = (
+    "expand-strided-metadata",
+    "transform-preload-library{transform-library-paths=vector.mlir}",
+    "transform-interpreter",
+    "lower-affine",
+    "convert-scf-to-cf",
+)
 _PROPERTIES = {"transfer_to_scf": "<{full_unroll = true}>"}
 
 
@@ -97,72 +101,41 @@ def _calling_main(carrier: Operation, test: Operation) -> Operation:
 
 
 @dataclass(frozen=True)
-class InIree:
-    toolchain: Toolchain
+class IreeUpstreamPasses(UpstreamPasses):
+    iree: Installation
     config: Config
     timeout: float
 
-    @property
-    def opt(self) -> Path:
-        return self.toolchain.compiler.with_name("iree-opt")
-
-    def executable_targets(self, mlir: str, config: Config | None = None) -> Operation:
-        """Compile a program until its dispatches are in the LLVM dialect."""
-        with process.scratch() as folder:
-            source, out = folder / "case.mlir", folder / "targets.mlir"
-            source.write_text(mlir, encoding="utf-8")
-            flags = [f"--compile-to={_STAGE}", *_GENERIC]
-            compile_file(self.toolchain, source, config or self.config, out, self.timeout, flags)
-            return read(out.read_text(encoding="utf-8"))
-
-    def first_snapshots(self, mlir: str, pass_name: str) -> dict[str, str]:
-        """Map each function to the IR that held it before a pass first ran on it."""
-        flags = [*flags_for(self.toolchain, self.config), f"--compile-to={_STAGE}", *_GENERIC]
-        flags.append(f"--mlir-print-ir-before={pass_name}")
-        with process.scratch() as folder:
-            (folder / "case.mlir").write_text(mlir, encoding="utf-8")
-            finished = invoke(
-                self.toolchain, folder / "case.mlir", flags, folder / "out", self.timeout
-            )
-        dumps = [dump.partition("\n\n")[0] for dump in _DUMP_HEADER.split(finished.stderr)[1:]]
-        return {
-            op.get("sym_name"): dump
-            for dump in reversed(dumps)
-            for op in read(dump).walk()
-            if op.name == "func.func"
-        }
-
-    def transformed(self, mlir: str, passes: Sequence[str]) -> Operation:
-        """Run passes with iree-opt. A failure raises a Fault."""
+    def _transformed(self, mlir: str, passes: Sequence[str]) -> Operation:
+        if not self.iree.opt.is_file():
+            raise unsupported(f"there is no iree-opt beside {self.iree.compiler.name} to run it")
+        patterns = _TEMPLATES.get_template("vector_to_llvm.mlir.j2")
         with process.scratch() as folder:
             (folder / "test.mlir").write_text(mlir, encoding="utf-8")
-            script = render("vector_to_llvm.mlir.j2", groups=_PATTERNS, properties=_PROPERTIES)
+            script = patterns.render(groups=_PATTERNS, properties=_PROPERTIES)
             (folder / "vector.mlir").write_text(script, encoding="utf-8")
-            command = [str(self.opt), "test.mlir", f"--pass-pipeline={pipeline(passes)}", *_GENERIC]
+            pipeline = f"--pass-pipeline=builtin.module({','.join(passes)})"
+            command = [str(self.iree.opt), "test.mlir", pipeline, *_GENERIC, "-o", "out.mlir"]
             env = {"LLVM_DISABLE_SYMBOLIZATION": "1"}
-            finished = process.run([*command, "-o", "out.mlir"], self.timeout, folder, env)
+            finished = process.run(command, self.timeout, folder, env)
             if finished.code != 0:
-                raise fault_of(finished, Stage.COMPILE)
+                raise DIAGNOSTICS.fault_of(finished, Stage.COMPILE)
             return read((folder / "out.mlir").read_text(encoding="utf-8"))
 
-    def without_vectors(self, mlir: str, passes: Sequence[str]) -> Operation:
-        """Run `passes`, and then upstream's conversion of vector ops."""
-        library = "transform-preload-library{transform-library-paths=vector.mlir}"
-        rest = ["expand-strided-metadata", library, "transform-interpreter", "lower-affine"]
-        return self.transformed(mlir, [*passes, *rest, "convert-scf-to-cf"])
+    def apply(self, mlir: str, passes: Sequence[str], lower_vectors: bool) -> None:
+        self._transformed(mlir, [*passes, *_LOWER_VECTORS] if lower_vectors else passes)
 
-    def wrong_elements(self, mlir: str, passes: Sequence[str]) -> int:
-        """Run a test, and return what its `main` returns."""
-        module = self.without_vectors(mlir, passes)
-        if left := next((op.name for op in module.walk() if dialect_of(op) == "vector"), None):
-            raise Inexpressible(f"iree-opt has no upstream lowering of {left}; try --mlir")
-        test = self.transformed(printed(_mapped(module, _embeddable)), [TO_LLVM])
-        config = Config(self.config.target)
-        carrier = _calling_main(self.executable_targets(_CARRIER, config), test)
+    def run_main(self, mlir: str, passes: Sequence[str]) -> int:
+        iree, config, timeout = self.iree, self.config, self.timeout
+        module = self._transformed(mlir, [*passes, *_LOWER_VECTORS])
+        if left := next((op.name for op in module.walk() if op.name.startswith("vector.")), None):
+            raise unsupported(f"iree-opt has no upstream lowering of {left}; try --mlir")
+        test = self._transformed(printed(_mapped(module, _embeddable)), [TO_LLVM])
+        flags = [f"--compile-to={STAGES[Phase.LLVM]}", *_GENERIC]
+        carrier = read(lowered(iree, _CARRIER, SOURCE_NAME, config, flags, timeout))
         with process.scratch() as folder:
             source, out = folder / "carrier.mlir", folder / "carrier.vmfb"
-            source.write_text(printed(carrier), encoding="utf-8")
-            flags = [f"--compile-from={_STAGE}"]
-            compile_file(self.toolchain, source, config, out, self.timeout, flags)
-            with loaded(self.toolchain, out, Program("", "f", config=config), self.timeout) as call:
+            source.write_text(printed(_calling_main(carrier, test)), encoding="utf-8")
+            compile_file(iree, source, starting_at(config, Phase.LLVM), out, timeout)
+            with loaded(iree, out, [Program("", "f", config=config)], timeout) as [call]:
                 return int(call([np.zeros(1, np.int32)], 1, [Tensor((), DTYPES["i32"])])[0][0])

@@ -23,7 +23,7 @@ from packaging.utils import InvalidWheelFilename, parse_wheel_filename
 
 from reducecheck.errors import BadInput, CannotCheck
 from reducecheck.toolchain import process
-from reducecheck.toolchain.versions import (
+from reducecheck.toolchain.releases.versions import (
     NIGHTLY_LINKS,
     OLDEST,
     ReleaseKey,

@@ -6,6 +6,7 @@ with that number until the release is announced.
 """
 
 import re
+from pathlib import Path
 
 from packaging.version import Version
 
@@ -37,6 +38,17 @@ def as_release(text: str) -> str | None:
     """Read a release number or its git tag, such as v3.12.0. Anything else gives None."""
     release = _TAG_PREFIX.sub("", text.strip().lower())
     return release if is_release(release) else None
+
+
+def release_named(spec: str) -> str | None:
+    """Return the release that a SPEC names. A folder called v3.12.0 is still a folder."""
+    return as_release(spec) if is_release(spec) or not Path(spec).is_dir() else None
+
+
+def release_stated_in(banner: str) -> str | None:
+    """Read what a compiler calls itself. A stable release states the nightly that it was."""
+    stated = re.search(r"IREE compiler version (\S+)", banner)
+    return stated[1] if stated and is_release(stated[1]) else None
 
 
 def parse_release(text: str) -> str:

@@ -1,6 +1,6 @@
 """Calls compiled functions through `iree.runtime`. Runs under the toolchain's Python, not ours.
 
-It imports the runtime once and forks for each function, so that every kernel starts in a clean
+It imports the runtime once and forks for each load, so that every kernel starts in a clean
 process, and one that crashes or corrupts memory costs a fork. Requests and replies are JSON, a line
 each, in lockstep; tensors travel in one file that both sides have open.
 """
@@ -52,15 +52,16 @@ def serve(rt: Any, np: Any, opened: Any, reply: Any) -> None:
     hal = rt.create_hal_module(config.vm_instance, config.device)
     weights = providers(rt, config.vm_instance, opened["archives"])
     context = rt.VmContext(config.vm_instance, [*weights, hal, module])
-    function = module.lookup_function(opened["function"])
-    if function is None:
-        raise LookupError(f"the module has no function {opened['function']}")
+    functions = {name: module.lookup_function(name) for name in opened["functions"]}
+    for name, function in functions.items():
+        if function is None:
+            raise LookupError(f"the module has no function {name}")
     device, usage = config.device, rt.BufferUsage.DEFAULT | rt.BufferUsage.MAPPING
     allocate, memory = device.allocator.allocate_buffer_copy, rt.MemoryType.DEVICE_LOCAL
     tensors = os.fdopen(int(sys.argv[2]), "r+b", buffering=0)
     reply({"ready": True})
 
-    def invoke(arguments: list[Any], call: int, last: bool, echo: bool) -> list[Any]:
+    def invoke(function: Any, arguments: list[Any], call: int, last: bool, echo: bool) -> list[Any]:
         inputs, outputs = rt.VmVariantList(len(arguments)), rt.VmVariantList(1)
         views = [
             allocate(memory_type=memory, allowed_usage=usage, device=device,
@@ -84,7 +85,7 @@ def serve(rt: Any, np: Any, opened: Any, reply: Any) -> None:
         return view.map().asarray(shape, storage) if all(shape) else np.empty(shape, storage)
 
     while "arguments" in (request := receive()):
-        calls, arguments = request["calls"], []
+        function, calls, arguments = functions[request["function"]], request["calls"], []
         tensors.seek(0)
         for given in request["arguments"]:
             shape = (calls, *given["shape"])
@@ -92,7 +93,7 @@ def serve(rt: Any, np: Any, opened: Any, reply: Any) -> None:
             arguments.append((stack, getattr(rt.HalElementType, ELEMENT_TYPES[given["type"]])))
             del stack
         for call in range(calls):
-            results = invoke(arguments, call, call + 1 == calls, request["echo"])
+            results = invoke(function, arguments, call, call + 1 == calls, request["echo"])
             values = [bits_of(result)[None] for result in results]
             if not call:
                 stacks = values if calls == 1 else [np.repeat(v, calls, axis=0) for v in values]

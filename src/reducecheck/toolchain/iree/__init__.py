@@ -1,0 +1,1 @@
+"""IREE behind the toolchain interface. Only `toolchain/find.py` imports this package."""

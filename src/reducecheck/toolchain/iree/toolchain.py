@@ -1,0 +1,105 @@
+"""The toolchain interface, as IREE's tools implement it."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import replace
+from pathlib import Path
+
+from reducecheck.core.dtypes import Array, Tensor
+from reducecheck.core.program import Config, Program
+from reducecheck.core.verdict import Verdict
+from reducecheck.toolchain.inspector import Inspector
+from reducecheck.toolchain.interface import (
+    SOURCE_NAME,
+    Call,
+    Phase,
+    Reproduction,
+    Skip,
+    Targets,
+    Toolchain,
+    UpstreamPasses,
+)
+from reducecheck.toolchain.iree import compiler, onnx, reproduction, runner, tracing
+from reducecheck.toolchain.iree.flags import flag_name
+from reducecheck.toolchain.iree.inspector import IreeInspector
+from reducecheck.toolchain.iree.installation import Installation
+from reducecheck.toolchain.iree.targets import IreeTargets
+from reducecheck.toolchain.iree.upstream_passes import IreeUpstreamPasses
+
+
+class Iree(Installation, Toolchain):
+    product = "IREE"
+
+    def is_same(self, other: Toolchain) -> bool:
+        if not isinstance(other, Iree):
+            return False
+        if self.compiler.samefile(other.compiler) and self.runner.samefile(other.runner):
+            return True
+        identity = self.identity() if self.banner == other.banner else None
+        return identity is not None and identity == other.identity()
+
+    @property
+    def targets(self) -> Targets:
+        return IreeTargets(self)
+
+    def compile(self, mlir: str, config: Config, module: Path, timeout: float, skip: Skip) -> None:
+        source, flags = module.with_name(SOURCE_NAME), compiler.skipping_flags(self, config, skip)
+        source.write_text(mlir, encoding="utf-8")
+        quick = Skip.STACK_NAMES in skip
+        compiler.compile_file(self, source, config, module, timeout, flags, quick)
+
+    def settings(self, config: Config, skip: Skip) -> list[str]:
+        variables = sorted(name for name in os.environ if name.startswith("IREE_"))
+        return [
+            *compiler.flags_for(self, config),
+            *compiler.skipping_flags(self, config, skip),
+            *(f"{name}={os.environ[name]}" for name in variables),
+        ]
+
+    def load(
+        self, module: Path, programs: Sequence[Program], timeout: float
+    ) -> AbstractContextManager[list[Call]]:
+        return runner.loaded(self, module, programs, timeout)
+
+    def standalone(self) -> Toolchain:
+        return replace(self, bindings=None)
+
+    def lowered(
+        self, source: str | bytes, config: Config, phase: Phase, timeout: float,
+        locations: bool = False, file: str = SOURCE_NAME,
+    ) -> str:  # fmt: skip
+        flags = [f"--compile-to={compiler.STAGES[phase]}", "--mlir-print-op-generic"]
+        flags += ["--mlir-print-debuginfo"] if locations else []
+        return compiler.lowered(self, source, file, config, flags, timeout)
+
+    def start_of(self, config: Config) -> Phase:
+        unchanged = self.starting_at(config, Phase.SOURCE) == config
+        return Phase.SOURCE if unchanged else Phase.DISPATCHES
+
+    def starting_at(self, config: Config, phase: Phase) -> Config:
+        return compiler.starting_at(config, phase)
+
+    def changes_meaning(self, config: Config) -> bool:
+        imports = self.start_of(config) is Phase.SOURCE
+        return imports and any(flag_name(flag).startswith("iree-input-") for flag in config.flags)
+
+    def import_onnx(self, model: Path, timeout: float) -> str:
+        return onnx.import_onnx(model, timeout)
+
+    def inspect(self, program: Program, timeout: float) -> Inspector:
+        return IreeInspector(self, program, timeout)
+
+    def trace(
+        self, program: Program, arguments: Sequence[Array], timeout: float
+    ) -> Iterator[tuple[str, list[Array]]]:
+        return tracing.trace(self, program, arguments, timeout)
+
+    def reproduction(
+        self, program: Program, inputs: Mapping[str, Array], outputs: Sequence[Tensor],
+        failure: Verdict, timeout: float,
+    ) -> Reproduction:  # fmt: skip
+        return reproduction.reproduction(self, program, inputs, outputs, failure, timeout)
+
+    def upstream_passes(self, target: str, timeout: float) -> UpstreamPasses:
+        return IreeUpstreamPasses(self, Config(target), timeout)
