@@ -16,7 +16,7 @@ import numpy as np
 from reducecheck.core.feed import Feed
 from reducecheck.engine.expect import expectation_for
 from reducecheck.generate.ids import parse_id
-from reducecheck.generate.kernel import Kernel
+from reducecheck.generate.kernel import is_row_kernel
 from reducecheck.generate.selection import Selection, plan
 from reducecheck.oracle.diff import diff
 
@@ -63,7 +63,7 @@ def main():
 
     without_goldens = set(plan(Selection("around")).kernels)
     nightly = plan(Selection("nightly")).kernels
-    kernels = [k for k in nightly if isinstance(k, Kernel) and k not in without_goldens]
+    kernels = [k for k in nightly if is_row_kernel(k) and k not in without_goldens]
     seconds = {by_hand: 0.0, interpreted: 0.0}
     for kernel in random.Random(0).sample(
         [k for k in kernels if math.prod(k.shape) < 2**21], SAMPLE

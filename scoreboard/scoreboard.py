@@ -24,7 +24,7 @@ from reducecheck.engine.pool import Pool, cores
 from reducecheck.engine.run import describe, sweep
 from reducecheck.engine.stored import load_report
 from reducecheck.generate.ids import parse_id
-from reducecheck.generate.kernel import Kernel
+from reducecheck.generate.kernel import is_row_kernel
 from reducecheck.generate.parameters import possible
 from reducecheck.generate.selection import Plan, Selection, plan
 from reducecheck.report.store import to_json
@@ -84,7 +84,7 @@ def kept(folder, fingerprint):
 
 
 def row_kernels(suite):
-    return [kernel for kernel in plan(Selection(suite)).kernels if isinstance(kernel, Kernel)]
+    return [kernel for kernel in plan(Selection(suite)).kernels if is_row_kernel(kernel)]
 
 
 def sweep_of(kernels, release, name, patterns=(), seed=0):
@@ -102,7 +102,7 @@ def sweep_of(kernels, release, name, patterns=(), seed=0):
 
 def aligned(kernel):
     """A row kernel at whole vectors. An operator keeps its shape, on which its windows depend."""
-    if not isinstance(kernel, Kernel):
+    if not is_row_kernel(kernel):
         return kernel
     shape = tuple(max(1, -(-n // ALIGNMENT)) * ALIGNMENT for n in kernel.shape)
     return possible(replace(kernel, shape=shape, many_extents=False))

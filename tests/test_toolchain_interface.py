@@ -35,7 +35,7 @@ def module():
 def test_the_functions_of_one_loaded_module_can_be_called_in_turn(module, standalone):
     toolchain = resolve(None).standalone() if standalone else resolve(None)
     with toolchain.load(module, PROGRAMS, 120) as (double, square):
-        for x in (X, -X):
+        for x in (X, -X, np.broadcast_to(X[1], X.shape)):
             assert np.array_equal(double([x], 2, PAIR)[0], x + x)
             assert np.array_equal(square([x], 2, PAIR)[0], x * x)
 

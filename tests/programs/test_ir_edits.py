@@ -7,7 +7,7 @@ import pytest
 
 from reducecheck.core.program import Config
 from reducecheck.errors import BadInput
-from reducecheck.generate.composed.source import Composed
+from reducecheck.generate.ids import parse_id
 from reducecheck.ir.custom import parse
 from reducecheck.ir.edit import cuts, spell
 from reducecheck.ir.edit.entry import graph_of
@@ -30,7 +30,7 @@ def sample_of(text, *inputs):
 
 
 def drawn(index):
-    source = Composed(0, index)
+    source = parse_id(f"program.0.{index}")
     return sample_of(source.program().mlir, *(a[0] for a in next(source.feeds()).arguments))
 
 

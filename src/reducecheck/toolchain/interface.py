@@ -21,6 +21,7 @@ SOURCE_NAME = "case.mlir"  # the file that a compiler is given, and that its dia
 
 # Takes stacks of arguments, the number of calls and one call's output types. Gives stacks of
 # outputs. If the program has `echo`, they end with the arguments as they are after the call.
+# A stack that is broadcast over the calls is not expanded, but each call gets its own copy.
 Call = Callable[[Sequence[Array], int, Sequence[Tensor]], list[Array]]
 
 

@@ -98,10 +98,10 @@ class Worker:
         tensors, described = self._tensors, []
         tensors.seek(0)
         for stack in arguments:
-            dtype = dtype_of(stack)
-            np.ascontiguousarray(stack).view(dtype.unsigned).tofile(tensors)
+            dtype, sent = dtype_of(stack), stack if stack.strides[0] else stack[:1]
+            np.ascontiguousarray(sent).view(dtype.unsigned).tofile(tensors)
             storage = dtype.unsigned.str
-            described.append({"shape": stack.shape[1:], "type": dtype.name, "storage": storage})
+            described.append({"shape": sent.shape, "type": dtype.name, "storage": storage})
         request = {"function": program.function, "arguments": described, "calls": calls}
         results = self.ask({**request, "echo": program.echo}, timeout)
         tensors.seek(0)

@@ -16,7 +16,7 @@ import numpy as np
 from reducecheck.core.dtypes import Array, Tensor, dtype_of
 from reducecheck.core.program import Archive, Config
 from reducecheck.core.verdict import Stage, Status
-from reducecheck.resources import MLIR_CASES, templates_in
+from reducecheck.resources import templates_in
 from reducecheck.toolchain import process
 from reducecheck.toolchain.fault import Fault, unsupported
 from reducecheck.toolchain.interface import tensor_file
@@ -24,7 +24,7 @@ from reducecheck.toolchain.iree.compiler import compile_file
 from reducecheck.toolchain.iree.diagnostics import DIAGNOSTICS
 from reducecheck.toolchain.iree.installation import Installation
 
-_TEMPLATES = templates_in(MLIR_CASES)
+_TEMPLATES = templates_in(Path(__file__).parent / "templates")
 _DRIVER_CALLS = 48
 _DRIVER_COST = 0.4  # seconds to compile one, roughly
 

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cache
+from pathlib import Path
 
 from reducecheck.core.program import Config
 from reducecheck.core.verdict import Stage
 from reducecheck.errors import BadInput
-from reducecheck.resources import MLIR_CASES
 from reducecheck.toolchain import process
 from reducecheck.toolchain.interface import Targets
 from reducecheck.toolchain.iree.diagnostics import DIAGNOSTICS
@@ -30,7 +30,7 @@ _INSTRUCTIONS = re.compile(
     r"|sve|sme|neon|fullfp16|fp16fml|bf16|i8mm|dotprod|lse$|rcpc|cssc|mops"
 )
 # The smallest program that reaches code generation, for asking the compiler questions.
-_CONTROL = MLIR_CASES / "control.mlir"
+_CONTROL = Path(__file__).parent / "templates/control.mlir"
 _WORKAROUND_FLAGS = (
     "--iree-llvmcpu-vector-pproc-strategy=none",
     "--iree-llvmcpu-vector-pproc-strategy=peel",

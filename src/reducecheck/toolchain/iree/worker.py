@@ -65,7 +65,7 @@ def serve(rt: Any, np: Any, opened: Any, reply: Any) -> None:
         inputs, outputs = rt.VmVariantList(len(arguments)), rt.VmVariantList(1)
         views = [
             allocate(memory_type=memory, allowed_usage=usage, device=device,
-                     buffer=stack[call, ...], element_type=element)
+                     buffer=stack[call % len(stack), ...], element_type=element)
             for stack, element in arguments
         ]  # fmt: skip
         if last:
@@ -88,7 +88,7 @@ def serve(rt: Any, np: Any, opened: Any, reply: Any) -> None:
         function, calls, arguments = functions[request["function"]], request["calls"], []
         tensors.seek(0)
         for given in request["arguments"]:
-            shape = (calls, *given["shape"])
+            shape = given["shape"]  # a tensor that all calls share is sent once
             stack = np.fromfile(tensors, given["storage"], math.prod(shape)).reshape(shape)
             arguments.append((stack, getattr(rt.HalElementType, ELEMENT_TYPES[given["type"]])))
             del stack

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from reducecheck.core.report import Result
 from reducecheck.core.verdict import Verdict
-from reducecheck.generate.composed.source import PROGRAM
+from reducecheck.generate.source import PROGRAM
 from reducecheck.report.store import plain, typed
 
 _KEY = "failing_parts"  # among the result's parameters
