@@ -17,7 +17,7 @@ Reading = Callable[[Array, DType], Array]
 
 
 def signed(values: Array, dtype: DType) -> Array:
-    """As a signed number, true is -1."""
+    """Read integers as signed. For i1 that makes true -1."""
     return -values.astype(np.int8) if dtype.kind == "b" else values
 
 
@@ -42,7 +42,7 @@ def ends(value: Bounded, read: Reading) -> tuple[Array, Array]:
 
 
 def within(dtype: DType, best: Array, lo: Array, hi: Array, valid: Any) -> Bounded:
-    """An interval where it is `valid`, and any integer elsewhere."""
+    """Make a value that lies from `lo` to `hi` where `valid` is set, else anywhere."""
     least, most = (dtype.cast(limit) for limit in dtype.limits)
     return bounded(dtype, best, np.where(valid, lo, least), np.where(valid, hi, most))
 
@@ -55,7 +55,10 @@ def integer(
     read: Reading = signed,
     real: Callable[..., Array] | None = None,
 ) -> Bounded:
-    """Apply `function`, and wrap. `real` is the same in f64, if it is monotonic in each operand."""
+    """Apply `function`, and wrap its result to `dtype`.
+
+    If it is monotonic in each operand, `real` computes it in f64, to show where nothing wraps.
+    """
 
     def apply(arrays: Sequence[Array]) -> Array:
         return dtype.wrap(
@@ -68,7 +71,7 @@ def integer(
     full = [operand.full() for operand in operands]
     corners = list(product(*((v.lo,) if v.lo is v.hi else (v.lo, v.hi) for v in full)))
     found = [apply(corner) for corner in corners]
-    # The corners are all there is where no operand has more than two values.
+    # Where no operand has more than two values, the corners are all the possible results.
     valid = reduce(np.logical_and, [(v.lo == v.hi) | (v.lo + 1 == v.hi) for v in full])
     if real:
         straight = [read(v.lo, v.dtype) <= read(v.hi, v.dtype) for v in full]

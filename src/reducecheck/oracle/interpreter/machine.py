@@ -32,8 +32,8 @@ Parameters = Callable[[str, str, Tensor], Array]  # from the scope, the name and
 
 
 class Mode(Enum):
-    BOUNDS = auto()
-    BEST = auto()  # no bounds
+    BOUNDS = auto()  # best values, and the bounds around them
+    BEST = auto()  # best values alone
     WIDE = auto()  # no bounds, and every float is f64
 
 
@@ -84,7 +84,7 @@ class Execution:
         return DTYPES["f64"] if dtype.is_float and self.mode is Mode.WIDE else dtype
 
     def constant(self, array: Array, type_: Type) -> Bounded:
-        """The value that is `array` in every call."""
+        """Make the value that is `array` in every call."""
         dtype = self.dtype(type_)
         return Bounded(dtype, dtype.cast(array)[None])
 
@@ -92,7 +92,7 @@ class Execution:
         return Bounded(DTYPES["i64"], np.array([number], np.int64))
 
     def integer(self, value: Lazy) -> int:
-        """The one number in a value that decides a shape, a position or a branch."""
+        """Read a value that decides a shape, a position or a branch. It must be one number."""
         known = forced(value)
         if not known.exact and not known.known().all():
             raise CannotCheck("a shape or a branch depends on rounding or on an undefined value")
@@ -152,7 +152,7 @@ class Execution:
         return result
 
     def apply(self, name: str, dtype: DType, *operands: Lazy) -> Lazy:
-        """An elementwise op without attributes, for an op that is defined in terms of others."""
+        """Apply the elementwise op of this name, for an op that is defined in terms of others."""
         op = Operation(name, results=(Value("%0", ScalarType(dtype.name)),))
         kind, function = OPS[name]
         found: Lazy = (

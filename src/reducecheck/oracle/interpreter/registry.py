@@ -45,6 +45,8 @@ class Jump:
 
 
 class Kind(Enum):
+    """How an op's function is called. Each kind has a decorator below."""
+
     PLAIN = auto()
     LAZY = auto()
     ELEMENTWISE = auto()

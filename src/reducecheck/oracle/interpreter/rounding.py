@@ -50,7 +50,7 @@ class Span:
 
 
 def subnormal(values: Array, dtype: DType) -> Any:
-    """`values` are in f64, or in `dtype`."""
+    """Mark the values that are subnormal in `dtype`. They may be given in f64."""
     if values.dtype == dtype.numpy and dtype.width > 8:
         size = dtype.magnitude_bits(values)
         return (size < dtype.normal_bits) & (size != 0)
@@ -67,7 +67,7 @@ def signalling(value: Bounded) -> Any:
 
 
 def span_of(value: Bounded) -> Span:
-    """What an op may see of its operand: zero is included wherever it may be flushed."""
+    """Give the range of an operand. It includes zero wherever the operand may be flushed."""
     v = value.full()
     lo, hi, tiny = v.lo, v.hi, v.dtype.smallest_normal
     if value.exact:
@@ -90,6 +90,7 @@ def corners(function: Callable[..., Array], *spans: Span) -> Span:
 
 
 def including(span: Span, where: Any, lo: Any, hi: Any) -> Span:
+    """Widen the span to cover `lo` to `hi`, in the elements that `where` marks."""
     if not where.any():
         return span
     return Span(
@@ -99,6 +100,7 @@ def including(span: Span, where: Any, lo: Any, hi: Any) -> Span:
 
 
 def flushable(lo: Array, hi: Array, floor: float) -> Any:
+    """Mark the intervals that hold a number other than zero which is smaller than `floor`."""
     return (lo < floor) & (hi > -floor) & ((lo != 0) | (hi != 0))
 
 
@@ -169,9 +171,9 @@ def arithmetic(
     span: Callable[..., Span],
     lossless: Callable[..., Any] | None = None,
 ) -> Bounded:
-    """Apply `function`, which works in f64, and `span`, which gives its range on the operands' own.
+    """Bound a float op. `function` computes it in f64, and `span` maps its operands' ranges.
 
-    `lossless` says where `function` is both correctly rounded and the only way to compute it.
+    `lossless` marks where every compiler gets the same result if that needs no rounding.
     """
     wide = [as_f64(operand.best) for operand in operands]
     true = function(*wide)

@@ -13,6 +13,7 @@ from reducecheck.ir.model import Operation
 from reducecheck.ir.types import OpaqueType, ScalarType, ShapedType
 from reducecheck.oracle.interpreter.lowered.machine import ConcreteRun, extents, filled, lowered
 from reducecheck.oracle.interpreter.lowered.memory import MemRef, Pointer
+from reducecheck.oracle.interpreter.ops.flow import entry_of
 
 _EXPORTS = ("stream.executable.export", "hal.executable.export")
 _IDS = ("hal.interface.workgroup.id", "stream.dispatch.workgroup.id")
@@ -23,7 +24,7 @@ _ONE = (1, 1, 1)
 
 @dataclass(frozen=True)
 class Workgroup:
-    """What a workgroup can ask about. An entry point in LLVM's dialect gets it as its arguments."""
+    """The state of one workgroup. An entry point in LLVM's dialect gets it as each argument."""
 
     bindings: Sequence[Pointer]
     constants: Sequence[Array]
@@ -32,7 +33,7 @@ class Workgroup:
 
 
 class _Counted(Exception):
-    """The function has said how many workgroups it needs."""
+    """Stops a function once it has stated its number of workgroups, so that all can be run."""
 
 
 def _entry(run: ConcreteRun, symbol: Symbol) -> tuple[Operation, Operation]:
@@ -71,7 +72,8 @@ def _arguments(function: Operation, launch: Workgroup) -> list[Any]:
 
 def _workgroups(run: ConcreteRun, function: Operation, launch: Workgroup) -> None:
     if launch.counts is None:
-        # Until then a function either does all the work, or shares it out among any number.
+        # Without counts, one workgroup is enough if the function does all the work itself, or
+        # divides it by the number of workgroups.
         used = {op.name for op in function.walk()}
         if used.intersection(_IDS) and not used.intersection([*_COUNTS, _HINT]):
             raise CannotCheck("the number of workgroups is not stated yet")
@@ -89,7 +91,7 @@ def dispatch(
     constants: Sequence[Array],
 ) -> None:  # fmt: skip
     """Run all the workgroups of the entry point that `op` names."""
-    export, module = _entry(run, op.get("entry_point") or op.get("entry_points")[0])
+    export, module = _entry(run, entry_of(op))
     name = export.get("function_ref") or Symbol((export.get("sym_name"),))
     configs = (own for own in module.children() if own.get("function_ref") == name)
     counts = _counts(run, next(configs, export), workload)

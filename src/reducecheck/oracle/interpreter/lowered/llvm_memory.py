@@ -43,7 +43,7 @@ class _Pointers:
 
 @lru_cache(maxsize=1024)
 def _numbers(text: str) -> Tensor | None:
-    """A scalar, a vector or nested arrays of those, as one tensor."""
+    """Read the type of a scalar, a vector or nested arrays of those as a tensor type."""
     head, _, inside = text.removeprefix("!llvm.").partition("<")
     if head != "array":
         return tensor_of(parse_type(text))
@@ -147,7 +147,7 @@ def element_pointer(run: ConcreteRun, op: Operation, base: Any, *dynamic: Array)
 
 
 def _state(run: ConcreteRun, launch: Workgroup, type_: Type) -> _Struct:
-    """The structs of runtime/src/iree/hal/local/executable_library.h."""
+    """Build the structs of runtime/src/iree/hal/local/executable_library.h."""
     name = str(type_).split('"')[1]
     fields: dict[int, Any] = {}
     if name == "iree_hal_executable_workgroup_state_v0_t":

@@ -52,7 +52,7 @@ class TooSlow(Exception):
 
 @dataclass(frozen=True)
 class World:
-    """One way to settle what a program leaves open. A right program is right in all of them."""
+    """One choice of what a program leaves undefined. A right program is right under any choice."""
 
     filler: int = 0x5A  # every undefined byte; this one makes a large number of every type
     backwards: bool = False  # the order of workgroups
@@ -61,6 +61,7 @@ class World:
 
 
 def plain(value: Any) -> Any:
+    """Unwrap the interpreter's value as the array of its one call. Pass anything else on."""
     return forced(value).best[0, ...] if isinstance(value, Bounded | Term) else value
 
 
@@ -73,29 +74,29 @@ class ConcreteRun(Execution):
     launch: Any = None  # of the dispatch that is running
 
     def held(self, value: Any, type_: Type) -> Any:
-        """The opposite of `plain`."""
+        """Wrap a plain array or number as the interpreter's value. Pass anything else on."""
         if isinstance(value, np.ndarray | np.generic) and not isinstance(type_, ScalarType):
             return Bounded(dtype_of(np.asarray(value)), np.asarray(value)[None])
         if isinstance(value, np.ndarray | np.generic | int):
             return self.constant(np.asarray(value), type_)
         return value
 
+    def all_held(self, values: Sequence[Any], declared: Sequence[Value]) -> list[Any]:
+        return [self.held(value, own.type) for value, own in zip(values, declared, strict=True)]
+
     def inner(self, region: Region, *arguments: Any) -> list[Any]:
         """Run a region on plain values."""
-        types = [argument.type for argument in region.blocks[0].arguments]
-        held = [self.held(value, type_) for value, type_ in zip(arguments, types, strict=True)]
+        held = self.all_held(arguments, region.blocks[0].arguments)
         return [plain(value) for value in self.region(region, held)]
 
     def invoke(self, function: Operation, *arguments: Any) -> list[Any]:
         """Call a function on plain values."""
-        types = [argument.type for argument in function.body.arguments]
-        held = [self.held(value, type_) for value, type_ in zip(arguments, types, strict=True)]
+        held = self.all_held(arguments, function.body.arguments)
         return [plain(value) for value in self.call(function, held)]
 
     def as_op(self, op: Operation, operands: Sequence[Any]) -> Any:
         """Run another op on plain values."""
-        held = [self.held(v, own.type) for v, own in zip(operands, op.operands, strict=True)]
-        return self.execute(op, held)
+        return self.execute(op, self.all_held(operands, op.operands))
 
     def compute(self, name: str, dtype: DType, *operands: Array) -> Array:
         """Apply an elementwise op that has no attributes."""
@@ -109,6 +110,7 @@ class ConcreteRun(Execution):
         return self.heap.undefined(shape, self.dtype(type_))
 
     def _defined(self, value: Any, poison: Any = NO) -> Any:
+        """Replace poison and uninitialised elements with the world's filler."""
         if isinstance(value, Term):
             value = forced(value)
         if not isinstance(value, Bounded) or (value.exact and poison is NO):
@@ -124,6 +126,7 @@ class ConcreteRun(Execution):
         return self._defined(result, either(*broken) if flags else NO)
 
     def _own(self, op: Operation, operands: Sequence[Any]) -> Callable[..., Any] | None:
+        """Find the function for a lowered op, or for a tensor op that is given buffers."""
         if op.name in LOWERED:
             return LOWERED[op.name]
         if any(isinstance(operand, MemRef) for operand in operands):
@@ -133,7 +136,7 @@ class ConcreteRun(Execution):
     def execute(self, op: Operation, operands: Sequence[Any]) -> Any:
         if self.steps % 64 == 0 and time.process_time() > self.deadline:
             raise TooSlow
-        if self.loops is not None:  # in the body of a linalg op, where values stand for many
+        if self.loops is not None:  # the body of a linalg op runs all its iterations at once
             return super().execute(*self._on_tensors(op, operands))
         function = self._own(op, operands)
         if function is None and OPS.get(op.name, (None,))[0] is not Kind.ELEMENTWISE:
@@ -153,9 +156,10 @@ class ConcreteRun(Execution):
             return results
         if not isinstance(results, list):
             results = [results] if op.results else []
-        return [self.held(value, own.type) for value, own in zip(results, op.results, strict=True)]
+        return self.all_held(results, op.results)
 
     def _on_tensors(self, op: Operation, operands: Sequence[Any]) -> tuple[Operation, list[Any]]:
+        """Turn a `memref.load` into a `tensor.extract`, which reads for all iterations at once."""
         if op.name != "memref.load":
             return op, list(operands)
         source = operands[0]
@@ -168,7 +172,7 @@ class ConcreteRun(Execution):
     "llvm.return",
 )  # fmt: skip
 def leave(run: ConcreteRun, op: Operation, *values: Any) -> Leave:
-    return Leave(tuple(run.held(v, own.type) for v, own in zip(values, op.operands, strict=True)))
+    return Leave(tuple(run.all_held(values, op.operands)))
 
 
 def groups(op: Operation, operands: Sequence[Any]) -> list[Sequence[Any]]:

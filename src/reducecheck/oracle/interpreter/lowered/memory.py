@@ -17,7 +17,7 @@ MOST_BYTES = 2**30  # of one buffer
 
 @dataclass
 class Heap:
-    """What the buffers of one run have in common."""
+    """Allocates the buffers of one run, and records whether any access left its buffer."""
 
     filler: int  # the byte that stands for every undefined one
     strayed: bool = False  # something was read or written outside its buffer
@@ -90,7 +90,7 @@ def grid(shape: Sequence[int]) -> tuple[Array, ...]:
 
 @dataclass(frozen=True)
 class MemRef:
-    """The axes of a vector that is the element of a memref follow the memref's own."""
+    """A strided view of a buffer. If its elements are vectors, their axes follow its own."""
 
     base: Pointer
     dtype: DType
@@ -106,7 +106,7 @@ class MemRef:
         return sum((i * step for i, step in zip(indices, self.strides, strict=False)), self.offset)
 
     def at(self, indices: Sequence[Any]) -> MemRef:
-        """What is left after the leading axes are indexed."""
+        """Index the leading axes, and give the view of the remaining ones."""
         rest = slice(len(indices), None)
         offset = int(self.position(indices))
         return replace(self, shape=self.shape[rest], strides=self.strides[rest], offset=offset)

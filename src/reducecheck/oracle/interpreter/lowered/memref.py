@@ -1,17 +1,16 @@
 """The memref dialect, the ops between tensors and buffers, and linalg on buffers."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from reducecheck.core.dtypes import Array, Shape
+from reducecheck.core.dtypes import Array
 from reducecheck.errors import CannotCheck
 from reducecheck.ir.constants import array_of
 from reducecheck.ir.model import Operation, Value
-from reducecheck.ir.types import ShapedType, Type, element_of, shape_of
+from reducecheck.ir.types import ShapedType, element_of, shape_of
 from reducecheck.oracle.interpreter.lowered.machine import (
     ON_BUFFERS,
     ConcreteRun,
@@ -23,8 +22,9 @@ from reducecheck.oracle.interpreter.lowered.machine import (
     window,
 )
 from reducecheck.oracle.interpreter.lowered.memory import MemRef, row_major
+from reducecheck.oracle.interpreter.ops.flow import spellings
 from reducecheck.oracle.interpreter.ops.linalg import STRUCTURED, init_count
-from reducecheck.oracle.interpreter.ops.tensor import SLICE
+from reducecheck.oracle.interpreter.ops.tensor import SLICE, kept_axes
 
 
 @lowered("memref.alloc", "memref.alloca")
@@ -79,21 +79,11 @@ def dim(_run: ConcreteRun, _op: Operation, source: MemRef, axis: Array) -> int:
     return source.shape[int(axis)]
 
 
-def kept_axes(static_sizes: Sequence[int], type_: Type) -> list[int]:
-    """The axes of a slice that its type has. The others are 1 long, and were dropped."""
-    wanted, kept = list(shape_of(type_)), []
-    for axis, size in enumerate(static_sizes):
-        if wanted and (size != 1 or wanted[0] == 1):
-            kept.append(axis)
-            del wanted[0]
-    return kept
-
-
 @lowered("memref.subview", attributes=SLICE)
 def subview(_run: ConcreteRun, op: Operation, *operands: Any) -> MemRef:
     (source,), *dynamic = groups(op, operands)
     view: MemRef = source.sliced(*window(op, *dynamic))
-    kept = kept_axes(op.get("static_sizes"), op.results[0].type)
+    kept = kept_axes(op)
     shape, strides = (tuple(own[axis] for axis in kept) for own in (view.shape, view.strides))
     return replace(view, shape=shape, strides=strides)
 
@@ -174,7 +164,7 @@ def _as_tensor(value: Value) -> Value:
 
 
 def _outs(op: Operation) -> int:
-    """How many of its last operands an op writes. On buffers, it has no results that would tell."""
+    """Count the last operands that an op writes. On buffers it has no results to count instead."""
     if op.name in STRUCTURED:
         return init_count(op)
     name = op.name.partition(".")[2]
@@ -198,25 +188,17 @@ def on_buffers(run: ConcreteRun, op: Operation, *operands: Any) -> None:
         target.write(plain(result))
 
 
-def without_dropped(sizes: Shape, op: Operation, type_: Type) -> Shape:
-    return tuple(sizes[axis] for axis in kept_axes(op.get("static_sizes"), type_))
-
-
-_LOADS = ("flow.dispatch.tensor.load", "iree_tensor_ext.dispatch.tensor.load")
-_STORES = ("flow.dispatch.tensor.store", "iree_tensor_ext.dispatch.tensor.store")
-
-
-@lowered(*_LOADS, table=ON_BUFFERS)
+@lowered(*spellings("dispatch.tensor.load"), table=ON_BUFFERS)
 def load_tensor(_run: ConcreteRun, op: Operation, *operands: Any) -> Array:
     (source,), _, *dynamic = groups(op, operands)
     offsets, sizes, strides = window(op, *dynamic)
     if not sizes:
         return np.asarray(source.read())
     part: Array = source.sliced(offsets, sizes, strides).read()
-    return part.reshape(without_dropped(part.shape, op, op.results[0].type))
+    return part.reshape([sizes[axis] for axis in kept_axes(op)])
 
 
-@lowered(*_STORES, table=ON_BUFFERS)
+@lowered(*spellings("dispatch.tensor.store"), table=ON_BUFFERS)
 def store_tensor(_run: ConcreteRun, op: Operation, *operands: Any) -> None:
     (value,), (target,), _, *dynamic = groups(op, operands)
     offsets, sizes, strides = window(op, *dynamic)

@@ -15,12 +15,13 @@ from reducecheck.ir.scan import items
 from reducecheck.oracle.interpreter.lowered.launch import dispatch
 from reducecheck.oracle.interpreter.lowered.machine import ConcreteRun, extents, groups, lowered
 from reducecheck.oracle.interpreter.lowered.memory import MemRef, Pointer
+from reducecheck.oracle.interpreter.ops.flow import tied_operands
 
 _DONE = "a timepoint that has been reached"
 
 
 def _padded(op: Operation, values: Sequence[Any]) -> list[Any]:
-    """The results that follow `values` are timepoints."""
+    """Complete the results of an op: those that follow `values` are timepoints."""
     return [*values, *[_DONE] * (len(op.results) - len(values))]
 
 
@@ -236,7 +237,7 @@ def dispatch_values(run: ConcreteRun, op: Operation, *operands: Any) -> list[Poi
     by_tensor = op.name == "stream.tensor.dispatch"
     starts, sizes = ([0] * len(given), rest[2]) if by_tensor else (rest[1], rest[4])
     results, fresh = [], []
-    for size, tie in zip(sizes, op.get("tied_operands") or [-1] * len(sizes), strict=True):
+    for size, tie in zip(sizes, tied_operands(op), strict=True):
         if tie < 0:
             fresh.append(run.heap.allocate(int(size)))
         else:

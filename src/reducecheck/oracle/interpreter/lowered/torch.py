@@ -25,7 +25,7 @@ def constant(_run: ConcreteRun, op: Operation) -> Any:
     attributes=["value"],
 )  # fmt: skip
 def unused(*_: Any) -> None:
-    """Only ops that the oracle does not know can use these."""
+    """These give no value, because only ops that the oracle does not know can use them."""
 
 
 @lowered(*(f"torch_c.{way}_{type_}" for way in ("to", "from") for type_ in ("i1", "i64", "f64")))

@@ -1,4 +1,4 @@
-"""The microkernel for a tiled matmul, as an op and as a call, taken to do what it should."""
+"""The microkernel for a tiled matmul, as an op and as a call. Its code is assumed to be right."""
 
 from collections.abc import Sequence
 from typing import Any

@@ -141,7 +141,7 @@ def create_mask(_run: ConcreteRun, op: Operation, *dynamic: Array) -> Array:
 
 @lowered("vector.mask")
 def masked(run: ConcreteRun, op: Operation, mask: Array, *passed: Array) -> list[Any]:
-    """The ops that can be masked look at `run.mask`."""
+    """Run the op inside, which reads the mask from `run.mask`."""
     run.mask = mask
     try:
         results = run.inner(op.regions[0])

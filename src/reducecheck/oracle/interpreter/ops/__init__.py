@@ -4,6 +4,8 @@ from reducecheck.oracle.interpreter.ops import (
     affine,
     attention,
     casts,
+    comparisons,
+    constants,
     control,
     floats,
     flow,
@@ -17,17 +19,6 @@ from reducecheck.oracle.interpreter.ops import (
 )
 
 __all__ = [
-    "affine",
-    "attention",
-    "casts",
-    "control",
-    "floats",
-    "flow",
-    "functions",
-    "ints",
-    "iree",
-    "linalg",
-    "ordering",
-    "scatter",
-    "tensor",
-]
+    "affine", "attention", "casts", "comparisons", "constants", "control", "floats", "flow",
+    "functions", "ints", "iree", "linalg", "ordering", "scatter", "tensor",
+]  # fmt: skip

@@ -29,6 +29,7 @@ _RESCALING = 8  # roundings that one step of a running softmax adds to the weigh
 def _roughly(
     run: Execution, value: Lazy, dtype: DType, relative: float, absolute: float = 0
 ) -> Bounded:
+    """Convert a value to `dtype`, and widen its bounds by these errors."""
     v = forced(value)
     best = dtype.cast(v.best.astype(np.float64))
     if not run.bounds:

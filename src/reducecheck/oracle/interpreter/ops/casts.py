@@ -1,18 +1,14 @@
-"""Conversions between element types, and constants."""
+"""Conversions between element types."""
 
 from dataclasses import replace
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
 from reducecheck.core.dtypes import DTYPES, Array, DType, as_f64, element_type
 from reducecheck.errors import CannotCheck
-from reducecheck.ir.attributes import Attribute, DialectAttribute
-from reducecheck.ir.constants import array_of, type_of
 from reducecheck.ir.model import Operation
-from reducecheck.ir.scan import unquoted
-from reducecheck.ir.types import ScalarType, Type, element_of, shape_of, tensor_of
+from reducecheck.ir.types import Type, element_of
 from reducecheck.oracle.interpreter.integers import (
     ends,
     integer,
@@ -22,7 +18,7 @@ from reducecheck.oracle.interpreter.integers import (
     within,
 )
 from reducecheck.oracle.interpreter.machine import Execution
-from reducecheck.oracle.interpreter.registry import elementwise, op
+from reducecheck.oracle.interpreter.registry import elementwise
 from reducecheck.oracle.interpreter.rounding import (
     F64,
     Span,
@@ -41,58 +37,11 @@ from reducecheck.oracle.interpreter.values import (
     bounded,
     chosen,
     either,
-    uninitialised,
 )
-
-_PARAMETERS = ("flow.parameter.named", "stream.parameter.named")
-_small_array_of = lru_cache(1024)(array_of)
-
-
-def constant_value(run: Execution, attribute: Attribute, type_: Type) -> Any:
-    """A number, a dense or resource constant, or an external parameter."""
-    if isinstance(type_, ScalarType) and not attribute.text.startswith("#"):
-        return run.constant(_small_array_of(attribute), type_)
-    tensor = tensor_of(type_)
-    if tensor is None:
-        return attribute
-    named = attribute.value if attribute.text.startswith("#") else None
-    if not isinstance(named, DialectAttribute):
-        small = len(attribute.text) < 100 and not attribute.resources
-        return run.constant((_small_array_of if small else array_of)(attribute), type_)
-    if named.name == "util.uninitialized":
-        return uninitialised(run.dtype(type_), (1, *tensor.shape))
-    if named.name not in _PARAMETERS:
-        raise CannotCheck(f"cannot read the constant {attribute.text[:80]}")
-    scope, _, name = named.parameters[0].rpartition('"::"')
-    scope, name = (unquoted(scope + '"'), unquoted('"' + name)) if scope else ("", unquoted(name))
-    if run.parameters is None:
-        raise CannotCheck(f"the parameter {name!r} is not supplied")
-    values = run.parameters(scope, name, tensor)
-    return run.constant(values.view(tensor.dtype.numpy).reshape(tensor.shape), type_)
-
-
-@op(
-    "arith.constant",
-    "util.unfoldable_constant",
-    "flow.tensor.constant",
-    "flow.tensor.dynamic_constant",
-    "index.constant",
-    attributes=["value"],
-)
-def constant(run: Execution, op: Operation) -> Any:
-    value = op.attribute("value")
-    assert value
-    dynamic = -1 in shape_of(op.results[0].type)
-    return constant_value(run, value, type_of(value) if dynamic else op.results[0].type)
-
-
-@op("ub.poison", attributes=["value"])
-def poison(run: Execution, op: Operation) -> Bounded:
-    return uninitialised(run.dtype(op.results[0].type), (1, *shape_of(op.results[0].type)))
 
 
 def converted(v: Bounded, target: DType, bounds: bool) -> Bounded:
-    """Another float type. Unlike arithmetic, a narrowing cast must round."""
+    """Convert to another float type. Unlike arithmetic, a narrowing cast must round."""
     source = v.dtype
     best = target.cast(v.best if 32 in (source.width, target.width) else as_f64(v.best))
     if not bounds:
@@ -215,7 +164,7 @@ def to_integer(run: Execution, op: Operation, v: Bounded) -> Bounded:
 
 
 def reinterpreted(run: Execution, v: Bounded, source: Type, target: Type) -> Bounded:
-    """The same bits in another type of the same width. Those of a NaN are not promised."""
+    """Read the bits as another type of the same width. The bits of a NaN may be anything."""
     old, new = (element_type(str(element_of(type_))) for type_ in (source, target))
     if old is None or new is None or old.bits != new.bits:
         raise CannotCheck(f"cannot read {element_of(source)} as {element_of(target)}")

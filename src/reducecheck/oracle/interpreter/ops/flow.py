@@ -26,12 +26,13 @@ class Binding:
     value: Lazy
 
 
-def _spellings(name: str) -> tuple[str, str]:
+def spellings(name: str) -> tuple[str, str]:
+    """Give both names of an op that has moved from `flow` to `iree_tensor_ext`."""
     return f"flow.{name}", f"iree_tensor_ext.{name}"
 
 
 def result_shapes(run: Execution, op: Operation, dims: Sequence[Lazy]) -> list[Shape]:
-    """Share out the dynamic extents of all results."""
+    """Give the shape of each result. `dims` are the dynamic extents of all of them, in order."""
     rest = iter(dims)
     return [
         tuple(run.integer(next(rest)) if n < 0 else n for n in shape_of(result.type))
@@ -39,7 +40,7 @@ def result_shapes(run: Execution, op: Operation, dims: Sequence[Lazy]) -> list[S
     ]
 
 
-def _tied(op: Operation) -> list[int]:
+def tied_operands(op: Operation) -> list[int]:
     """For each result of a dispatch, the argument that it overwrites, or -1."""
     return list(op.get("tied_operands") or [-1] * len(op.results))
 
@@ -74,7 +75,7 @@ def _dispatch(run: Execution, op: Operation, *operands: Bounded) -> list[Lazy]:
     ]
     results = []
     for result, shape, tied in zip(
-        op.results, result_shapes(run, op, dims), _tied(op), strict=True
+        op.results, result_shapes(run, op, dims), tied_operands(op), strict=True
     ):
         if tied < 0:
             given.append(Binding(uninitialised(run.dtype(result.type), (1, *shape))))
@@ -94,13 +95,13 @@ def _window(
     return slice_of(run, op, shape, operands[op.segments[-3].start :])
 
 
-@lazy(*_spellings("dispatch.tensor.load"), attributes=SLICE)
+@lazy(*spellings("dispatch.tensor.load"), attributes=SLICE)
 def _load(run: Execution, op: Operation, *operands: Any) -> Bounded:
     whole = forced(operands[0].value)
     return rank_reduced(op, whole[_window(run, op, whole.shape, operands)]).tidied()
 
 
-@lazy(*_spellings("dispatch.tensor.store"), attributes=SLICE)
+@lazy(*spellings("dispatch.tensor.store"), attributes=SLICE)
 def _store(run: Execution, op: Operation, *operands: Any) -> None:
     value, binding = operands[:2]
     shape = binding.value.shape
@@ -114,7 +115,7 @@ def _store(run: Execution, op: Operation, *operands: Any) -> None:
 
 
 @lazy(
-    *_spellings("dispatch.workload.ordinal"),
+    *spellings("dispatch.workload.ordinal"),
     "flow.dispatch.tie_shape",
     "flow.tensor.encode",
     attributes=["ordinal"],

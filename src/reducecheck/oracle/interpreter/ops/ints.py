@@ -18,7 +18,7 @@ from reducecheck.oracle.interpreter.integers import (
     unsigned,
 )
 from reducecheck.oracle.interpreter.machine import Execution
-from reducecheck.oracle.interpreter.ops.floats import truth
+from reducecheck.oracle.interpreter.ops.comparisons import truth
 from reducecheck.oracle.interpreter.registry import elementwise, lazy
 from reducecheck.oracle.interpreter.rounding import inheriting
 from reducecheck.oracle.interpreter.terms import Lazy
@@ -155,7 +155,7 @@ def ipowi(run: Execution, op: Operation, a: Bounded, n: Bounded) -> Bounded:
 
 @lazy("arith.mulsi_extended", "arith.mului_extended", "arith.addui_extended")
 def extended(run: Execution, op: Operation, a: Lazy, b: Lazy) -> list[Lazy]:
-    """The low half, and then the high half or the carry."""
+    """Give the low half of the result, and then its high half or the carry."""
     dtype, adds = a.dtype, op.name == "arith.addui_extended"
     read = signed if op.name == "arith.mulsi_extended" else unsigned
 

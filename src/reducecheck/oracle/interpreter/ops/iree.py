@@ -11,7 +11,8 @@ from reducecheck.ir.model import Operation
 from reducecheck.ir.types import Type, element_of, shape_of, tensor_of
 from reducecheck.oracle.interpreter.integers import ends, unsigned
 from reducecheck.oracle.interpreter.machine import Execution
-from reducecheck.oracle.interpreter.ops.casts import constant_value, reinterpreted
+from reducecheck.oracle.interpreter.ops.casts import reinterpreted
+from reducecheck.oracle.interpreter.ops.constants import constant_value
 from reducecheck.oracle.interpreter.ops.tensor import box, extract, insert, reshaped
 from reducecheck.oracle.interpreter.registry import lazy, op
 from reducecheck.oracle.interpreter.terms import Lazy, forced
@@ -74,7 +75,7 @@ def global_store_indirect(run: Execution, op: Operation, value: Any, address: Op
     attributes=["target"],
 )  # fmt: skip
 def unchanged(run: Execution, op: Operation, *operands: Any) -> list[Any]:
-    """Hints to the compiler, which pass on their first operands."""
+    """These ops only guide the compiler. Their results are their first operands."""
     return list(operands[: len(op.results)])
 
 
@@ -113,7 +114,7 @@ def buffer_view_dim(run: Execution, op: Operation, view: Lazy) -> Bounded:
 
 
 def _retyped(run: Execution, value: Lazy, source: Type, target: Type, dynamic: Any) -> Lazy:
-    """The same bytes as another tensor type."""
+    """Read the bytes of a tensor as another tensor type."""
     old, new = (element_type(str(element_of(type_))) for type_ in (source, target))
     shape = run.shape(target, dynamic)
     if old == new:

@@ -121,7 +121,7 @@ def softmax(run: Execution, op: Operation, x: Bounded, _: Bounded) -> Lazy:
 
 
 def _tiling(op: Operation, packed: Shape) -> tuple[list[int], list[int]]:
-    """The order that puts each tile axis behind its outer one, and the padded extents."""
+    """Order the axes to put each tile after its outer axis, and give the padded shape."""
     tiled = op.get("inner_dims_pos")
     rank = len(packed) - len(tiled)
     outer = list(op.get("outer_dims_perm") or range(rank))

@@ -1,4 +1,4 @@
-"""The indexing maps of linalg's named ops. Their bodies are printed with them, but not these."""
+"""The indexing maps of linalg's named ops. MLIR prints their bodies, but not their maps."""
 
 import re
 from functools import cache

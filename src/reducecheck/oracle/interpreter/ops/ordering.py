@@ -33,7 +33,7 @@ def _from_rows(rows: Bounded, like: Bounded, axis: int, calls: int) -> Bounded:
 
 
 def step_of(run: Execution, op: Operation) -> tuple[list[Accumulator], Lazy]:
-    """The op's region as a term over its arguments, which take (rows, n) values."""
+    """Turn the op's region into a term. Its arguments later stand for values of shape (rows, n)."""
     arguments = [Accumulator(run.dtype(value.type), (1, 1)) for value in op.body.arguments]
     with run.inside((1,)):
         (result,) = run.region(op.regions[0], arguments)

@@ -40,7 +40,7 @@ def scattered(
     run: Execution, op: Operation, target: Bounded, updates: Bounded, indices: Sequence[Bounded],
     mask: Bounded | None, combine: Combine,
 ) -> Bounded:  # fmt: skip
-    """Apply the updates in order. One whose place is in doubt leaves its whole call undefined."""
+    """Apply the updates in order. If the place of one is in doubt, the whole result is poison."""
     calls = max(len(v.best) for v in (target, updates, *indices, mask or target))
     shape, size = (calls, *updates.shape[1:]), math.prod(target.shape[1:])
     live = np.broadcast_to(mask.padded(len(shape)).best != 0 if mask else True, shape)

@@ -71,7 +71,7 @@ def cast(run: Execution, op: Operation, tensor: Lazy) -> Lazy:
 
 
 def reshaped(tensor: Lazy, shape: Sequence[int]) -> Lazy:
-    """`shape` is that of one call."""
+    """Reshape each call's tensor to `shape`, without computing a term."""
     whole = (tensor.shape[0], *shape)
     if math.prod(shape) != math.prod(tensor.shape[1:]) or min(whole) < 0:
         raise CannotCheck(f"the shape {tensor.shape[1:]} cannot become {tuple(shape)}")
@@ -119,7 +119,7 @@ def concat(run: Execution, op: Operation, *parts: Bounded) -> Bounded:
 def box(
     shape: Shape, offsets: Sequence[int], sizes: Sequence[int], strides: Sequence[int]
 ) -> tuple[slice, ...]:
-    """The index of a slice of a value of `shape`, the axis of calls included."""
+    """Make the numpy index of a slice. `shape` and the index both include the axis of calls."""
     index = [EVERY]
     for n, start, size, step in zip(shape[1:], offsets, sizes, strides, strict=True):
         last = start + (size - 1) * step
@@ -139,16 +139,18 @@ def slice_of(
     return box(shape, numbers[:rank], numbers[rank : 2 * rank], numbers[2 * rank :])
 
 
+def kept_axes(op: Operation) -> list[int]:
+    """List the axes of a slice that its result has. The others are 1 long, and were dropped."""
+    wanted, sizes, kept = list(shape_of(op.results[0].type)), op.get("static_sizes"), list[int]()
+    for axis, size in enumerate(sizes):
+        if wanted and (size != 1 or wanted[0] == 1 or len(wanted) + len(kept) == len(sizes)):
+            kept.append(axis)
+            del wanted[0]
+    return kept
+
+
 def rank_reduced(op: Operation, part: Bounded) -> Bounded:
-    """Drop the axes of 1 that the result's type leaves out."""
-    wanted, kept = list(shape_of(op.results[0].type)), list[int]()
-    for static, n in zip(op.get("static_sizes"), part.shape[1:], strict=True):
-        if wanted and (
-            static != 1 or wanted[0] == 1 or len(wanted) + len(kept) == len(part.shape) - 1
-        ):
-            kept.append(n)
-            wanted.pop(0)
-    return part.reshaped((len(part.best), *kept))
+    return part.reshaped((len(part.best), *(part.shape[axis + 1] for axis in kept_axes(op))))
 
 
 @op("tensor.extract_slice", attributes=SLICE)
@@ -166,7 +168,7 @@ def insert_slice(
 
 
 def outside(shape: Shape, indices: Sequence[Bounded]) -> Any:
-    """Where `indices` may miss a value of `shape`."""
+    """Mark where `indices` may lie outside a value of `shape`."""
     ranges = zip((i.full() for i in indices), shape[1:], strict=False)
     return either(*(either(i.lo < 0, i.hi >= n, i.free) for i, n in ranges))
 
@@ -196,7 +198,7 @@ def extract(run: Execution, op: Operation, tensor: Lazy, *indices: Lazy) -> Lazy
         report(outside(source.shape, where))
         return gathered(source[calls.best.flat[0] :][: len(calls.best)], where, run.bounds)
 
-    # The last operand tells a piece which calls it is of.
+    # `gather` sees the indices in pieces, so one more operand numbers the calls of each piece.
     calls = Bounded(indices[0].dtype, np.arange(len(source.best)))
     return run.mapped(op, gather, (*indices, calls))
 
