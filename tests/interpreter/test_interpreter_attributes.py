@@ -140,6 +140,36 @@ def test_contracted_casts_may_round_or_not_and_nothing_else():
         assert refused(judgement, [[2048, 2049, 2050]])[0].tolist() == wanted
 
 
+# IREE uses each of these promises, and so returns what the ops without them could not.
+EXPLOITED = {
+    "nsw": ("i8", """%c = arith.constant 2 : i8
+        %twice = arith.muli %a0, %c overflow<nsw> : i8
+        %back = arith.divsi %twice, %c : i8
+        %s = arith.maxsi %o0, %back : i8"""),
+    "exact": ("i32", """%c = arith.constant 4 : i32
+        %part = arith.divui %a0, %c exact : i32
+        %back = arith.muli %part, %c : i32
+        %s = arith.maxsi %o0, %back : i32"""),
+    "contract": ("f32", """%h = arith.truncf %a0 fastmath<contract> : f32 to bf16
+        %back = arith.extf %h fastmath<contract> : bf16 to f32
+        %s = arith.minimumf %o0, %back : f32"""),
+}  # fmt: skip
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("promise", EXPLOITED)
+def test_iree_may_use_a_promise_and_is_judged_where_it_is_kept(promise, run_in_iree):
+    dtype, step = EXPLOITED[promise]
+    rows = [[4, 8, 12], [4, 8, 101.1]] if dtype != "f32" else [[4, 8, 12], [1.001, 8, 12]]
+    text, x = reduction(rows, dtype, 9.0 if dtype == "f32" else 0, step)
+    judgement = judged(text, x)
+    [output] = run_in_iree(text, feed_of(x), judgement.types)
+    assert not refused(judgement, output).any()
+    assert refused(judgement, output + 1)[0, 0]
+    without = judged(re.sub("overflow<nsw>|exact|fastmath<contract>", "", text), x)
+    assert refused(without, output).tolist() == [[False, True]]
+
+
 def applied(name, x, flags=""):
     type_ = f"tensor<{x.shape[1]}x{'bf16' if x.dtype.name == 'bfloat16' else f'f{x.itemsize * 8}'}>"
     return function([x], f"%r = math.{name} %x0 {flags} : {type_}", type_)
