@@ -8,9 +8,9 @@ import pytest
 from reducecheck.core.program import Config
 from reducecheck.errors import BadInput
 from reducecheck.generate.ids import parse_id
-from reducecheck.ir.custom import parse
-from reducecheck.ir.edit import cuts, spell
-from reducecheck.ir.edit.entry import graph_of
+from reducecheck.ir.custom import parse, readable
+from reducecheck.ir.edit import cuts
+from reducecheck.ir.edit.inline import graph_of
 from reducecheck.oracle.interpreter import evaluate
 from reducecheck.triage.shrink.ir.sample import Sample
 from reducecheck.triage.shrink.loop import one_by_one, shrink
@@ -35,7 +35,7 @@ def drawn(index):
 
 
 def text_of(sample):
-    return spell.readable(sample.graph.module("f"))
+    return readable(sample.graph.module("f"))
 
 
 def results_of(sample):

@@ -13,8 +13,8 @@ from reducecheck.engine.execute import Engine
 from reducecheck.engine.expect import expectation_for
 from reducecheck.engine.job import Job
 from reducecheck.ir import custom
-from reducecheck.ir.edit.entry import graph_of
-from reducecheck.ir.edit.plain import plainer
+from reducecheck.ir.edit.inline import graph_of
+from reducecheck.ir.edit.portable import plainer
 from reducecheck.toolchain.find import resolve
 from reducecheck.triage.case import Case
 from reducecheck.triage.shrink.composed import failing_parts

@@ -61,8 +61,8 @@ class Attribute:
 def entries(text: str, start: int) -> tuple[dict[str, str], int]:
     """The text of each entry of the dictionary at `start`, and the position after it."""
     found = {}
-    places, end = scan.spans(text, start)
-    for first, last in places:
+    spans, end = scan.spans(text, start)
+    for first, last in spans:
         key = _KEY.match(text, first, last)
         if not key:
             raise scan.malformed(text, first, "expected an attribute's name")

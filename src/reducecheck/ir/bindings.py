@@ -1,10 +1,25 @@
 """The types of the tensors that a dispatch is bound to."""
 
 import re
+from collections.abc import Sequence
 from enum import StrEnum
 
+from reducecheck.ir.attributes import Attribute
+from reducecheck.ir.edit.build import SLICE_LISTS, integers
+from reducecheck.ir.model import Operation, Value
 from reducecheck.ir.types import ShapedType, Type, parse_type
 
+SUBSPAN = "hal.interface.binding.subspan"
+PUSH_CONSTANT = "hal.interface.constant.load"
+_DIALECTS = ("flow", "iree_tensor_ext")  # these ops moved from the first to the second
+LOADS = tuple(f"{dialect}.dispatch.tensor.load" for dialect in _DIALECTS)
+STORES = tuple(f"{dialect}.dispatch.tensor.store" for dialect in _DIALECTS)
+# The results of these, if they have any, are their first operands.
+HINTS = (
+    *(f"{dialect}.dispatch.workload.ordinal" for dialect in _DIALECTS),
+    "util.assume.int",
+    "memref.assume_alignment",
+)
 _BOUND = re.compile(r"!\w+\.dispatch\.tensor<(\w+):(.*)>")
 
 
@@ -24,3 +39,14 @@ def bound_type(type_: Type) -> ShapedType | None:
 def access_of(type_: Type) -> Access | None:
     found = _BOUND.fullmatch(str(type_))
     return Access(found[1]) if found else None
+
+
+def as_slice(op: Operation, tensors: Sequence[Value], result: Value) -> Operation:
+    """Turn a load from a binding, or a store to one, into the same slice of plain tensors."""
+    window = [op.operands[part] for part in op.segments[-3:]]
+    properties = {key: op.attribute(key) or Attribute(integers(())) for key in SLICE_LISTS}
+    counts = [*[1] * len(tensors), *map(len, window)]
+    properties["operandSegmentSizes"] = Attribute(integers(counts, "i32"))
+    name = "tensor.extract_slice" if op.results else "tensor.insert_slice"
+    operands = (*tensors, *(value for group in window for value in group))
+    return Operation(name, operands, (result,), properties, location=op.location)

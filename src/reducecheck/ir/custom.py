@@ -1,6 +1,9 @@
 """Reads and prints MLIR's custom syntax, which only MLIR itself knows, with the installed IREE."""
 
 import re
+import textwrap
+from collections.abc import Callable
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
@@ -8,13 +11,16 @@ import numpy as np
 
 from reducecheck.errors import BadInput, CannotCheck
 from reducecheck.ir import scan
-from reducecheck.ir.model import Operation
+from reducecheck.ir.edit.build import with_ops
+from reducecheck.ir.model import Operation, module_of
 from reducecheck.ir.printer import printed
 from reducecheck.ir.reader import read
 
 _SMALL = 20_000  # characters
 _LARGE = 2**22
 _NOT_BRACKETS = re.compile(rb'"(?:[^"\\\n]++|\\.)*+"|//.*|->|[<>]=|[^][(){}<>"/-]++')
+_WRAPPER = re.compile(r"^module \{\n(.*)^\}\s*\Z", re.S | re.M)
+_UNKNOWN = "kept_generic."  # MLIR prints the ops of a dialect that it does not know generically
 BYTECODE = b"ML\xefR"
 
 
@@ -26,9 +32,10 @@ def _bindings() -> Any:
     return ir
 
 
-def _context() -> Any:
+def _context(any_dialect: bool = False) -> Any:
     context = _bindings().Context()
     context.enable_multithreading(False)
+    context.allow_unregistered_dialects = any_dialect
     return context
 
 
@@ -47,10 +54,10 @@ def _refuse_deep_nesting(source: str | bytes) -> None:
             raise scan.too_deep()
 
 
-def _reprinted(source: str | bytes, name: str, **options: bool) -> str:
+def _reprinted(source: str | bytes, name: str, any_dialect: bool = False, **options: bool) -> str:
     _refuse_deep_nesting(source)
     ir = _bindings()
-    with _shared_context() if len(source) < _SMALL else _context():
+    with (_shared_context if len(source) < _SMALL else _context)(any_dialect):
         try:
             module = ir.Module.parse(source)
         except ir.MLIRError as error:
@@ -79,3 +86,29 @@ def parse(source: str | bytes, name: str = "<mlir>", locations: bool = True) -> 
 def pretty(module: Operation) -> str:
     """Verify a module, and print it in the installed IREE's custom syntax."""
     return _reprinted(printed(module), "<mlir>")
+
+
+def _unwrapped(text: str) -> str:
+    text = _WRAPPER.sub(lambda found: textwrap.dedent(found[1]), text)
+    return re.sub(r" +$", "", text, flags=re.M)
+
+
+def readable(module: Operation, alias_prefix: str = "") -> str:
+    """Print a module as `pretty` does, laid out as people write it.
+
+    Texts with different prefixes for their aliases can be joined into one module.
+    """
+    generic_head = r"^( *)(.* linalg\.generic \{.*\}) (?=ins\(|outs\()"
+    text = re.sub(generic_head, r"\1\2\n\1    ", _unwrapped(pretty(module)), flags=re.M)
+    return re.sub(r"#(map\d*)\b", rf"#{alias_prefix}\1", text)
+
+
+def partly_custom(op: Operation, is_custom: Callable[[Operation], bool]) -> str:
+    """Print the chosen ops in custom syntax, and the others in generic form without verifying."""
+
+    def hidden(inner: Operation) -> list[Operation]:
+        return [inner if is_custom(inner) else replace(inner, name=_UNKNOWN + inner.name)]
+
+    generic = printed(with_ops(module_of([op]), hidden))
+    text = _reprinted(generic, "<mlir>", any_dialect=True, use_local_scope=True)
+    return _unwrapped(text).replace(f'"{_UNKNOWN}', '"').rstrip()

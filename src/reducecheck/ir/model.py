@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import itertools
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -64,6 +64,10 @@ class Operation:
         return default if found is None else found.value
 
     @property
+    def dialect(self) -> str:
+        return self.name.partition(".")[0]
+
+    @property
     def body(self) -> Block:
         """The first block of the first region."""
         return self.regions[0].blocks[0]
@@ -83,6 +87,11 @@ class Operation:
         found = re.search(r'"(?:[^"\\]|\\.)*"', self.location)
         return scan.unquoted(found[0]) if found else ""
 
+    def all_attributes(self) -> Iterator[Attribute]:
+        """Yield the properties and attributes of this operation and of all those inside it."""
+        for op in self.walk():
+            yield from (*op.properties.values(), *op.attributes.values())
+
     def children(self) -> Iterator[Operation]:
         for region in self.regions:
             for block in region.blocks:
@@ -97,6 +106,10 @@ class Operation:
     def symbols(self) -> dict[str, Operation]:
         """The named operations directly inside this one."""
         return {name: op for op in self.children() if (name := op.get("sym_name")) is not None}
+
+
+def module_of(ops: Iterable[Operation]) -> Operation:
+    return Operation("builtin.module", regions=(Region((Block((), tuple(ops)),)),))
 
 
 def public_functions(module: Operation) -> dict[str, Operation]:

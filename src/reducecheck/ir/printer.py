@@ -60,15 +60,22 @@ def _operation(op: Operation, indent: str, locations: bool) -> Iterator[str]:
 def printed(op: Operation, locations: bool = False) -> str:
     """The generic form of an operation, followed by the resources that it still uses."""
     pieces = list(_operation(op, "", locations))
-    blobs = {
-        name: blob
-        for inner in op.walk()
-        for attribute in (*inner.properties.values(), *inner.attributes.values())
-        for name, blob in attribute.resources
-    }
+    blobs = dict(blob for attribute in op.all_attributes() for blob in attribute.resources)
     if blobs:
         pieces.append("\n{-#\n  dialect_resources: {\n    builtin: {")
         for index, (name, blob) in enumerate(blobs.items()):
             pieces += [f'{"," if index else ""}\n      {name}: "0x', blob, '"']
         pieces.append("\n    }\n  }\n#-}\n")
     return "".join(pieces)
+
+
+def stands_alone(module: Operation) -> bool:
+    """Tell whether a module is one function, whose text can follow that of another."""
+    blobs = any(attribute.resources for attribute in module.all_attributes())
+    alone = len(list(module.children())) == 1
+    return alone and not module.attributes and not module.properties and not blobs
+
+
+def printed_bare(module: Operation) -> str:
+    """Print a module in generic form, or only its function if that can stand alone."""
+    return printed(module.body.operations[0] if stands_alone(module) else module)

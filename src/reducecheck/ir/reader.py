@@ -10,7 +10,7 @@ import re
 from reducecheck.errors import BadInput
 from reducecheck.ir import scan
 from reducecheck.ir.attributes import Attribute, entries
-from reducecheck.ir.model import Block, Operation, Region, Value
+from reducecheck.ir.model import Block, Operation, Region, Value, module_of
 from reducecheck.ir.types import FunctionType, Type, parse_type, type_end
 
 _MAX_EXPANSION = 2**27  # characters that aliases may add; they can nest, and so grow exponentially
@@ -149,8 +149,8 @@ class _Reader:
         if label:
             self.at = label.end()
             if self.sees("("):
-                places, self.at = scan.spans(self.text, self.at)
-                for start, _ in places:
+                spans, self.at = scan.spans(self.text, self.at)
+                for start, _ in spans:
                     if not (name := _ARGUMENT.match(self.text, start)):
                         raise scan.malformed(self.text, start, "expected a block's argument")
                     arguments.append(Value(name[1], self.type_at(name.end())[0]))
@@ -185,4 +185,4 @@ def read(text: str) -> Operation:
     operations = _Reader(text).file()
     if len(operations) == 1 and operations[0].name == "builtin.module":
         return operations[0]
-    return Operation("builtin.module", regions=(Region((Block((), tuple(operations)),)),))
+    return module_of(operations)

@@ -7,32 +7,36 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
 from reducecheck.errors import CannotCheck
-from reducecheck.ir import scan
-from reducecheck.ir.attributes import DYNAMIC, Attribute
-from reducecheck.ir.bindings import Access, access_of, bound_type
+from reducecheck.ir.attributes import DYNAMIC
+from reducecheck.ir.bindings import (
+    HINTS,
+    LOADS,
+    PUSH_CONSTANT,
+    STORES,
+    SUBSPAN,
+    Access,
+    access_of,
+    as_slice,
+    bound_type,
+)
 from reducecheck.ir.edit.build import (
     INDEX,
+    function_of,
     integer_constant,
-    integers,
     substituted,
     with_values,
     without_dead,
 )
-from reducecheck.ir.model import Block, Operation, Region, Value
-from reducecheck.ir.types import FunctionType, ShapedType, shape_of
+from reducecheck.ir.model import Operation, Value
+from reducecheck.ir.types import ShapedType, shape_of
 
-_DIALECTS = ("flow", "iree_tensor_ext")
-_LOADS = tuple(f"{dialect}.dispatch.tensor.load" for dialect in _DIALECTS)
-_STORES = tuple(f"{dialect}.dispatch.tensor.store" for dialect in _DIALECTS)
 _HINTS = (
-    *(f"{dialect}.dispatch.workload.ordinal" for dialect in _DIALECTS),
-    "flow.dispatch.tie_shape", "util.assume.int", "memref.assume_alignment",
-    "iree_encoding.set_encoding", "iree_encoding.unset_encoding",
-)  # fmt: skip
-_SUBSPAN = "hal.interface.binding.subspan"
-_PUSH_CONSTANT = "hal.interface.constant.load"
+    *HINTS,
+    "flow.dispatch.tie_shape",
+    "iree_encoding.set_encoding",
+    "iree_encoding.unset_encoding",
+)
 _CHOICES = ("lowering_config", "compilation_info")  # of one release, and made again by any other
-_WINDOW = ("static_offsets", "static_sizes", "static_strides")
 
 # Given a scalar that the dispatch is passed, the ops that define it and the arguments they need.
 Scalar = Callable[[Value], tuple[Sequence[Operation], Sequence[Value]]]
@@ -43,15 +47,6 @@ class Unbound:
     function: Operation
     reads: tuple[Value, ...]  # the binding behind each of its first arguments
     writes: tuple[Value, ...]  # and behind each result
-
-
-def function_of(
-    name: str, arguments: Sequence[Value], ops: Sequence[Operation], results: Sequence[Value]
-) -> Operation:
-    type_ = FunctionType(tuple(v.type for v in arguments), tuple(v.type for v in results))
-    body = Block(tuple(arguments), (*ops, Operation("func.return", tuple(results))))
-    attributes = {"function_type": Attribute(str(type_)), "sym_name": Attribute(scan.quoted(name))}
-    return Operation("func.func", attributes=attributes, regions=(Region((body,)),))
 
 
 def _without_encoding(value: Value) -> Value:
@@ -87,16 +82,6 @@ def _is_whole(op: Operation, tensor: Value, binding: Value) -> bool:
     return plain and dims == sizes and static == shape_of(tensor.type) == _tensor(binding).shape
 
 
-def _slice(name: str, op: Operation, tensors: Sequence[Value], result: Value) -> Operation:
-    window = [op.operands[part] for part in op.segments[-3:]]
-    own = {key: found for key in _WINDOW if (found := op.attribute(key))}
-    own["operandSegmentSizes"] = Attribute(
-        integers([*[1] * len(tensors), *map(len, window)], "i32")
-    )
-    operands = (*tensors, *(value for group in window for value in group))
-    return Operation(name, operands, (result,), own, location=op.location)
-
-
 @dataclass
 class _Unbinder:
     dims: dict[Value, tuple[Value, ...]]  # the dynamic extents of each binding
@@ -116,7 +101,7 @@ class _Unbinder:
         if _is_whole(op, result, binding):
             self.same[result.name] = self.contents(binding)
         else:
-            self.ops.append(_slice("tensor.extract_slice", op, [self.contents(binding)], result))
+            self.ops.append(as_slice(op, [self.contents(binding)], result))
 
     def store(self, op: Operation) -> None:
         value, binding = self.same.get(op.operands[0].name, op.operands[0]), op.operands[1]
@@ -127,15 +112,15 @@ class _Unbinder:
             else:
                 around = Value(f"{value.name}.empty", value.type)
                 self.ops.append(Operation("tensor.empty", self.dims[binding], (around,)))
-            self.ops.append(_slice("tensor.insert_slice", op, [part, around], value))
+            self.ops.append(as_slice(op, [part, around], value))
         self.written[binding] = value
 
     def add(self, op: Operation) -> None:
-        if op.name in (*_LOADS, "iree_codegen.load_from_buffer"):
+        if op.name in (*LOADS, "iree_codegen.load_from_buffer"):
             self.load(op)
-        elif op.name in (*_STORES, "iree_codegen.store_to_buffer"):
+        elif op.name in (*STORES, "iree_codegen.store_to_buffer"):
             self.store(op)
-        elif op.name != _SUBSPAN:
+        elif op.name != SUBSPAN:
             kept = {name: a for name, a in op.attributes.items() if name not in _CHOICES}
             self.ops.append(replace(op, attributes=kept))
 
@@ -160,11 +145,11 @@ class _Unbinder:
 def _dims(ops: Sequence[Operation]) -> dict[Value, tuple[Value, ...]]:
     found = {}
     for op in ops:
-        if op.name == _SUBSPAN:
+        if op.name == SUBSPAN:
             count = _tensor(op.results[0]).shape.count(-1)
             found[op.results[0]] = op.operands[len(op.operands) - count :]
-        elif op.name in (*_LOADS, *_STORES):
-            found[op.operands[op.name in _STORES]] = op.operands[op.segments[-4]]
+        elif op.name in (*LOADS, *STORES):
+            found[op.operands[op.name in STORES]] = op.operands[op.segments[-4]]
     return found
 
 
@@ -177,7 +162,7 @@ def unbound(function: Operation, name: str, scalar: Scalar) -> Unbound:
     for op in ops:
         rewriter.add(op)
     extents = rewriter.extents()
-    order = [*function.body.arguments, *(op.results[0] for op in ops if op.name == _SUBSPAN)]
+    order = [*function.body.arguments, *(op.results[0] for op in ops if op.name == SUBSPAN)]
     reads, writes = (
         tuple(b for b in order if b in own) for own in (rewriter.arguments, rewriter.written)
     )
@@ -185,7 +170,7 @@ def unbound(function: Operation, name: str, scalar: Scalar) -> Unbound:
     kept = (op for op in rewriter.ops if not any(r.name in rewriter.same for r in op.results))
     body = without_dead([*extents, *substituted(kept, rewriter.same)], results)
     used = {value: None for op in body for inner in op.walk() for value in inner.operands}
-    passed = [*order, *(op.results[0] for op in body if op.name == _PUSH_CONSTANT)]
+    passed = [*order, *(op.results[0] for op in body if op.name == PUSH_CONSTANT)]
     arguments, prelude = [rewriter.arguments[binding] for binding in reads], list[Operation]()
     for value in filter(used.__contains__, passed):
         if bound_type(value.type) or isinstance(value.type, ShapedType):
@@ -194,5 +179,5 @@ def unbound(function: Operation, name: str, scalar: Scalar) -> Unbound:
         prelude, arguments = [*prelude, *made], [*arguments, *more]
     if not results:
         raise CannotCheck(f"@{function.get('sym_name')} stores no tensor")
-    rest = (op for op in body if op.name != _PUSH_CONSTANT)
+    rest = (op for op in body if op.name != PUSH_CONSTANT)
     return Unbound(function_of(name, arguments, [*prelude, *rest], results), reads, writes)

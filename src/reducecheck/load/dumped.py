@@ -1,8 +1,9 @@
 """The dispatch sources and benchmarks that `--iree-hal-dump-executable-files-to` writes."""
 
 from reducecheck.errors import BadInput, CannotCheck
-from reducecheck.ir.edit.spell import generic, readable
-from reducecheck.ir.model import Block, Operation, Region, Value, public_functions
+from reducecheck.ir.custom import readable
+from reducecheck.ir.model import Operation, Value, module_of, public_functions
+from reducecheck.ir.printer import printed_bare
 from reducecheck.ir.types import ShapedType
 from reducecheck.ir.unbind import unbound
 
@@ -31,12 +32,11 @@ def as_functions(module: Operation) -> Operation:
         raise CannotCheck(
             "the dispatch has been compiled already: pass its source or its benchmark"
         )
-    functions = tuple(unbound(op, name, _as_argument).function for name, op in found.items())
-    return Operation("builtin.module", regions=(Region((Block((), functions),)),))
+    return module_of(unbound(op, name, _as_argument).function for name, op in found.items())
 
 
 def text_of(module: Operation) -> str:
     try:
         return readable(module)
     except BadInput:  # the installed IREE need not know the ops of the release that dumped it
-        return generic(module)
+        return printed_bare(module)

@@ -31,7 +31,6 @@ from reducecheck.toolchain.find import resolve
 from reducecheck.toolchain.interface import Phase
 
 TEXT_NAME = "input.mlir"  # stands for MLIR that came as text and not as a file
-_BYTECODE = b"ML\xefR"
 _EXECUTABLE = re.compile(r"^ *(flow|hal)\.executable ", re.MULTILINE)
 _FRONT_ENDS = {"torch", "torch_c", "tosa", "stablehlo", "chlo", "vhlo", "mhlo", "ml_program"}
 _MODEL_FILE = "source/model.mlir"  # what the importers are given, whatever the user's file is named
@@ -77,7 +76,7 @@ def source_of(given: str | Path) -> tuple[str, str | bytes]:
     if isinstance(given, str):
         return TEXT_NAME, given.removeprefix("\N{BYTE ORDER MARK}")
     data = read_bytes(given)
-    if data.startswith(_BYTECODE):
+    if data.startswith(custom.BYTECODE):
         return given.name, data
     try:
         return given.name, decode(data, given)
@@ -110,7 +109,7 @@ def _has_f64(module: Operation) -> bool:
 
 
 def in_front_end_dialect(module: Operation) -> bool:
-    return any(op.name.partition(".")[0] in _FRONT_ENDS for op in module.walk())
+    return any(op.dialect in _FRONT_ENDS for op in module.walk())
 
 
 def _as_written(engine: Engine, source: str | bytes, name: str, config: Config) -> Operation:

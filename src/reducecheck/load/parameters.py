@@ -56,10 +56,7 @@ def _label(scope: str, name: str) -> str:
 
 def external_weights(module: Operation) -> dict[tuple[str, str], Tensor | None]:
     """The type of each weight that a module loads, by scope and name."""
-    attributes = (
-        a for op in module.walk() for a in (*op.properties.values(), *op.attributes.values())
-    )
-    named = filter(None, (_NAMED.match(attribute.text) for attribute in attributes))
+    named = filter(None, (_NAMED.match(attribute.text) for attribute in module.all_attributes()))
     return {
         (scan.unquoted(found[1] or '""'), scan.unquoted(found[2])): tensor_of(parse_type(found[3]))
         for found in named

@@ -1,14 +1,14 @@
 """The functions of a module that can be called, and the tensors that they take and return."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 from reducecheck.core.dtypes import Tensor
 from reducecheck.core.program import Program
 from reducecheck.errors import BadInput, CannotCheck
-from reducecheck.ir.model import Block, Operation, Region, public_functions
-from reducecheck.ir.reader import read
-from reducecheck.ir.types import ScalarType, Type
+from reducecheck.ir.attributes import Attribute, Symbol
+from reducecheck.ir.edit.build import INDEX, function_of, with_body
+from reducecheck.ir.model import Operation, Value, public_functions
+from reducecheck.ir.types import ScalarType, ShapedType, Type, element_of
 from reducecheck.load.types import declared_type, is_runnable
 
 _BUFFER_VIEW = "!hal.buffer_view"
@@ -88,28 +88,34 @@ def takes_scalars(function: Operation) -> bool:
     return any(isinstance(type_, ScalarType) for type_ in (*declared.inputs, *declared.results))
 
 
-def _boxed(type_: Type) -> str:
-    held = "i64" if str(type_) == "index" else type_
-    return f"tensor<{held}>" if isinstance(type_, ScalarType) else str(type_)
+def _boxed(type_: Type) -> Type:
+    if not isinstance(type_, ScalarType):
+        return type_
+    return ShapedType((), ScalarType("i64") if type_ == INDEX else type_)
 
 
-def _unboxing(name: str, type_: Type) -> str:
-    """Write the ops that make the scalar `name` from the tensor `name_box`."""
-    if str(type_) != "index":
-        return f'{name} = "tensor.extract"({name}_box) : ({_boxed(type_)}) -> {type_}'
-    return (
-        f'{name}_wide = "tensor.extract"({name}_box) : (tensor<i64>) -> i64\n'
-        f'{name} = "arith.index_cast"({name}_wide) : (i64) -> index'
-    )
+def _unboxed(box: Value, type_: Type, ops: list[Operation]) -> Value:
+    """Add to `ops` those that take a value of `type_` out of its box."""
+    if box.type == type_:
+        return box
+    held, index = Value(f"{box.name}_held", element_of(box.type)), Value(f"{box.name}_index", INDEX)
+    ops.append(Operation("tensor.extract", (box,), (held,)))
+    if type_ != INDEX:
+        return held
+    ops.append(Operation("arith.index_cast", (held,), (index,)))
+    return index
 
 
-def _boxing(name: str, value: str, type_: Type) -> str:
-    if str(type_) != "index":
-        return f'{name} = "tensor.from_elements"({value}) : ({type_}) -> {_boxed(type_)}'
-    return (
-        f'{name}_wide = "arith.index_cast"({value}) : (index) -> i64\n'
-        f'{name} = "tensor.from_elements"({name}_wide) : (i64) -> tensor<i64>'
-    )
+def _in_box(value: Value, ops: list[Operation]) -> Value:
+    """Add to `ops` those that put a scalar into a tensor of rank 0."""
+    box = Value(f"{value.name}_box", _boxed(value.type))
+    if box.type == value.type:
+        return value
+    if value.type == INDEX:
+        index, value = value, Value(f"{value.name}_held", element_of(box.type))
+        ops.append(Operation("arith.index_cast", (index,), (value,)))
+    ops.append(Operation("tensor.from_elements", (value,), (box,)))
+    return box
 
 
 def with_scalars_boxed(module: Operation, function: str) -> tuple[Operation, str]:
@@ -117,29 +123,12 @@ def with_scalars_boxed(module: Operation, function: str) -> tuple[Operation, str
 
     Tensors are all that both runners can hand over bit for bit.
     """
-    callee, caller = module.symbols()[function], f"{function}_on_tensors"
-    dialect, declared = callee.name.partition(".")[0], callee.get("function_type")
-    arguments, passed, returned, before, after = [], [], [], [], []
-    for index, type_ in enumerate(declared.inputs):
-        scalar = isinstance(type_, ScalarType)
-        passed.append(f"%x{index}")
-        arguments.append(f"%x{index}{'_box' * scalar}: {_boxed(type_)}")
-        before += [_unboxing(passed[-1], type_)] * scalar
-    for index, type_ in enumerate(declared.results):
-        scalar = isinstance(type_, ScalarType)
-        returned.append(f"%y{index}" if scalar else f"%r#{index}")
-        after += [_boxing(returned[-1], f"%r#{index}", type_)] * scalar
-    takes, gives = (", ".join(map(_boxed, types)) for types in (declared.inputs, declared.results))
-    properties = f'function_type = ({takes}) -> ({gives}), sym_name = "{caller}"'
-    lines = [
-        f'"{callee.name}"() <{{{properties}}}> ({{',
-        f"^bb0({', '.join(arguments)}):",
-        *before,
-        f'%r:{len(returned)} = "{dialect}.call"({", ".join(passed)}) <{{callee = @"{function}"}}>'
-        f" : {declared}",
-        *after,
-        f'"{dialect}.return"({", ".join(returned)}) : ({gives}) -> ()',
-        "}) : () -> ()",
-    ]
-    operations = (*module.body.operations, *read("\n".join(lines)).body.operations)
-    return replace(module, regions=(Region((Block(operations=operations),)),)), caller
+    callee, name, ops = module.symbols()[function], f"{function}_on_tensors", list[Operation]()
+    declared, symbol = callee.get("function_type"), Attribute(str(Symbol((function,))))
+    boxes = [Value(f"%x{at}", _boxed(type_)) for at, type_ in enumerate(declared.inputs)]
+    passed = [_unboxed(*pair, ops) for pair in zip(boxes, declared.inputs, strict=True)]
+    results = tuple(Value(f"%y{at}", type_) for at, type_ in enumerate(declared.results))
+    ops.append(Operation(f"{callee.dialect}.call", tuple(passed), results, {"callee": symbol}))
+    returned = [_in_box(value, ops) for value in results]
+    caller = function_of(name, boxes, ops, returned, callee.dialect)
+    return with_body(module, [*module.children(), caller]), name

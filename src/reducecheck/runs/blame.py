@@ -9,7 +9,6 @@ from reducecheck.engine.batch import run_alone
 from reducecheck.engine.execute import Engine
 from reducecheck.engine.job import Settings
 from reducecheck.errors import BadInput
-from reducecheck.generate.ids import parse_id
 from reducecheck.generate.source import Source
 from reducecheck.report.folder import out_folder
 from reducecheck.toolchain import process
@@ -17,21 +16,11 @@ from reducecheck.toolchain.find import resolve
 from reducecheck.toolchain.interface import Toolchain
 from reducecheck.triage.blame import FILES, Blame
 from reducecheck.triage.bundle.document import Failure, document
-from reducecheck.triage.bundle.folder import MANIFEST, Bundle, load_bundle
+from reducecheck.triage.bundle.folder import MANIFEST, Bundle
+from reducecheck.triage.bundle.replay import named_by
 from reducecheck.triage.case import Case
 from reducecheck.triage.group.findings import findings_of, predicate
 from reducecheck.triage.investigate import investigate
-
-
-def _load(test: str, out: Path) -> Bundle | Source:
-    folder = Path(test)
-    if len(folder.name) < 256 and folder.is_dir():
-        if folder.resolve() == out.resolve():
-            raise BadInput(f"--out {out} is the bundle itself; valid: another folder")
-        return load_bundle(folder)
-    if "/" in test:
-        raise BadInput(f"no such folder: {test}; valid: a bundle folder or a kernel id")
-    return parse_id(test)
 
 
 def _of_kernel(
@@ -61,7 +50,9 @@ def _of_bundle(folder: Path, engine: Engine, bundle: Bundle) -> Finding | Verdic
 
 def run_blame(test: str, iree: str | None, settings: Settings, out: Path) -> Finding:
     """Give the failure with its pass. A test that does not fail gives a finding without a pass."""
-    loaded = _load(test, out)
+    loaded = named_by(test)
+    if isinstance(loaded, Bundle) and Path(test).resolve() == out.resolve():
+        raise BadInput(f"--out {out} is the bundle itself; valid: another folder")
     toolchain = resolve(iree)
     names = (*FILES, MANIFEST, "case.mlir", "issue.md", "repro.sh")
     with out_folder(out, names, "blame") as folder, process.scratch() as staging:

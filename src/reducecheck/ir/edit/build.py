@@ -3,11 +3,13 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 
+from reducecheck.ir import scan
 from reducecheck.ir.attributes import Attribute
 from reducecheck.ir.model import Block, Operation, Region, Value
-from reducecheck.ir.types import ScalarType, ShapedType
+from reducecheck.ir.types import FunctionType, ScalarType, ShapedType
 
 INDEX = ScalarType("index")
+SLICE_LISTS = ("static_offsets", "static_sizes", "static_strides")
 
 
 class Unfit(Exception):
@@ -27,6 +29,26 @@ def with_values(op: Operation, change: Callable[[Value], Value]) -> Operation:
         results=tuple(map(change, op.results)),
         regions=tuple(Region(tuple(map(block, region.blocks))) for region in op.regions),
     )
+
+
+def with_ops(op: Operation, change: Callable[[Operation], Iterable[Operation]]) -> Operation:
+    """Replace each op inside `op`, from the innermost outwards, by what `change` makes of it."""
+
+    def block(old: Block) -> Block:
+        inner = (new for child in old.operations for new in change(with_ops(child, change)))
+        return replace(old, operations=tuple(inner))
+
+    return replace(op, regions=tuple(Region(tuple(map(block, r.blocks))) for r in op.regions))
+
+
+def function_of(
+    name: str, arguments: Sequence[Value], ops: Iterable[Operation], results: Sequence[Value],
+    dialect: str = "func",
+) -> Operation:  # fmt: skip
+    type_ = FunctionType(tuple(v.type for v in arguments), tuple(v.type for v in results))
+    body = Block(tuple(arguments), (*ops, Operation(f"{dialect}.return", tuple(results))))
+    properties = {"function_type": Attribute(str(type_)), "sym_name": Attribute(scan.quoted(name))}
+    return Operation(f"{dialect}.func", properties=properties, regions=(Region((body,)),))
 
 
 def substituted(ops: Iterable[Operation], new: Mapping[str, Value]) -> tuple[Operation, ...]:

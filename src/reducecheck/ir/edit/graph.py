@@ -8,9 +8,9 @@ from functools import cached_property
 
 from reducecheck.core.dtypes import DTYPES, Array
 from reducecheck.ir.attributes import Attribute, Symbol
-from reducecheck.ir.edit.build import substituted, used_by, with_body
-from reducecheck.ir.model import Block, Operation, Region, Value
-from reducecheck.ir.types import FunctionType, ShapedType
+from reducecheck.ir.edit.build import function_of, substituted, used_by, with_body
+from reducecheck.ir.model import Operation, Value
+from reducecheck.ir.types import ShapedType
 
 Captured = Mapping[str, Array]  # by name, what each value was in one call
 
@@ -40,8 +40,7 @@ def _symbols_in(ops: Iterable[Operation]) -> set[str]:
     return {
         attribute.value.path[0]
         for op in ops
-        for inner in op.walk()
-        for attribute in (*inner.properties.values(), *inner.attributes.values())
+        for attribute in op.all_attributes()
         if attribute.text.startswith("@") and isinstance(attribute.value, Symbol)
     }
 
@@ -129,15 +128,6 @@ class Graph:
         edited = replace(self, arguments=arguments, ops=substituted(ops, new))
         return edited.cut(results, edited.effects)
 
-    def function(self, name: str) -> Operation:
-        inputs, results = (tuple(v.type for v in side) for side in (self.arguments, self.results))
-        properties = {
-            "function_type": Attribute(str(FunctionType(inputs, results))),
-            "sym_name": Attribute(f'"{name}"'),
-        }
-        body = Block(self.arguments, (*self.ops, Operation("func.return", self.results)))
-        return Operation("func.func", (), (), properties, self.attributes, (Region((body,)),))
-
     def module(self, name: str) -> Operation:
         """Make a module of this function, and of the other symbols as far as it needs them."""
         others = self.surroundings.symbols()
@@ -152,4 +142,5 @@ class Graph:
             for op in self.surroundings.children()
             if needed and op.get("sym_name") in (None, *needed)
         ]
-        return with_body(self.surroundings, [*kept, self.function(name)])
+        function = function_of(name, self.arguments, self.ops, self.results)
+        return with_body(self.surroundings, [*kept, replace(function, attributes=self.attributes)])

@@ -11,6 +11,7 @@ from reducecheck.ir.constants import array_of, constant_of
 from reducecheck.ir.edit.axes import RESHAPES, SLICES, Axes, Axis, big_and_small, loops_of
 from reducecheck.ir.edit.build import (
     INDEX,
+    SLICE_LISTS,
     Unfit,
     integer_constant,
     integers,
@@ -21,7 +22,6 @@ from reducecheck.ir.edit.build import (
 )
 from reducecheck.ir.edit.graph import Captured, Graph
 from reducecheck.ir.edit.loops import ALONG_A_DIMENSION
-from reducecheck.ir.edit.plain import SLICE_LISTS
 from reducecheck.ir.model import Operation, Value
 from reducecheck.ir.types import shape_of
 

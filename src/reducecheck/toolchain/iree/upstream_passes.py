@@ -6,7 +6,7 @@ that remain go through `iree-convert-to-llvm`, which has only upstream's pattern
 no runner for the result, so it is linked into the dispatch of a trivial program, which calls it.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -16,7 +16,8 @@ from reducecheck.core.dtypes import DTYPES, Tensor
 from reducecheck.core.program import Config, Program
 from reducecheck.core.verdict import Stage
 from reducecheck.ir.attributes import Attribute
-from reducecheck.ir.model import Operation, Region, Value
+from reducecheck.ir.edit.build import with_ops
+from reducecheck.ir.model import Operation, Value
 from reducecheck.ir.printer import printed
 from reducecheck.ir.reader import read
 from reducecheck.ir.types import ScalarType
@@ -56,20 +57,6 @@ _LOWER_VECTORS = (
 _PROPERTIES = {"transfer_to_scf": "<{full_unroll = true}>"}
 
 
-def _mapped(op: Operation, change: Callable[[Operation], Sequence[Operation]]) -> Operation:
-    """Replace each op inside `op`, at any depth, by what `change` makes of it."""
-    regions = tuple(
-        Region(tuple(
-            replace(block, operations=tuple(
-                new for old in block.operations for new in change(_mapped(old, change))
-            ))
-            for block in region.blocks
-        ))
-        for region in op.regions
-    )  # fmt: skip
-    return replace(op, regions=regions)
-
-
 def _embeddable(op: Operation) -> list[Operation]:
     """Fit an op for a dispatch, which has one public function and no allocator.
 
@@ -97,7 +84,7 @@ def _calling_main(carrier: Operation, test: Operation) -> Operation:
         is_dispatch = op.name == "llvm.func" and op.regions[0].blocks
         return [op, *test.children()] if is_dispatch else [op]
 
-    return _mapped(carrier, change)
+    return with_ops(carrier, change)
 
 
 @dataclass(frozen=True)
@@ -128,9 +115,9 @@ class IreeUpstreamPasses(UpstreamPasses):
     def run_main(self, mlir: str, passes: Sequence[str]) -> int:
         iree, config, timeout = self.iree, self.config, self.timeout
         module = self._transformed(mlir, [*passes, *_LOWER_VECTORS])
-        if left := next((op.name for op in module.walk() if op.name.startswith("vector.")), None):
+        if left := next((op.name for op in module.walk() if op.dialect == "vector"), None):
             raise unsupported(f"iree-opt has no upstream lowering of {left}; try --mlir")
-        test = self._transformed(printed(_mapped(module, _embeddable)), [TO_LLVM])
+        test = self._transformed(printed(with_ops(module, _embeddable)), [TO_LLVM])
         flags = [f"--compile-to={STAGES[Phase.LLVM]}", *_GENERIC]
         carrier = read(lowered(iree, _CARRIER, SOURCE_NAME, config, flags, timeout))
         with process.scratch() as folder:

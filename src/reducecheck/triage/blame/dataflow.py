@@ -40,7 +40,7 @@ def _results(op: Operation, known: Mapping[str, str], depth: int) -> Sequence[st
         return _yielded(op.body, known, depth)
     mutable = any(str(value.type).startswith("!torch.tensor") for value in op.operands)
     branches = any(len(region.blocks) != 1 for region in op.regions)
-    if op.name.partition(".")[0] not in _PURE or not op.results or mutable or branches:
+    if op.dialect not in _PURE or not op.results or mutable or branches:
         raise _Impure
     attributes = sorted((k, own.text) for k, own in {**op.properties, **op.attributes}.items())
     regions = [_yielded(region.blocks[0], known, depth + 1) for region in op.regions]

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from reducecheck.core.verdict import Verdict
@@ -11,7 +12,7 @@ from reducecheck.engine.execute import Engine
 from reducecheck.engine.job import Settings
 from reducecheck.errors import BadInput
 from reducecheck.generate.ids import parse_id
-from reducecheck.generate.source import render_module
+from reducecheck.generate.source import Source, render_module
 from reducecheck.toolchain.interface import Toolchain
 from reducecheck.triage.bundle.folder import Bundle, load_bundle
 
@@ -33,28 +34,29 @@ def _run_bundle(bundle: Bundle, toolchain: Toolchain, timeout: float) -> Verdict
     return bundle.case_for(toolchain).run(Engine(toolchain, timeout)).verdict
 
 
-def load_test(text: str, seed: int = 0) -> Test:
-    """Everything is read now, so that a checkout which moves later cannot change the test."""
+def named_by(text: str) -> Bundle | Source:
+    """Load the bundle or the kernel that a user names as a test."""
     folder = Path(text)
     if len(folder.name) < 256 and folder.is_dir():
-        bundle = load_bundle(folder)
-        case = bundle.case
-        data = [a.tobytes() for a in (case.feed.arguments if case.feed else [])]
-        data += [chunk.expected.tobytes() for chunk in case.accepted]
-        fingerprint = _fingerprint(case.program.mlir.encode(), repr(case.config).encode(), *data)
-        return Test(
-            text,
-            case.program.mlir,
-            fingerprint,
-            bundle.verdict,
-            lambda t, s: _run_bundle(bundle, t, s),
-        )
+        return load_bundle(folder)
     if "/" in text:
         raise BadInput(f"no such folder: {text}; valid: a bundle folder or a kernel id")
-    kernel = parse_id(text)
-    mlir = render_module([kernel])
+    return parse_id(text)
 
-    def run(toolchain: Toolchain, timeout: float) -> Verdict:
-        return run_alone(toolchain, kernel, Settings(seed, (), timeout)).verdict
 
-    return Test(kernel.id, mlir, _fingerprint(mlir.encode(), str(seed).encode()), None, run)
+def _run_kernel(kernel: Source, seed: int, toolchain: Toolchain, timeout: float) -> Verdict:
+    return run_alone(toolchain, kernel, Settings(seed, (), timeout)).verdict
+
+
+def load_test(text: str, seed: int = 0) -> Test:
+    """Read all of a test now, so that a checkout which moves later cannot change it."""
+    named = named_by(text)
+    if isinstance(named, Source):
+        mlir = render_module([named])
+        fingerprint = _fingerprint(mlir.encode(), str(seed).encode())
+        return Test(named.id, mlir, fingerprint, None, partial(_run_kernel, named, seed))
+    case = named.case
+    data = [a.tobytes() for a in (case.feed.arguments if case.feed else [])]
+    data += [chunk.expected.tobytes() for chunk in case.accepted]
+    fingerprint = _fingerprint(case.program.mlir.encode(), repr(case.config).encode(), *data)
+    return Test(text, case.program.mlir, fingerprint, named.verdict, partial(_run_bundle, named))

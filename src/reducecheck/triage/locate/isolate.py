@@ -11,10 +11,12 @@ from reducecheck.engine.expect import Expected
 from reducecheck.engine.job import Job
 from reducecheck.errors import BadInput, CannotCheck
 from reducecheck.ir.constants import constant_of
-from reducecheck.ir.edit.spell import generic, readable
-from reducecheck.ir.model import Block, Operation, Region, Value
+from reducecheck.ir.custom import readable
+from reducecheck.ir.edit.build import function_of
+from reducecheck.ir.model import Operation, Value, module_of
+from reducecheck.ir.printer import printed_bare
 from reducecheck.ir.types import ShapedType, tensor_of
-from reducecheck.ir.unbind import function_of, unbound
+from reducecheck.ir.unbind import unbound
 from reducecheck.oracle.interpreter import judge
 from reducecheck.oracle.interpreter.ops.flow import dispatched
 from reducecheck.triage.case import Case
@@ -50,7 +52,7 @@ def _as_executable(flow: Operation, step: DispatchRun) -> tuple[list[Operation],
 def _texts(module: Operation) -> Iterator[str]:
     with contextlib.suppress(BadInput):  # the installed IREE need not know an old release's ops
         yield readable(module)
-    yield generic(module)
+    yield printed_bare(module)
 
 
 def _types(values: Sequence[Value]) -> tuple[Tensor, ...]:
@@ -66,7 +68,7 @@ def cases_of(flow: Operation, step: DispatchRun, config: Config) -> Iterator[Cas
     for spell in (_as_linalg, _as_executable):
         with contextlib.suppress(CannotCheck):
             ops, arguments = spell(flow, step)
-            module = Operation("builtin.module", regions=(Region((Block((), tuple(ops)),)),))
+            module = module_of(ops)
             body, feed = ops[-1].body, Feed.single(arguments, "captured")
             takes, gives = _types(body.arguments), _types(body.operations[-1].operands)
             bounds = judge(module, "f", feed, config.flags)

@@ -16,9 +16,9 @@ from reducecheck.engine.execute import Engine
 from reducecheck.engine.expect import interpreted
 from reducecheck.engine.job import Job, Settings, job_for
 from reducecheck.generate.ids import parse_id
-from reducecheck.ir.custom import parse
-from reducecheck.ir.edit import cuts, spell
-from reducecheck.ir.edit.entry import graph_of
+from reducecheck.ir.custom import parse, readable
+from reducecheck.ir.edit import cuts
+from reducecheck.ir.edit.inline import graph_of
 from reducecheck.toolchain.interface import Toolchain
 from reducecheck.triage.case import Case
 from reducecheck.triage.group.failing_ops import (
@@ -51,7 +51,7 @@ def _without(job: Job, positions: Sequence[int]) -> Job | None:
     stacks = [np.stack([own[value.name] for own in inputs]) for value in rest.arguments]
     module = rest.module(program.function)
     program = replace(
-        program, mlir=spell.readable(module), arguments=tensors_of(rest.arguments),
+        program, mlir=readable(module), arguments=tensors_of(rest.arguments),
         results=tensors_of(rest.results),
     )  # fmt: skip
     return Job(

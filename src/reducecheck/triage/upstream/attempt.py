@@ -18,7 +18,7 @@ from reducecheck.triage.upstream.function import upstream_function
 from reducecheck.triage.upstream.launch import schedule_of
 from reducecheck.triage.upstream.lowering import passes_to_llvm, passes_to_loops, pipeline
 from reducecheck.triage.upstream.main import main_text
-from reducecheck.triage.upstream.spelling import spelt
+from reducecheck.triage.upstream.portable import portable_text
 from reducecheck.triage.upstream.test import RUNNER_FLAGS, TEST, parse_test
 from reducecheck.triage.upstream.texts import render
 
@@ -60,7 +60,7 @@ class Attempt:
     def _text(self, main: str = "") -> str:
         spaced = self.pipeline.replace(",", ", ")
         passes = textwrap.wrap(spaced, 60, break_on_hyphens=False, break_long_words=False)
-        ops = map(spelt, self.ops)
+        ops = map(portable_text, self.ops)
         return render("test.mlir.j2", passes=passes, main=main, flags=self.runner_flags, ops=ops)
 
     def _run(self, test: str) -> int:

@@ -4,26 +4,26 @@ import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 
 from reducecheck.core.dtypes import Array, Shape, Tensor
+from reducecheck.ir.bindings import PUSH_CONSTANT, SUBSPAN
 from reducecheck.ir.model import Operation
-from reducecheck.ir.types import ScalarType, ShapedType, Type, element_of, shape_of, tensor_of
+from reducecheck.ir.types import ScalarType, ShapedType, Type, element_of, tensor_of
+from reducecheck.oracle.interpreter.lowered.memory import Pointer, row_major
 from reducecheck.triage.upstream import function as functions
 from reducecheck.triage.upstream.call import Call, Output, dense
 from reducecheck.triage.upstream.culprit import Inexpressible
 from reducecheck.triage.upstream.function import Parameter, UpstreamFunction
-from reducecheck.triage.upstream.integers import integer_result
-from reducecheck.triage.upstream.launch import Launch, Place, Schedule
+from reducecheck.triage.upstream.launch import Launch, Schedule, views_of
 
 
 @dataclass(frozen=True)
 class _Binding:
     """A memref or a tensor that a dispatch makes of a buffer."""
 
-    base: Place  # where its memref points
+    base: Pointer  # where its memref points
     start: int  # the elements from there to its first, which a strided layout counts
     shape: Shape
     type: ShapedType
@@ -43,36 +43,18 @@ class _Binding:
         return id(self.base.buffer), self.base.offset, self.type.element
 
 
-def _constant(op: Operation, launch: Launch) -> int:
-    return launch.constants[int(op.get("ordinal", op.get("index")))]
-
-
 def _bindings(function: UpstreamFunction, launch: Launch) -> dict[Operation, _Binding]:
-    """Work out the offset and the shape of each binding from the push constants."""
-    integers: dict[str, Any] = {}
-    for op in function.original.body.operations:
-        operands = [integers.get(operand.name) for operand in op.operands]
-        if op.name == functions.CONSTANT:
-            operands = [_constant(op, launch)]
-        elif op.name not in functions.HINTS:
-            operands = [integer_result(op, operands)]
-        integers.update(zip((result.name for result in op.results), operands, strict=False))
-
+    sources = {p.source: p.value.type for p in function.parameters if p.source}
+    subspans = [op for op in sources if op.name == SUBSPAN]
     found = {}
-    for parameter in function.parameters:
-        source, type_ = parameter.source, parameter.value.type
-        if not source or source.name != functions.BINDING:
-            continue
-        known: list[Any] = [integers.get(operand.name) for operand in source.operands]
-        if None in known or not isinstance(type_, ShapedType):
-            raise Inexpressible("the size or the offset of a binding cannot be worked out")
-        offset, extents = (known[part] for part in source.segments)
-        shape = tuple(extents.pop(0) if extent < 0 else extent for extent in shape_of(type_))
-        place = launch.bindings[source.get("binding")]
-        binding = _Binding(place + sum(offset), 0, shape, type_)
+    for op, view in zip(subspans, views_of(function.original, subspans, launch), strict=True):
+        type_ = sources[op]
+        assert isinstance(type_, ShapedType), "the oracle has made a view of it"
         if type_.kind == "memref" and type_.extras:
-            binding = _Binding(place, sum(offset) // binding.elements.itemsize, shape, type_)
-        found[source] = binding
+            found[op] = _Binding(view.base, view.offset, view.shape, type_)
+        else:
+            first = view.base + view.offset * view.dtype.numpy.itemsize
+            found[op] = _Binding(first, 0, view.shape, type_)
     return found
 
 
@@ -108,7 +90,7 @@ class _Writer:
 
     def _memref(self, binding: _Binding) -> str:
         flat, shape, start = self._flat(binding), binding.shape, binding.start
-        strides = [math.prod(shape[axis + 1 :]) for axis in range(len(shape))]
+        strides = list(row_major(shape))
         layout = (f"strided<{strides}, offset: {start}>",) if start else ()
         static, name = ShapedType(shape, flat.type.element, "memref", layout), flat.name
         if static != flat.type:
@@ -126,10 +108,11 @@ class _Writer:
         if binding:
             values = binding.elements[: math.prod(binding.shape)].reshape(binding.shape)
             return self.call.tensor(values, binding.type)
-        if op.name == functions.CONSTANT:
-            return self.call.number(_constant(op, launch), parameter.value.type)
+        if op.name == PUSH_CONSTANT:
+            constant = launch.workgroup.constants[op.get("ordinal", op.get("index"))]
+            return self.call.number(int(constant), parameter.value.type)
         if op.name == functions.WORKGROUP_COUNT:
-            return self.call.number(launch.workgroups[op.get("dimension")])
+            return self.call.number(launch.counts[op.get("dimension")])
         return f"%workgroup{op.get('dimension')}"
 
     def launch(self, function: UpstreamFunction, launch: Launch) -> None:
@@ -143,14 +126,14 @@ class _Writer:
         axes = sorted({op.get("dimension") for op in sources if op.name == functions.WORKGROUP_ID})
         if axes and function.results:
             raise Inexpressible("the dispatch is split into workgroups, but is still on tensors")
-        ends = {axis: call.number(launch.workgroups[axis]) for axis in axes}
+        ends = {axis: call.number(launch.counts[axis]) for axis in axes}
         call.lines += [f"scf.for %workgroup{a} = %c0 to {n} step %c1 {{" for a, n in ends.items()]
         returned = call.call(function, operands)
         call.lines[-1] = "  " * bool(axes) + call.lines[-1]
         call.lines += ["}"] * len(axes)
         self.written += zip((bindings[op] for op in function.stored), returned, strict=True)
 
-    def output(self, result: Place, tensor: Tensor) -> None:
+    def output(self, result: Pointer, tensor: Tensor) -> None:
         for binding, name in self.written:
             if binding.base.buffer is result.buffer and binding.base.offset == result.offset:
                 return self.call.tensor_output(name, binding.type, binding.shape)

@@ -11,28 +11,31 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 from reducecheck.ir.attributes import Attribute
-from reducecheck.ir.model import FUNCTIONS, Block, Operation, Region, Value
+from reducecheck.ir.bindings import (
+    HINTS,
+    LOADS,
+    PUSH_CONSTANT,
+    STORES,
+    SUBSPAN,
+    as_slice,
+    bound_type,
+)
+from reducecheck.ir.model import FUNCTIONS, Operation, Region, Value
 from reducecheck.ir.printer import printed
 from reducecheck.ir.reader import read
-from reducecheck.ir.types import FunctionType, Type, parse_type
+from reducecheck.ir.types import FunctionType, Type
 from reducecheck.triage.upstream.culprit import Inexpressible
 from reducecheck.triage.upstream.portable import portable
 
-BINDING, IMPORT = "hal.interface.binding.subspan", "hal.tensor.import"
-CONSTANT, DIMENSION = "hal.interface.constant.load", "hal.buffer_view.dim"
+IMPORT, DIMENSION = "hal.tensor.import", "hal.buffer_view.dim"
 WORKGROUP_ID, WORKGROUP_COUNT = "hal.interface.workgroup.id", "hal.interface.workgroup.count"
-_PARAMETERS = (BINDING, IMPORT, CONSTANT, DIMENSION, WORKGROUP_ID, WORKGROUP_COUNT)
+_PARAMETERS = (SUBSPAN, IMPORT, PUSH_CONSTANT, DIMENSION, WORKGROUP_ID, WORKGROUP_COUNT)
 _UPSTREAM = (
     "affine", "arith", "bufferization", "builtin", "cf", "complex", "func", "index", "linalg",
     "llvm", "math", "memref", "scf", "tensor", "tosa", "ub", "vector",
 )  # fmt: skip
-_TENSOR_DIALECTS = ("flow", "iree_tensor_ext")  # the ops moved from the first to the second
-_LOADS = [f"{dialect}.dispatch.tensor.load" for dialect in _TENSOR_DIALECTS]
-_STORES = [f"{dialect}.dispatch.tensor.store" for dialect in _TENSOR_DIALECTS]
-# Their results, if they have any, are their first operands.
-HINTS = (
-    "memref.assume_alignment", "util.assume.int", "util.optimization_barrier", "hal.tensor.export",
-    "flow.tensor.tie_shape", *(f"{d}.dispatch.workload.ordinal" for d in _TENSOR_DIALECTS),
+_HINTS = (
+    *HINTS, "util.optimization_barrier", "hal.tensor.export", "flow.tensor.tie_shape",
     "iree_tensor_ext.compute_barrier.start", "iree_tensor_ext.compute_barrier.end",
     "iree_tensor_ext.compute_barrier", "iree_codegen.workgroup_count_hint",
 )  # fmt: skip
@@ -75,12 +78,8 @@ class UpstreamFunction:
         return itertools.chain.from_iterable(op.walk() for op in (*self.beside, self.op))
 
 
-def dialect_of(op: Operation) -> str:
-    return op.name.partition(".")[0]
-
-
 def _has_bindings(op: Operation) -> bool:
-    return any(inner.name == BINDING for inner in op.walk())
+    return any(inner.name == SUBSPAN for inner in op.walk())
 
 
 def _foreign(text: str) -> str | None:
@@ -112,19 +111,16 @@ class _Rewriter:
     def op(self, original: Operation, top: bool) -> Operation | None:
         operands = tuple(self.replaced.get(value.name, value) for value in original.operands)
         op = replace(original, name=_RENAMED.get(original.name, original.name), operands=operands)
-        if op.name in HINTS:
+        if op.name in _HINTS:
             self.replaced.update(zip((r.name for r in op.results), operands, strict=False))
             return None
         if op.name in _PARAMETERS:
-            # A binding on tensors has a type such as !flow.dispatch.tensor<readonly:tensor<9xf32>>.
-            held = re.fullmatch(r"![\w.]+<\w+:(.*)>", str(op.results[0].type))
-            value = Value(
-                f"%in{len(self.parameters)}", parse_type(held[1]) if held else op.results[0].type
-            )
+            type_ = op.results[0].type
+            value = Value(f"%in{len(self.parameters)}", bound_type(type_) or type_)
             self.parameters.append(Parameter(value, original))
             self.replaced[op.results[0].name] = value
             return None
-        if op.name in _LOADS or (op.name in _STORES and top):
+        if op.name in LOADS or (op.name in STORES and top):
             op = self._slice(op)
         elif op.name in _BUFFER_OPS:
             name, units = _BUFFER_OPS[op.name]
@@ -144,19 +140,12 @@ class _Rewriter:
 
     def _slice(self, op: Operation) -> Operation:
         """Turn a load from a binding, or a store to one, into a slice of the binding's tensor."""
-        *tensors, _, offsets, sizes, strides = (op.operands[part] for part in op.segments)
-        binding = tensors[-1][0]
+        binding = op.operands[0 if op.results else 1]
         whole = self.stored.get(binding.name, binding)
-        groups = (*tensors[:-1], (whole,), offsets, sizes, strides)
-        counts = ", ".join(str(len(group)) for group in groups)
-        properties = {"operandSegmentSizes": Attribute(f"array<i32: {counts}>")}
-        for name in ("static_offsets", "static_sizes", "static_strides"):
-            properties[name] = op.attribute(name) or Attribute("array<i64>")
-        operands = tuple(itertools.chain.from_iterable(groups))
         if op.results:
-            return Operation("tensor.extract_slice", operands, op.results, properties)
+            return as_slice(op, [whole], op.results[0])
         self.stored[binding.name] = Value(f"{whole.name}_new", whole.type)
-        return Operation("tensor.insert_slice", operands, (self.stored[binding.name],), properties)
+        return as_slice(op, [op.operands[0], whole], self.stored[binding.name])
 
 
 def _without_dead_arithmetic(function: Operation) -> Operation:
@@ -167,7 +156,7 @@ def _without_dead_arithmetic(function: Operation) -> Operation:
         kept = tuple(
             op
             for op in entry.operations
-            if dialect_of(op) not in ("arith", "affine") or op.regions or not op.results
+            if op.dialect not in ("arith", "affine") or op.regions or not op.results
             or any(result.name in used for result in op.results)
         )  # fmt: skip
         if len(kept) == len(entry.operations):
@@ -199,9 +188,8 @@ def upstream_function(before: str, wanted: str, name: str = "kernel") -> Upstrea
         raise Inexpressible(f"the function takes a type of the {dialect} dialect")
     rewriter = _Rewriter([Parameter(argument, None) for argument in tensors])
     first, *rest = rewriter.region(original.regions[0], top=True).blocks
-    blocks: tuple[Block, ...] = (first, *rest)
     body = Region((replace(first, arguments=tuple(p.value for p in rewriter.parameters)), *rest))
-    ends = (op for block in blocks for op in block.operations if op.name == "func.return")
+    ends = (op for block in body.blocks for op in block.operations if op.name == "func.return")
     signature = FunctionType(
         tuple(parameter.value.type for parameter in rewriter.parameters),
         tuple(value.type for end in itertools.islice(ends, 1) for value in end.operands),
@@ -211,12 +199,12 @@ def upstream_function(before: str, wanted: str, name: str = "kernel") -> Upstrea
     function = UpstreamFunction(
         _without_dead_arithmetic(Operation("func.func", properties=properties, regions=(body,))),
         tuple(rewriter.parameters),
-        tuple(op for op in others if dialect_of(op) in _UPSTREAM),
+        tuple(op for op in others if op.dialect in _UPSTREAM),
         original,
         tuple(sources[name] for name in rewriter.stored),
     )
     for op in function.walk():
-        if dialect_of(op) not in _UPSTREAM:
+        if op.dialect not in _UPSTREAM:
             raise Inexpressible(f"the IR before the pass has {op.name}, which upstream lacks")
     if dialect := _foreign(printed(function.op)):
         raise Inexpressible(f"the IR before the pass has a type of the {dialect} dialect")

@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 
 from reducecheck.ir.model import Operation
-from reducecheck.triage.upstream.function import dialect_of
 
 _TOSA = "func.func(tosa-to-linalg-named,tosa-to-linalg,tosa-to-arith,tosa-to-tensor)"
 # Each pass, in order, with the dialects or the ops that call for it.
@@ -38,7 +37,7 @@ _IN_MAIN = {"arith", "func", "memref", "scf"}
 def _chosen(passes: dict[str, set[str]], functions: Iterable[Operation]) -> list[str]:
     present = set(_IN_MAIN)
     for op in (op for function in functions for op in function.walk()):
-        present |= {op.name, dialect_of(op)}
+        present |= {op.name, op.dialect}
         present |= {getattr(value.type, "kind", "") for value in (*op.operands, *op.results)}
     return [name for name, causes in passes.items() if causes & present]
 

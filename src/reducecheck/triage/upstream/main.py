@@ -3,7 +3,6 @@
 It prints nothing itself, so the runner needs none of MLIR's support libraries.
 """
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -11,6 +10,7 @@ import numpy as np
 
 from reducecheck.core.dtypes import Array, Tensor
 from reducecheck.ir.types import ScalarType, ShapedType
+from reducecheck.oracle.interpreter.lowered.memory import row_major
 from reducecheck.triage.upstream.bounds import Bounds
 from reducecheck.triage.upstream.call import Call, Output, dense
 from reducecheck.triage.upstream.texts import render
@@ -60,10 +60,7 @@ def main_text(call: Call, types: Sequence[Tensor], bounds: Sequence[Bounds]) -> 
             "is_float": tensor.dtype.is_float,
             "tables": _tables(own, tensor.dtype.is_float),
             "casts": _widening(output, tensor),
-            "axes": [
-                (extent, math.prod(output.type.shape[axis + 1 :]))
-                for axis, extent in enumerate(output.type.shape)
-            ],
+            "axes": list(zip(output.type.shape, row_major(output.type.shape), strict=True)),
         }
         for output, tensor, own in zip(call.outputs, types, bounds, strict=False)
         if tensor.size

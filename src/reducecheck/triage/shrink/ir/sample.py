@@ -12,7 +12,7 @@ import numpy as np
 from reducecheck.core.dtypes import Array, Shape
 from reducecheck.core.program import Config
 from reducecheck.errors import ReducecheckError
-from reducecheck.ir.edit import bodies, cuts, plain, ranks, resize
+from reducecheck.ir.edit import bodies, cuts, portable, ranks, resize
 from reducecheck.ir.edit.axes import Axis
 from reducecheck.ir.edit.graph import Captured, Graph
 from reducecheck.ir.model import Operation
@@ -87,7 +87,8 @@ class Sample:
             sum(map(math.prod, self.shapes)),
             sum(map(len, self.shapes)),
             len(self.config.flags),
-            sum(plain.is_young(op) + len(plain.optional(op)) for op in ops) + sum(map(len, frills)),
+            sum(portable.is_young(op) + len(portable.optional(op)) for op in ops)
+            + sum(map(len, frills)),
         )
 
     def of(self, graphs: Iterator[Graph]) -> Iterator["Sample"]:
@@ -112,7 +113,7 @@ class Sample:
         return self.of(cuts.as_arguments(self.graph, ops, self.captured) for ops in choices if ops)
 
     def static(self) -> Iterator["Sample"]:
-        return self.of(plain.static(self.graph, self.captured))
+        return self.of(portable.static(self.graph, self.captured))
 
     def simpler_bodies(self) -> Iterator["Sample"]:
         return self.of(bodies.simpler_bodies(self.graph))
@@ -124,7 +125,7 @@ class Sample:
         return self.of(ranks.lower_ranks(self.graph, self.captured))
 
     def plainer(self) -> Iterator["Sample"]:
-        return self.of(plain.plainer(self.graph))
+        return self.of(portable.plainer(self.graph))
 
     def fewer_flags(self) -> Iterator["Sample"]:
         for flags in ((), *fewer(self.config.flags)):

@@ -10,9 +10,9 @@ from reducecheck.core.dtypes import Array
 from reducecheck.core.verdict import Stage
 from reducecheck.errors import BadInput, ReducecheckError
 from reducecheck.ir import custom
-from reducecheck.ir.edit import cuts, plain
+from reducecheck.ir.edit import cuts, portable
 from reducecheck.ir.edit.build import Unfit
-from reducecheck.ir.edit.entry import graph_of
+from reducecheck.ir.edit.inline import graph_of
 from reducecheck.ir.model import Operation, public_functions
 from reducecheck.ir.reader import read
 from reducecheck.ir.types import tensor_of
@@ -72,7 +72,7 @@ def _samples(
         inputs = case.arguments if case.feed and name == called else _ones(functions[name])
         with contextlib.suppress(Unfit):
             graph = graph_of(module, name, inputs)
-            light = plain.without_module_attributes(graph)
+            light = portable.without_module_attributes(graph)
             if weights := cuts.weights(graph):
                 light = cuts.as_arguments(light, weights, capture(graph, parameters))
             if weights or module.attributes or module.properties:

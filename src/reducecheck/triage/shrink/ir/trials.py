@@ -16,8 +16,9 @@ from reducecheck.engine.execute import Engine, Outcome
 from reducecheck.engine.expect import interpreted
 from reducecheck.engine.job import Job
 from reducecheck.errors import BadInput
-from reducecheck.ir.edit import spell
+from reducecheck.ir.custom import readable
 from reducecheck.ir.model import Value
+from reducecheck.ir.printer import printed_bare, stands_alone
 from reducecheck.ir.types import tensor_of
 from reducecheck.oracle.interpreter import judge
 from reducecheck.toolchain.fault import Fault
@@ -95,9 +96,9 @@ class Trials:
         """Raises BadInput if the sample is not valid MLIR."""
         original, graph = self._case.program, sample.graph
         module = graph.module(name or original.function)
-        text = spell.readable(module, name and f"{name}_") if self.style.verified else ""
+        text = readable(module, name and f"{name}_") if self.style.verified else ""
         program = Program(
-            spell.generic(module) if self.style.generic else text, name or original.function,
+            printed_bare(module) if self.style.generic else text, name or original.function,
             tensors_of(graph.arguments), tensors_of(graph.results), sample.config, original.echo,
         )  # fmt: skip
         feed = self.feed(sample)
@@ -163,7 +164,7 @@ class Trials:
     def _first(self, samples: Sequence[Sample]) -> Sample | None:
         if len(samples) == 1:
             return samples[0] if self.fails(samples[0]) else None
-        together = all(spell.stands_alone(sample.graph.module("f")) for sample in samples)
+        together = all(stands_alone(sample.graph.module("f")) for sample in samples)
         if together and len({sample.config for sample in samples}) == 1:
             with contextlib.suppress(Fault):
                 return self._first_in_module(samples)

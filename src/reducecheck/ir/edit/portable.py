@@ -6,17 +6,18 @@ from dataclasses import replace
 from reducecheck.ir.attributes import DYNAMIC, Attribute
 from reducecheck.ir.edit.build import (
     INDEX,
+    SLICE_LISTS,
     integer_constant,
     integers,
     reshaped,
     with_attributes,
+    with_ops,
 )
 from reducecheck.ir.edit.graph import Captured, Graph
 from reducecheck.ir.edit.loops import MEMOIZED, as_generic, maps_of, reduces
-from reducecheck.ir.model import Block, Operation, Region
+from reducecheck.ir.model import Operation, module_of
 from reducecheck.ir.types import shape_of
 
-SLICE_LISTS = ("static_offsets", "static_sizes", "static_strides")
 # For each op, how many of its operands are not extents, and the lists that the others fill.
 _EXTENTS: dict[str, tuple[int, tuple[str, ...]]] = {
     "tensor.empty": (0, ()),
@@ -84,19 +85,13 @@ def optional(op: Operation) -> list[str]:
     return [*(name for name in op.attributes if name != MEMOIZED), *promises]
 
 
-def _plainer(op: Operation) -> Operation:
+def _plainer(op: Operation) -> list[Operation]:
     def kept(attributes: Mapping[str, Attribute]) -> dict[str, Attribute]:
         return {name: value for name, value in attributes.items() if name not in optional(op)}
 
-    def block(old: Block) -> Block:
-        return replace(old, operations=tuple(map(_plainer, old.operations)))
-
     if is_young(op) and (maps := maps_of(op)):
         op = as_generic(op, maps)
-    regions = tuple(Region(tuple(map(block, region.blocks))) for region in op.regions)
-    return replace(
-        op, properties=kept(op.properties), attributes=kept(op.attributes), regions=regions
-    )
+    return [replace(op, properties=kept(op.properties), attributes=kept(op.attributes))]
 
 
 def without_module_attributes(graph: Graph) -> Graph:
@@ -112,5 +107,5 @@ def _needed_attributes(graph: Graph) -> dict[str, Attribute]:
 
 def plainer(graph: Graph) -> Iterator[Graph]:
     bare = without_module_attributes(graph)
-    plain = replace(bare, ops=tuple(map(_plainer, graph.ops)))
+    plain = replace(bare, ops=with_ops(module_of(graph.ops), _plainer).body.operations)
     yield from (replace(plain, attributes=_needed_attributes(graph)), plain, bare)
