@@ -1,4 +1,4 @@
-"""The two ways in which a command can fail that are not findings."""
+"""Defines the two ways in which a command can fail that are not findings."""
 
 import signal
 from collections.abc import Iterable

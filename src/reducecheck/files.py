@@ -1,4 +1,4 @@
-"""Reading the files that users write, and writing ours so that none is ever half there."""
+"""Reads the files that users write, and writes ours so that none is ever half written."""
 
 import codecs
 import os
@@ -15,7 +15,7 @@ def read_bytes(path: Path) -> bytes:
 
 
 def decode(data: bytes, path: Path) -> str:
-    """UTF-8 with or without a BOM, or UTF-16 as PowerShell writes it, with any line ends."""
+    """Decode UTF-8 with or without a BOM, or UTF-16 as PowerShell writes it, with any line ends."""
     utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
         text = data.decode("utf-16" if utf16 else "utf-8-sig")

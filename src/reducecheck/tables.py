@@ -1,4 +1,4 @@
-"""The base of the TOML files that users write: suites and known failures."""
+"""Reads and validates the TOML files that users write: suites and known failures."""
 
 import tomllib
 from collections.abc import Mapping

@@ -1,1 +1,1 @@
-"""One pure search, fed by releases, commits and cherry-picks."""
+"""Finds the release, commit or cherry-pick that changed a test, all with one search."""

@@ -1,4 +1,4 @@
-"""What a bisect found: one model, written as JSON, as Markdown and for the terminal."""
+"""Holds what a bisect found, and writes it as JSON, as Markdown and for the terminal."""
 
 import json
 import re

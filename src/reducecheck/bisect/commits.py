@@ -1,4 +1,4 @@
-"""Which commit broke the test, or fixed it?"""
+"""Finds the commit that broke the test, or fixed it."""
 
 import shlex
 from collections.abc import Sequence

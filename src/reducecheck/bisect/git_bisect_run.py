@@ -1,4 +1,4 @@
-"""One step for a plain `git bisect run`, answered in git's exit codes."""
+"""Takes one step for a plain `git bisect run`, and answers in git's exit codes."""
 
 import sys
 from enum import IntEnum

@@ -1,4 +1,4 @@
-"""Cherry-picks applied in git's object store alone.
+"""Applies cherry-picks in git's object store alone.
 
 A conflict therefore costs no build and never reaches the checkout, and files that two sets share
 keep their times, so the build stays incremental. No ref points at the commits made here.
@@ -117,7 +117,7 @@ class Stack:
         return frozenset(self.repo.names("diff-tree", *options, *commits))
 
     def in_base(self, pick: Pick) -> bool:
-        """Whether the base's history has the commit, or one with the same patch."""
+        """Tell whether the base's history has the commit, or one with the same patch."""
         name = pick.commit.hash
         if pick.revert or not pick.commit.parents:
             return False

@@ -1,4 +1,4 @@
-"""Which of these cherry-picks are needed, and is it safe to take them?"""
+"""Finds which of some cherry-picks are needed, and whether it is safe to take them."""
 
 import itertools
 from collections.abc import Iterator, Sequence

@@ -1,4 +1,4 @@
-"""Which published release broke the test, or fixed it?"""
+"""Finds the published release that broke the test, or fixed it."""
 
 import itertools
 import re

@@ -1,4 +1,4 @@
-"""Whether picks are safe: what changed between a sweep on the base and one with the picks."""
+"""Tells whether picks are safe, by comparing a sweep of the base with one that has the picks."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace

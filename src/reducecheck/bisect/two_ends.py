@@ -1,4 +1,4 @@
-"""The search between two ends, which `bisect releases` and `bisect commits` share."""
+"""Searches between two ends, for both `bisect releases` and `bisect commits`."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass

@@ -1,1 +1,1 @@
-"""MLIR as plain Python values: reading the generic form, looking at it, and printing it."""
+"""Reads, edits and prints MLIR as plain Python values."""

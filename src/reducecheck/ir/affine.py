@@ -1,4 +1,4 @@
-"""Affine maps. `str` of each is its MLIR spelling."""
+"""Reads and evaluates affine maps. `str` of each is its MLIR spelling."""
 
 from __future__ import annotations
 
@@ -70,7 +70,7 @@ def dims_in(expr: Expr) -> frozenset[int]:
 
 
 def is_linear(expr: Expr) -> bool:
-    """Whether it is a constant plus a multiple of each dimension, as a window's index is."""
+    """Tell whether an expression is a constant plus a multiple of each dimension."""
     if isinstance(expr, Binary):
         return expr.operator in "+*" and is_linear(expr.left) and is_linear(expr.right)
     return not isinstance(expr, Sym)
@@ -84,7 +84,7 @@ class AffineMap:
 
     @staticmethod
     def of(dims: int, used: Sequence[int]) -> AffineMap:
-        """The map that picks these dimensions, in this order."""
+        """Make the map that picks these dimensions, in this order."""
         return AffineMap(dims, tuple(map(Dim, used)))
 
     def __str__(self) -> str:
@@ -98,12 +98,12 @@ class AffineMap:
 
     @property
     def used(self) -> frozenset[int]:
-        """The dimensions that occur in it."""
+        """Give the dimensions that occur in the results."""
         return frozenset[int]().union(*map(dims_in, self.results))
 
     @property
     def picked(self) -> tuple[int, ...] | None:
-        """The dimension behind each result, if the map only picks and orders distinct ones."""
+        """Give the dimension behind each result, if the map only picks and orders distinct ones."""
         used = tuple(e.position for e in self.results if isinstance(e, Dim))
         return used if len(set(used)) == len(self.results) else None
 

@@ -51,7 +51,7 @@ class Attribute:
 
     @property
     def value(self) -> Any:
-        """A bool, int, float, str, tuple, dict, Symbol, AffineMap, Type or DialectAttribute.
+        """Decode a bool, number, str, tuple, dict, Symbol, AffineMap, Type or DialectAttribute.
 
         Anything else is the attribute itself. `ir.constants` reads dense values and exact floats.
         """
@@ -59,7 +59,7 @@ class Attribute:
 
 
 def entries(text: str, start: int) -> tuple[dict[str, str], int]:
-    """The text of each entry of the dictionary at `start`, and the position after it."""
+    """Give the text of each entry of the dictionary at `start`, and the position after it."""
     found = {}
     spans, end = scan.spans(text, start)
     for first, last in spans:

@@ -1,4 +1,4 @@
-"""The types of the tensors that a dispatch is bound to."""
+"""Describes the ops and types through which a dispatch reads and writes its tensors."""
 
 import re
 from collections.abc import Sequence
@@ -30,7 +30,7 @@ class Access(StrEnum):
 
 
 def bound_type(type_: Type) -> ShapedType | None:
-    """The tensor behind a `!flow.dispatch.tensor`, as any release spells it, or None."""
+    """Give the tensor behind a `!flow.dispatch.tensor`, as any release spells it, or None."""
     found = _BOUND.fullmatch(str(type_))
     inner = parse_type(found[2]) if found else None
     return inner if isinstance(inner, ShapedType) else None
@@ -43,10 +43,10 @@ def access_of(type_: Type) -> Access | None:
 
 def as_slice(op: Operation, tensors: Sequence[Value], result: Value) -> Operation:
     """Turn a load from a binding, or a store to one, into the same slice of plain tensors."""
-    window = [op.operands[part] for part in op.segments[-3:]]
+    offsets, sizes, strides = (op.operands[part] for part in op.segments[-3:])
     properties = {key: op.attribute(key) or Attribute(integers(())) for key in SLICE_LISTS}
-    counts = [*[1] * len(tensors), *map(len, window)]
+    counts = [*[1] * len(tensors), len(offsets), len(sizes), len(strides)]
     properties["operandSegmentSizes"] = Attribute(integers(counts, "i32"))
     name = "tensor.extract_slice" if op.results else "tensor.insert_slice"
-    operands = (*tensors, *(value for group in window for value in group))
+    operands = (*tensors, *offsets, *sizes, *strides)
     return Operation(name, operands, (result,), properties, location=op.location)

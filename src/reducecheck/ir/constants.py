@@ -1,4 +1,4 @@
-"""Constants, between their MLIR spelling and numpy."""
+"""Converts constants between their MLIR spelling and numpy."""
 
 import math
 import re
@@ -15,7 +15,7 @@ _ALIGNMENT_DIGITS = 8  # a resource's blob starts with its alignment, in four by
 
 
 def type_of(attribute: Attribute) -> Type:
-    """The type after the colon of a number, a dense constant or a parameter."""
+    """Give the type after the colon of a number, a dense constant or a parameter."""
     text = attribute.text
     if text in ("true", "false"):
         return ScalarType("i1")
@@ -48,7 +48,7 @@ def _from_literals(words: list[str], dtype: DType) -> Array:
 
 
 def array_of(attribute: Attribute) -> Array:
-    """The exact value of a number or a dense constant. Do not write to it: a splat is a view."""
+    """Give the exact value of a number or a dense constant. A splat is a read-only view."""
     text, tensor = attribute.text, tensor_of(type_of(attribute))
     if tensor is None or not re.match(r"dense<|dense_resource<|true|false|-?\d", text):
         raise CannotCheck(f"cannot read the constant {text[:80]}")
@@ -78,7 +78,7 @@ def _literal(value: Array, dtype: DType, unsigned: bool) -> str:
 
 
 def constant_of(values: Array, type_: Type) -> Attribute:
-    """The attribute that holds exactly these values, as a number or a dense constant of `type_`."""
+    """Spell exactly these values, as a number or a dense constant of `type_`."""
     tensor = tensor_of(type_)
     if tensor is None:
         raise ValueError(f"{type_} holds no numbers")

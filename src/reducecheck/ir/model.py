@@ -1,4 +1,4 @@
-"""Operations, regions, blocks and values. Nothing is changed in place: use `dataclasses.replace`.
+"""Defines operations, regions, blocks and values. To change one, use `dataclasses.replace`.
 
 Operations, regions and blocks compare and hash by identity, so they can key a dictionary.
 """
@@ -55,11 +55,11 @@ class Operation:
         return f"<{self.name} {', '.join(result.name for result in self.results)}>"
 
     def attribute(self, name: str) -> Attribute | None:
-        """A property or an attribute: which of the two it is depends on the release."""
+        """Find a property or an attribute. Which of the two it is depends on the release."""
         return self.properties.get(name) or self.attributes.get(name)
 
     def get(self, name: str, default: Any = None) -> Any:
-        """The decoded value of a property or an attribute."""
+        """Give the decoded value of a property or an attribute."""
         found = self.attribute(name)
         return default if found is None else found.value
 
@@ -69,19 +69,19 @@ class Operation:
 
     @property
     def body(self) -> Block:
-        """The first block of the first region."""
+        """Give the first block of the first region."""
         return self.regions[0].blocks[0]
 
     @property
     def segments(self) -> tuple[slice, ...]:
-        """Where each group of operands lies, for an op with several groups of varying length."""
+        """Give the slice of each group of operands, for an op whose groups vary in length."""
         sizes = self.get("operandSegmentSizes") or self.get("operand_segment_sizes")
         ends = itertools.accumulate(sizes or [len(self.operands)], initial=0)
         return tuple(slice(a, b) for a, b in itertools.pairwise(ends))
 
     @property
     def place(self) -> str:
-        """The first `file:line:column` of its location, else the first name there, else nothing."""
+        """Give the first `file:line:column` of the location, or else the first name in it."""
         if found := re.search(r'("(?:[^"\\]|\\.)*")(:\d+:\d+)', self.location):
             return scan.unquoted(found[1]) + found[2]
         found = re.search(r'"(?:[^"\\]|\\.)*"', self.location)
@@ -98,13 +98,13 @@ class Operation:
                 yield from block.operations
 
     def walk(self) -> Iterator[Operation]:
-        """This operation and all those inside it, in the order in which they are printed."""
+        """Yield this operation and all those inside it, in the order in which they are printed."""
         yield self
         for child in self.children():
             yield from child.walk()
 
     def symbols(self) -> dict[str, Operation]:
-        """The named operations directly inside this one."""
+        """Map the names of the operations directly inside this one to those operations."""
         return {name: op for op in self.children() if (name := op.get("sym_name")) is not None}
 
 

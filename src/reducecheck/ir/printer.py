@@ -58,7 +58,7 @@ def _operation(op: Operation, indent: str, locations: bool) -> Iterator[str]:
 
 
 def printed(op: Operation, locations: bool = False) -> str:
-    """The generic form of an operation, followed by the resources that it still uses."""
+    """Print an operation in generic form, followed by the resources that it still uses."""
     pieces = list(_operation(op, "", locations))
     blobs = dict(blob for attribute in op.all_attributes() for blob in attribute.resources)
     if blobs:

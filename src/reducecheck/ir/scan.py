@@ -19,7 +19,7 @@ def too_deep() -> BadInput:
 
 
 def string_end(text: str, start: int) -> int:
-    """The position after the string that opens at `start`. `find` makes weights cheap to skip."""
+    """Give the position after the string that opens at `start`. It skips weights quickly."""
     at = start
     while (at := text.find('"', at + 1)) >= 0:
         before = at - 1
@@ -31,7 +31,7 @@ def string_end(text: str, start: int) -> int:
 
 
 def bracket_end(text: str, start: int, commas: list[int] | None = None) -> int:
-    """The position after the bracket that closes the one at `start`.
+    """Give the position after the bracket that closes the one at `start`.
 
     The positions of the commas directly inside it are added to `commas`.
     """
@@ -54,7 +54,7 @@ def bracket_end(text: str, start: int, commas: list[int] | None = None) -> int:
 
 
 def spans(text: str, start: int) -> tuple[list[tuple[int, int]], int]:
-    """Where each item of the bracketed list at `start` lies, and the position after the list."""
+    """Give the span of each item of the bracketed list at `start`, and the position after it."""
     commas = [start]
     end = bracket_end(text, start, commas)
     found = [(a + 1, b) for a, b in zip(commas, [*commas[1:], end - 1], strict=True)]
@@ -64,12 +64,12 @@ def spans(text: str, start: int) -> tuple[list[tuple[int, int]], int]:
 
 
 def items(text: str, start: int = 0) -> list[str]:
-    """The items of the bracketed list at `start`."""
+    """List the items of the bracketed list at `start`."""
     return [text[a:b].strip() for a, b in spans(text, start)[0]]
 
 
 def unquoted(text: str) -> str:
-    """The value of a string literal. Anything else is returned as it is."""
+    """Give the value of a string literal. Anything else is returned as it is."""
     if not text.startswith('"'):
         return text
 

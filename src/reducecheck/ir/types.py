@@ -1,4 +1,4 @@
-"""MLIR's types. `str` of each is its MLIR spelling."""
+"""Reads MLIR's types. `str` of each is its MLIR spelling."""
 
 from __future__ import annotations
 
@@ -68,7 +68,7 @@ _EXTENTS = re.compile(r"(?:(?:\d{1,18}|\?|\[\d{1,18}\])\s*x\s*)*")
 
 
 def type_end(text: str, start: int) -> int:
-    """The position after the type that begins at `start`."""
+    """Give the position after the type that begins at `start`."""
     if text.startswith("(", start):
         arrow = _ARROW.match(text, scan.bracket_end(text, start))
         if not arrow:
@@ -111,7 +111,7 @@ def shape_of(type_: Type) -> Shape:
 
 
 def tensor_of(type_: Type) -> Tensor | None:
-    """The shape and element type, with a scalar as rank 0. None if it does not hold numbers."""
+    """Give the shape and element type, or None if it holds no numbers. A scalar has rank 0."""
     dtype = element_type(name := str(element_of(type_)))
     return Tensor(shape_of(type_), dtype, name.startswith("ui")) if dtype else None
 

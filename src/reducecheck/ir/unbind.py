@@ -50,7 +50,7 @@ class Unbound:
 
 
 def _without_encoding(value: Value) -> Value:
-    """Data tiling chooses its encodings again when the function is compiled."""
+    """Drop a tensor's encoding. Data tiling chooses it again when the function is compiled."""
     if isinstance(value.type, ShapedType) and value.type.kind == "tensor":
         return Value(value.name, replace(value.type, extras=()))
     return value

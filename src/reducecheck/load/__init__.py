@@ -1,1 +1,1 @@
-"""Reading what users bring: MLIR files and tensors."""
+"""Reads what users bring: MLIR files, tensors, weights and flags."""

@@ -1,4 +1,4 @@
-"""The dispatch sources and benchmarks that `--iree-hal-dump-executable-files-to` writes."""
+"""Reads the dispatch sources and benchmarks that IREE can dump while it compiles."""
 
 from reducecheck.errors import BadInput, CannotCheck
 from reducecheck.ir.custom import readable

@@ -1,4 +1,4 @@
-"""A file of compiler flags, as `--flagfile` names it."""
+"""Reads the file of compiler flags that `--flagfile` names."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""From a location in lowered IR back to the ops of the user's file."""
+"""Traces a location in lowered IR back to the ops of the user's file."""
 
 import re
 from collections.abc import Iterable
@@ -47,7 +47,7 @@ class SourceOps:
                 self._ops.setdefault(self._words(leaf), []).append(op)
 
     def _words(self, leaf: str) -> str:
-        """The name that a front end gave the op, if any, and then its first file and line."""
+        """Give the name that a front end gave the op, if any, and then its first file and line."""
         words: list[str] = []
         for text, position in _PLACE.findall(leaf):
             file = scan.unquoted(text)

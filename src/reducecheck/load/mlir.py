@@ -1,4 +1,4 @@
-"""A user's MLIR: the text that is compiled, the module that the oracle reads, and its programs."""
+"""Loads a user's MLIR as programs to compile, and as a module for the oracle to read."""
 
 import contextlib
 import re
@@ -51,7 +51,7 @@ class Model:
 
     @cached_property
     def module(self) -> Operation | None:
-        """What the oracle reads, or None if the importer fails. Lowering a model takes seconds."""
+        """Give what the oracle reads, or None if the importer fails. Lowering can take seconds."""
         return self.lower()
 
     def with_reference(self, program: Program) -> Program:
@@ -61,7 +61,7 @@ class Model:
         return program
 
     def only_program(self) -> Program:
-        """Inputs can be given for one function only."""
+        """Give the one function to check, because inputs can be given for only one."""
         if len(self.programs) > 1:
             names = ", ".join(program.function for program in self.programs)
             raise BadInput(f"{self.name} has several functions; pass --function: {names}")
@@ -113,7 +113,7 @@ def in_front_end_dialect(module: Operation) -> bool:
 
 
 def _as_written(engine: Engine, source: str | bytes, name: str, config: Config) -> Operation:
-    """Syntax that the installed IREE no longer reads, or not yet, is left to the toolchain."""
+    """Read a file with the installed IREE or, if that cannot, with the toolchain under test."""
     try:
         return custom.parse(source, name)
     except BadInput as error:
@@ -132,7 +132,7 @@ def _is_flow_output(module: Operation) -> bool:
 
 
 def _importer(engine: Engine) -> Engine:
-    """A folder that claims to be the installed release is held to that release's importers."""
+    """Choose the installed IREE's importers for a folder that claims to be that release."""
     tested = engine.toolchain
     if tested.release and tested.spec not in ("", tested.release):
         with contextlib.suppress(CannotCheck):

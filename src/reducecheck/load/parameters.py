@@ -1,4 +1,4 @@
-"""Weights that a model keeps in files of their own, as `--parameters` names them."""
+"""Reads the weights that a model keeps in files of their own, which `--parameters` names."""
 
 import re
 from collections.abc import Sequence
@@ -55,7 +55,7 @@ def _label(scope: str, name: str) -> str:
 
 
 def external_weights(module: Operation) -> dict[tuple[str, str], Tensor | None]:
-    """The type of each weight that a module loads, by scope and name."""
+    """Give the type of each weight that a module loads, by scope and name."""
     named = filter(None, (_NAMED.match(attribute.text) for attribute in module.all_attributes()))
     return {
         (scan.unquoted(found[1] or '""'), scan.unquoted(found[2])): tensor_of(parse_type(found[3]))

@@ -1,4 +1,4 @@
-"""The functions of a module that can be called, and the tensors that they take and return."""
+"""Finds the functions of a module that can be called, and the tensors that they take and return."""
 
 from collections.abc import Iterator, Sequence
 

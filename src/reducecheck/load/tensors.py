@@ -1,4 +1,4 @@
-"""What --input and --expected name: .npy files, raw files, and iree-run-module's spellings."""
+"""Reads what --input and --expected name: .npy files, raw files, and values written inline."""
 
 import math
 import re
@@ -20,7 +20,7 @@ _NPY = b"\x93NUMPY"
 
 
 def _spelled(text: str) -> tuple[Tensor | None, str]:
-    """The stated type, if any, and the values or `@file`. A file of that very name comes first."""
+    """Split a spelling into its type, if any, and its values or `@file`. A real file name wins."""
     head, _, rest = text.partition("=")
     stated = spelled_type(head.strip())
     if stated and not (len(text) < 256 and Path(text).is_file()):
@@ -86,7 +86,7 @@ def _raw(file: IO[bytes], path: Path, wanted: Tensor, role: str) -> Array:
 
 
 def _converted(values: Array, dtype: DType, rounding: bool) -> Array | None:
-    """The same numbers as `dtype`, or None. Only with `rounding` may they have another width."""
+    """Convert to `dtype` exactly, or give None. With `rounding`, the width may differ too."""
     kind, same_width = values.dtype.kind, values.itemsize == dtype.numpy.itemsize
     if values.dtype == dtype.numpy:
         return values
@@ -140,7 +140,7 @@ def _number(word: str, dtype: DType) -> float | int:
 
 
 def _inline(name: str, stated: Tensor, text: str) -> Array:
-    """One value fills the tensor, and none means zeros."""
+    """Read values that are written out. One value fills the tensor, and none means zeros."""
     numbers = []
     for word in re.findall(r"[^\s,\[\]]+", text) or ["0"]:
         try:
@@ -156,7 +156,7 @@ def _inline(name: str, stated: Tensor, text: str) -> Array:
 
 
 def load_tensor(text: str, wanted: Tensor, role: str, rounding: bool = False) -> Array:
-    """A tensor that `wanted` admits. With `rounding`, a file may hold a wider type."""
+    """Load a tensor that `wanted` admits. With `rounding`, a file may hold a wider type."""
     stated, rest = _spelled(text)
     name = repr(text if len(text) < 200 else f"{text[:60]}...")
     if stated:
@@ -191,7 +191,7 @@ def given_tensor(given: Given, wanted: Tensor, role: str, rounding: bool = False
 def given_tensors(
     name: str, given: Sequence[Given], types: Sequence[Tensor], noun: str
 ) -> list[Array]:
-    """`noun` is `argument` or `result`. A result may have another width, and is rounded."""
+    """Load one tensor for each `noun`, which is `argument` or `result`. Results are rounded."""
     option = "--expected" if noun == "result" else "--input"
     if len(given) != len(types):
         listed = f" ({', '.join(map(str, types))})" if types else ""

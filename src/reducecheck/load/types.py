@@ -1,4 +1,4 @@
-"""Tensor types as iree-run-module spells them, and as a function declares them."""
+"""Reads tensor types as the command line spells them, and as a function declares them."""
 
 import re
 
@@ -15,7 +15,7 @@ def _ranked(type_: Type) -> Tensor | None:
 
 
 def is_runnable(tensor: Tensor) -> bool:
-    """The oracle holds more types than the runtime can be handed, such as f8 and i4."""
+    """Tell whether a runtime can be handed the type. The oracle also holds f8 and i4."""
     return tensor.dtype in DTYPES.values()
 
 

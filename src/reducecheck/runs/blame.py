@@ -1,4 +1,4 @@
-"""A whole `blame`: from a kernel id or a bundle to a bundle that names the guilty pass."""
+"""Runs `blame`, which turns a kernel id or a bundle into a bundle that names the guilty pass."""
 
 from dataclasses import replace
 from pathlib import Path

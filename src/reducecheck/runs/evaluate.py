@@ -1,4 +1,4 @@
-"""What the oracle takes to be the right answer of a user's function."""
+"""Gives the oracle's answer for a user's function, without compiling it."""
 
 from collections.abc import Sequence
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""The reports of all the shards of one sweep, as the report of that sweep."""
+"""Merges the reports of all the shards of one sweep into the report of that sweep."""
 
 from collections import Counter
 from collections.abc import Callable, Sequence

@@ -1,4 +1,4 @@
-"""The end of a night: what changed since the last one, and which release and pass are to blame."""
+"""Concludes a night: it finds what changed since the last, and the release and pass to blame."""
 
 import json
 from collections.abc import Sequence
@@ -34,7 +34,7 @@ class Night:
 
 
 def load_night(folder: Path | None) -> Night | None:
-    """None on the first night."""
+    """Load the last night's report and history, or give None on the first night."""
     if folder is None or not (folder / "report.json").exists():
         return None
     path = folder / HISTORY
@@ -47,7 +47,7 @@ def load_night(folder: Path | None) -> Night | None:
 
 
 def _last_good(tonight: Report, last: Night | None) -> dict[str, str]:
-    """Carried from night to night, so that a fault's second night still knows where to start."""
+    """Give the last release on which each kernel passed. It is carried from night to night."""
     if last is None:
         return {}
     good, release = dict(last.last_good), last.report.toolchain.release
@@ -63,7 +63,7 @@ def _bisected(
     out: OutFolder,
     links: Sequence[str],
 ) -> tuple[str, Sequence[str]]:
-    """A sentence for the summary, and the commands that go on from it.
+    """Give a sentence for the summary, and the commands that go on from it.
 
     A bisection that fails must not hide the finding.
     """

@@ -1,1 +1,1 @@
-"""The only code that starts a compiler or a runtime. `interface.py` says what callers can ask."""
+"""Starts every compiler and runtime. `interface.py` says what callers can ask of one."""

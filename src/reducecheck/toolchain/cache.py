@@ -1,4 +1,4 @@
-"""Compiled modules, kept between sweeps. They are always run afresh, and no failure is kept."""
+"""Keeps compiled modules between sweeps. They are always run afresh, and no failure is kept."""
 
 import contextlib
 import hashlib
@@ -23,7 +23,7 @@ def modules_folder() -> Path:
 
 
 def _touches_files(flag: str) -> bool:
-    """A compile that reads or writes files of the user's is more than its text and its flags."""
+    """Tell whether a setting may make a compile read or write files, which no key covers."""
     return bool(re.search(r"dump|print|[/@]|\.[a-z]+$", flag))
 
 
@@ -67,7 +67,7 @@ class ModuleCache:
         return intact
 
     def store(self, entry: Path, module: Path) -> None:
-        """A cache that cannot be written only costs time."""
+        """Keep a module. An error is ignored, because a cache that is not written only costs time."""
         data = module.read_bytes()
         with contextlib.suppress(OSError):
             self.folder.mkdir(parents=True, exist_ok=True)

@@ -1,4 +1,4 @@
-"""What every toolchain offers: it compiles a program for a target, loads it and calls it.
+"""Defines a toolchain, which compiles a program for a target, loads it and calls it.
 
 Callers never ask which toolchain they have. A step that fails raises a `Fault`, and one that the
 toolchain cannot do at all raises a `Fault` whose status is `unsupported`.

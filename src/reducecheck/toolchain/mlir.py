@@ -1,4 +1,4 @@
-"""Upstream MLIR's two tools, `mlir-opt` and its runner, as `--mlir DIR` names them."""
+"""Finds and runs upstream's `mlir-opt` and its runner, in the folder that `--mlir` names."""
 
 import os
 import re

@@ -1,4 +1,4 @@
-"""Child processes that cannot outlive us, and a scratch folder that does not either.
+"""Starts child processes that cannot outlive us, and makes scratch folders that do not either.
 
 Each child leads a process group of its own, so that a wrapper script dies together with whatever it
 started. A small shell, the reaper, is told which groups are alive. When our end of its pipe closes,
@@ -109,7 +109,7 @@ class Finished:
 
 
 def signal_name(code: int | None) -> str:
-    """The signal that an exit code stands for, or "".
+    """Name the signal that an exit code stands for, or give "".
 
     A shell script reports 128 + n, and a Python console script 256 - n.
     """
@@ -123,7 +123,7 @@ def signal_name(code: int | None) -> str:
 
 
 def read_ends(file: IO[bytes], limit: int = _KEPT_BYTES) -> str:
-    """The start and the end of a file: a crashing compiler can print gigabytes."""
+    """Read the start and the end of a file, because a crashing compiler can print gigabytes."""
     size = file.seek(0, os.SEEK_END)
     file.seek(0)
     data = file.read(size if size <= 2 * limit else limit)

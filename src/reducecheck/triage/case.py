@@ -1,4 +1,4 @@
-"""A case: one program, one input, and what is accepted for it. It is all that a bundle holds."""
+"""A case is one program, one input, and what is accepted for it. A bundle holds one case."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace

@@ -1,4 +1,4 @@
-"""What changed between two sweeps."""
+"""Compares two sweeps, kernel by kernel."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -101,7 +101,7 @@ def comparable(changes: Changes) -> bool:
 
 
 def describe(changes: Changes, most: int | None = 8) -> list[str]:
-    """Each kind of change with its count, and under it up to `most` ids for each story."""
+    """List each kind of change with its count, and up to `most` ids for each pair of verdicts."""
     lines = []
     for change, pairs in changes.items():
         if pairs or change not in (Change.LOST, Change.WORSE, Change.OTHER_CPU):

@@ -1,1 +1,1 @@
-"""Edits that make a function smaller. They only propose: a candidate may not even be valid."""
+"""Proposes smaller versions of a function. A candidate may not even be valid MLIR."""

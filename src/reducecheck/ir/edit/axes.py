@@ -1,4 +1,4 @@
-"""Which extents of a function must change together.
+"""Works out which extents of a function must change together.
 
 Axes that must be equal are joined into a class. Windows, pads, slices and reshapes relate one
 class to others. An op that is not known here pins every axis that it touches.
@@ -125,7 +125,7 @@ class Axes:
             self._tie(*axes)
 
     def _sum(self, total: Axis, parts: Sequence[Axis], weights: Sequence[int]) -> None:
-        """The total changes by the weighted change of its parts."""
+        """Require that the total changes by the weighted change of its parts."""
 
         def excess(whole: int, *own: int) -> int:
             return whole - sum(weight * n for weight, n in zip(weights, own, strict=True))
@@ -184,7 +184,7 @@ class Axes:
         self._pins += [axis, *own]
 
     def _gather(self, op: Operation, extract: Operation, loops: Sequence[Axis]) -> None:
-        """An axis that is read along one loop of its own length, flipped or not, follows it."""
+        """Tie an axis to the one loop that it is read along, if the two have the same length."""
         for axis, index in zip(self.of(extract.operands[0]), extract.operands[1:], strict=True):
             along = {o.get("dim") for o in index_chain(op, index) if o.name == "linalg.index"}
             if len(along) == 1 and axis in self._extent:

@@ -1,4 +1,4 @@
-"""Edits inside a linalg.generic: fewer ops in its body, fewer inputs and fewer results."""
+"""Simplifies a linalg.generic, to fewer ops in its body, fewer inputs and fewer results."""
 
 from collections.abc import Collection, Iterator
 from dataclasses import replace

@@ -1,4 +1,4 @@
-"""Small changes to one operation, and the few operations that edits have to make."""
+"""Builds and rewrites single operations, for the edits to use."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace

@@ -1,4 +1,4 @@
-"""Edits that remove steps. What a removed step made becomes an argument, with the value it had."""
+"""Removes steps. What a removed step made becomes an argument, with the value that it had."""
 
 from collections.abc import Collection, Iterator
 

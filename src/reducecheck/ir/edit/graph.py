@@ -1,4 +1,4 @@
-"""A function with one block, in the form that edits work on, together with its inputs."""
+"""Holds a function with one block, and its inputs, in the form that edits work on."""
 
 from __future__ import annotations
 
@@ -117,7 +117,7 @@ class Graph:
 
     @property
     def effects(self) -> list[Operation]:
-        """The ops without results, such as assertions and stores."""
+        """List the ops without results, such as assertions and stores."""
         return [op for op in self.ops if not op.results]
 
     def rewritten(self, ops: Iterable[Operation], new: Mapping[str, Value] | None = None) -> Graph:

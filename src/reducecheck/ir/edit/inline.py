@@ -1,4 +1,4 @@
-"""From a function of a module to a graph: calls are inlined, and IREE's ABI is taken off."""
+"""Turns a function of a module into a graph, with its calls inlined and without IREE's ABI."""
 
 import itertools
 from collections.abc import Iterator, Mapping, Sequence

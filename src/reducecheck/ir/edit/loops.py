@@ -1,4 +1,4 @@
-"""The loops of a structured op: which of them runs along each axis of each operand."""
+"""Tells which loop of a structured op runs along each axis of each operand."""
 
 from dataclasses import replace
 

@@ -99,7 +99,7 @@ def without_module_attributes(graph: Graph) -> Graph:
 
 
 def _needed_attributes(graph: Graph) -> dict[str, Attribute]:
-    """Without its opset, every release refuses an ONNX op, in the words of a real import error."""
+    """Keep the opset of ONNX ops. Without it they fail with what looks like a real import error."""
     if all(op.name != "torch.operator" for op in graph.ops):
         return {}
     return {name: a for name, a in graph.attributes.items() if name.startswith("torch.onnx_meta.")}

@@ -1,4 +1,4 @@
-"""Edits that drop axes of length 1."""
+"""Drops axes of length 1."""
 
 import contextlib
 import itertools

@@ -1,4 +1,4 @@
-"""Edits that shorten axes. Inputs and constants are sliced, so that their values survive."""
+"""Shortens axes. Inputs and constants are sliced, so that their values survive."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace

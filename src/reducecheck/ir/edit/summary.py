@@ -1,4 +1,4 @@
-"""Each step of a small function in a few words, by which failures are grouped and recognised."""
+"""Describes each step of a small function in a few words, by which failures are grouped."""
 
 from reducecheck.ir.edit.cuts import weights
 from reducecheck.ir.edit.graph import Graph

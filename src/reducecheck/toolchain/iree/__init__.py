@@ -1,1 +1,1 @@
-"""IREE behind the toolchain interface. Only `toolchain/find.py` imports this package."""
+"""Implements the toolchain interface for IREE. Only `toolchain/find.py` imports this package."""

@@ -1,4 +1,4 @@
-"""What IREE's tools print when they lack something, or are not installed properly."""
+"""Lists what IREE's tools print when they lack something, or are not installed properly."""
 
 from reducecheck.toolchain.fault import Diagnostics
 

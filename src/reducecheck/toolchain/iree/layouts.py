@@ -13,7 +13,7 @@ _ENCODED = re.compile(r"tensor<[^<>]*, #(?:iree_encoding\.|iree_linalg_ext\.enco
 
 
 def _changes(pieces: Sequence[Sequence[str]]) -> dict[int, int]:
-    """For each executable that loses its encodings, the state in which it does."""
+    """Map each executable that loses its encodings to the state in which it does."""
     changes = {}
     for at in range(1, len(pieces)):
         if len(pieces[at - 1]) == len(pieces[at]):

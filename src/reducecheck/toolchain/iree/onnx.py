@@ -1,4 +1,4 @@
-"""`.onnx` files, through the importer of the installed IREE."""
+"""Reads `.onnx` files with the importer of the installed IREE."""
 
 import importlib.util
 import sys
@@ -25,7 +25,7 @@ def _opset(path: Path) -> int:
 
 
 def import_onnx(path: Path, timeout: float) -> str:
-    """The model as MLIR. One of an old opset is upgraded first, if ONNX can do that."""
+    """Give the model as MLIR. One of an old opset is upgraded first, if ONNX can do that."""
     if importlib.util.find_spec("onnx") is None:
         raise CannotCheck("reading .onnx needs the onnx package: pip install onnx")
     attempts = [["--opset-version", str(_OPSET)]] * (_opset(path) < _OPSET) + [[]]

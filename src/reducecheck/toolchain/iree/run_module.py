@@ -1,4 +1,4 @@
-"""The slow runner: iree-run-module, natively or under qemu.
+"""Calls functions through iree-run-module, natively or under qemu. The bindings are quicker.
 
 The tool makes one call a process and cannot show an argument after the call. A small second module,
 the driver, cures both: it imports the function, calls it many times, and returns the arguments too.
@@ -78,7 +78,7 @@ class RunModule:
     def call(
         self, echo: bool, arguments: Sequence[Array], calls: int, results: Sequence[Tensor]
     ) -> list[Array]:
-        """`results` has the types of the arguments at its end if `echo` is set."""
+        """Make some calls. With `echo`, `results` ends with the types of the arguments."""
         outputs: list[list[Array]] = []
         while len(outputs) < calls:
             left = calls - len(outputs)
@@ -101,7 +101,7 @@ class RunModule:
     def _attempt(
         self, inputs: list[Array], results: Sequence[Tensor], width: int, echo: bool
     ) -> list[Array] | None:
-        """None if the driver is of no use here, and single calls must show why."""
+        """Make `width` calls in one process. Gives None if the driver fails, to retry them singly."""
         if width == 1 and not echo:
             return self._run([self.module], self.function, inputs, results)
         count = len(inputs) // width

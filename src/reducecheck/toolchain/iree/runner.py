@@ -1,4 +1,4 @@
-"""Running a compiled function, by the fastest way that this machine has for its target."""
+"""Runs compiled functions in the fastest way that this machine has for their target."""
 
 import contextlib
 import shutil
@@ -29,7 +29,7 @@ INSTALL_QEMU = "sudo apt-get install qemu-user libc6-arm64-cross libstdc++6-arm6
 
 @cache
 def _emulated(iree: Installation) -> tuple[str, ...] | str:
-    """The command that runs the release's aarch64 iree-run-module here, or why there is none."""
+    """Give the command that runs the release's aarch64 runner here, or why there is none."""
     if not shutil.which(QEMU[0]) or not Path(_SYSROOT, "lib").is_dir():
         return f"running Arm code needs qemu: {INSTALL_QEMU}"
     if not iree.release:
@@ -44,7 +44,7 @@ def _emulated(iree: Installation) -> tuple[str, ...] | str:
 
 
 def emulator_for(iree: Installation, config: Config) -> tuple[str, ...]:
-    """() if the target runs natively. Raises an `unsupported` fault if it does not run at all."""
+    """Give the emulator's command, or () for native code. Raises a Fault if neither can run."""
     target = find_target(iree, config.target)
     assert target, "it compiled"
     if target.arch == HOST_ARCH:

@@ -1,4 +1,4 @@
-"""The CPUs that IREE compiles for, and the changes of config that often avoid its faults."""
+"""Knows the CPUs that IREE compiles for, and the changes of config that often avoid its faults."""
 
 import re
 from collections.abc import Iterator
@@ -94,7 +94,7 @@ class IreeTargets(Targets):
         return find_target(self.iree, target) is not None
 
     def require(self, target: str) -> None:
-        """A compiler that cannot be asked about CPUs at all is given the benefit of the doubt."""
+        """Refuse an unknown CPU, unless the compiler cannot be asked about CPUs at all."""
         if not self.knows(target) and describe_host(self.iree):
             raise BadInput(
                 f"unknown target {target!r}; valid: host, generic, {', '.join(_ARM)}, or a CPU "
@@ -106,7 +106,7 @@ class IreeTargets(Targets):
         return [*_COMMON_CPUS, host.cpu, "generic"] if host and self.knows(host.cpu) else []
 
     def exact(self, target: str) -> str:
-        """A CPU's name can imply features that a virtual machine hides, or a release misses."""
+        """Name the host's CPU, unless the name implies features that were not detected here."""
         host = describe_host(self.iree) if target == "host" else None
         named = find_target(self.iree, host.cpu) if host else None
         return host.cpu if host and named and named.features <= host.features else target

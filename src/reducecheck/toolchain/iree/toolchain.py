@@ -1,4 +1,4 @@
-"""The toolchain interface, as IREE's tools implement it."""
+"""Answers each question of the toolchain interface with the module here that deals with it."""
 
 import os
 from collections.abc import Iterator, Mapping, Sequence

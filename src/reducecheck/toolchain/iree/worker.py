@@ -37,7 +37,7 @@ def type_name(code: int) -> str:
 
 
 def providers(rt: Any, instance: Any, archives: Any) -> list[Any]:
-    """The module that serves weights from files, if there are any."""
+    """Make the module that serves weights from files, if there are any."""
     scopes: dict[str, Any] = {}
     for scope, path in archives:
         scopes.setdefault(scope, rt.ParameterIndex()).load(path)

@@ -1,1 +1,1 @@
-"""The published releases of IREE: their order, where they are listed, and their installation."""
+"""Orders, lists and installs the published releases of IREE."""

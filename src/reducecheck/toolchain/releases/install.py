@@ -1,4 +1,4 @@
-"""Published releases in the user's cache.
+"""Installs published releases into the user's cache.
 
 An entry is built beside its final place and renamed into it under a lock, so it is whole or absent.
 """

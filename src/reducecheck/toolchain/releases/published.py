@@ -1,4 +1,4 @@
-"""The releases that can be installed, oldest first.
+"""Lists the releases that can be installed, oldest first.
 
 uv installs them, so uv is asked, and its index, credentials and certificates apply. It has no
 command that lists versions: we ask for the newest one, then for the newest below that, and so on.

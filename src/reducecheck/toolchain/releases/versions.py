@@ -1,4 +1,4 @@
-"""Release numbers, and their order in time.
+"""Reads release numbers, and orders them in time.
 
 Dates such as 20240621.931 came before 2.9.0. Since then a stable release X.Y.Z is one of the
 nightlies X.Y.ZrcDATE under another name, and usually not the last: IREE goes on tagging nightlies
@@ -30,7 +30,7 @@ ReleaseKey = tuple[bool, Version, int]
 
 
 def is_release(text: str) -> bool:
-    """Whether `text` is a release number exactly as a wheel spells it."""
+    """Tell whether `text` is a release number exactly as a wheel spells it."""
     return bool(_RELEASE.fullmatch(text))
 
 
@@ -67,12 +67,12 @@ def is_nightly(release: str) -> bool:
 
 
 def series(release: str) -> str:
-    """The stable release whose number a nightly carries. A stable release is its own series."""
+    """Give the stable release whose number a nightly carries. A stable one is its own series."""
     return Version(release).base_version
 
 
 def has_known_date(release: str) -> bool:
-    """Whether `release_key` can place this release among the nightlies of its series."""
+    """Tell whether `release_key` can place this release among the nightlies of its series."""
     return is_dated(release) or is_nightly(release) or release in _NIGHTLY_DATES
 
 
@@ -88,7 +88,7 @@ def release_key(release: str) -> ReleaseKey:
 
 
 def within(release: str, since: str = "", before: str = "") -> bool:
-    """Whether `release` is `since` or later, and earlier than `before`. An empty bound is open.
+    """Tell whether `release` is `since` or later, and before `before`. An empty bound is open.
 
     Where a bound has no known date, all the nightlies of its series count as within.
     """

@@ -1,4 +1,4 @@
-"""What a search for the guilty pass found, and the files that hold it."""
+"""Holds what a search for the guilty pass found, and writes its files."""
 
 import json
 from dataclasses import dataclass, replace
@@ -52,7 +52,7 @@ class Blame:
 
     @property
     def difference(self) -> str:
-        """What the pass changed, as a unified diff."""
+        """Give what the pass changed, as a unified diff."""
         sides = self.listings if self.in_llvm else self
         return difference(sides.before, sides.after) if sides and sides.after else ""
 

@@ -26,7 +26,7 @@ def _digest(*parts: object) -> str:
 
 
 def _yielded(block: Block, outer: Mapping[str, str], depth: int) -> Sequence[str]:
-    """For each value that a block yields, a digest of all that it is computed from."""
+    """Give a digest of all that each value which a block yields is computed from."""
     known = {**outer, **{a.name: _digest(depth, i, a.type) for i, a in enumerate(block.arguments)}}
     *ops, last = block.operations
     for op in ops:
@@ -49,7 +49,7 @@ def _results(op: Operation, known: Mapping[str, str], depth: int) -> Sequence[st
 
 
 def dataflow(mlir: str, function: str) -> Sequence[str] | None:
-    """Two programs for which this is equal, and not None, compute the same results."""
+    """Digest a function, or give None. Functions with equal digests compute the same results."""
     try:
         [block] = read(mlir).symbols()[function].regions[0].blocks
         return _yielded(block, {}, 0)

@@ -1,4 +1,4 @@
-"""A unified diff of two pieces of IR, in which a value that was only renumbered is no change."""
+"""Makes a unified diff of two pieces of IR, in which a renumbered value is no change."""
 
 import difflib
 import re
@@ -10,7 +10,7 @@ _WIDTH = 200
 
 
 def difference(before: str, after: str) -> str:
-    """Hunks without file names. Long lines are cut, and so is a long diff."""
+    """Give the hunks, without file names. Long lines are cut, and so is a long diff."""
     old, new = (text.splitlines()[:_MOST_COMPARED] for text in (before, after))
     left, right = ([_NUMBERED.sub("%", line).strip() for line in side] for side in (old, new))
     if left == right:  # the change is in which value is used

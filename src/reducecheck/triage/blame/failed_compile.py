@@ -15,7 +15,7 @@ _WORDS = {
 
 
 def stopping_pass(snapshots: Sequence[Snapshot]) -> tuple[Snapshot, int] | None:
-    """The innermost pass that failed or never ended, and how often it had begun before that."""
+    """Find the innermost pass that failed or never ended, and count its earlier runs."""
     running: list[tuple[Snapshot, int]] = []
     for at, snapshot in enumerate(snapshots):
         if snapshot.moment is Moment.BEFORE:

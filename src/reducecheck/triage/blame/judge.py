@@ -57,7 +57,7 @@ class SnapshotJudge:
         self._deadline = time.process_time() + SECONDS
 
     def is_wrong(self, mlir: str, in_place: bool, thorough: bool) -> bool:
-        """With `thorough`, it is right only if it is so with other undefined values too."""
+        """Judge a snapshot. With `thorough`, it must be right with other undefined values too."""
         try:
             module = read(mlir)
         except BadInput as error:
@@ -115,7 +115,7 @@ class SnapshotJudge:
         return any((a & b & _alike(x, y)).any() for a, b, x, y in zip(*sides, strict=True))
 
     def _undefined_where_seen(self, first: Sequence[Array], second: Sequence[Array]) -> bool:
-        """Whether an element that was seen to be wrong depends on what the program leaves open."""
+        """Tell whether an element that was seen to be wrong depends on an undefined value."""
         if not all(map(self._fits, (first, second, self._seen))):
             return False
         sides = (*map(self._wrong, (self._seen, first, second)), *map(self._rows, (first, second)))

@@ -14,7 +14,7 @@ from reducecheck.triage.blame.search import boundary
 
 
 def _fails(engine: Engine, failed: FailedCall, program: Program) -> bool | None:
-    """Whether a changed program fails as the case did. None if it neither does that nor passes."""
+    """Tell whether a changed program fails as the case did. Gives None for any other failure."""
     verdict, seen = replace(failed.case, program=program).run(engine).verdict, failed.verdict
     if verdict.status is Status.PASS:
         return False
@@ -64,7 +64,7 @@ def _in_llvm(found: Blame, states: Sequence[State]) -> Blame:
 
 
 def _in_back_end(engine: Engine, failed: FailedCall, last: State) -> Blame | None:
-    """The host's code stays the same, so only the back end can make this difference."""
+    """Blame LLVM's back end if the same host code is right with dispatches for a generic CPU."""
     inspector = engine.inspect(failed.case.program)
     generic = inspector.on_generic_cpu(last)
     if not generic or _fails(engine, failed, generic) is not False:

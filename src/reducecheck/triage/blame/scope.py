@@ -12,7 +12,7 @@ def _unnumbered(op: Operation) -> str:
 
 
 def scope_of(before: str, after: str, symbol: str) -> str:
-    """The function `symbol`, else the first dispatch that the pass changes, else everything."""
+    """Give the function `symbol`, or else the first dispatch that changed, or else everything."""
     module = read(before)
     for op in module.walk():
         if op.name in FUNCTIONS and op.get("sym_name") == symbol:

@@ -1,4 +1,4 @@
-"""A binary search for the step from right to wrong, where some states cannot be judged."""
+"""Searches for the step from right to wrong, among states of which some cannot be judged."""
 
 from collections.abc import Callable
 from itertools import pairwise

@@ -29,7 +29,7 @@ class _StateSearch:
             return None
 
     def narrowed(self) -> tuple[int, int]:
-        """The last right state, and the first wrong one."""
+        """Find the last right state, and the first wrong one."""
         states = self._states
 
         def is_wrong(at: int) -> bool | None:

@@ -1,4 +1,4 @@
-"""From a failing case to a finding that can be acted on: its rate, its workarounds, its bundle."""
+"""Reruns a failing case, looks for its workarounds and its pass, and writes its bundle."""
 
 import re
 from collections.abc import Callable, Sequence

@@ -1,4 +1,4 @@
-"""A finding's reproducer folder. It needs no reducecheck, and holds no path of its own."""
+"""Writes and reads a bundle, which needs no reducecheck to run and holds no absolute path."""
 
 import json
 import shutil
@@ -36,7 +36,7 @@ class Bundle:
     title: str = ""  # of its finding, once it has been written
 
     def case_for(self, toolchain: Toolchain) -> Case:
-        """A release that is older than the bundle's CPU gets the target that was asked for."""
+        """Give the case, for the target first asked for if the toolchain does not know its CPU."""
         if toolchain.targets.knows(self.case.config.target):
             return self.case
         return self.case.with_config(replace(self.case.config, target=self.found_on))
@@ -75,7 +75,7 @@ def write_bundle(
     bundle: Bundle,
     actual: Sequence[Array],
 ) -> None:
-    """`actual` holds the outputs of the call that failed."""
+    """Write all the files of a bundle. `actual` holds the outputs of the call that failed."""
     folder.mkdir(parents=True, exist_ok=True)
     case, verdict, program = bundle.case, bundle.verdict, bundle.case.program
     toolchain, timeout, config = engine.toolchain, engine.timeout, case.config

@@ -1,4 +1,4 @@
-"""A TEST, which is a kernel id or a bundle, on any toolchain."""
+"""Loads a test, which is a kernel id or a bundle, so that any toolchain can run it."""
 
 import hashlib
 from collections.abc import Callable

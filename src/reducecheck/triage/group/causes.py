@@ -1,4 +1,4 @@
-"""Failures grouped by apparent cause, from the results alone.
+"""Groups failures by their apparent cause, from the results alone.
 
 A diagnostic names its own cause. Wrong values and bare crashes do not: those with one symptom are
 divided by whichever trait, such as a combiner or a producer, best tells them from what was spared.
@@ -35,7 +35,7 @@ def _spared(result: Result | None, status: Status, symptom: str) -> bool:
 
 
 def _symptom(result: Result, bare: Result | None) -> str:
-    """A kernel that reads the wrong elements shows nearly every symptom, in a chance order.
+    """Choose the symptom to group by. A kernel that misreads elements shows nearly all of them.
 
     It is known by wrong values on ordinary input, or where its bare reduction has none.
     """

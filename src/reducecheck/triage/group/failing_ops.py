@@ -1,4 +1,4 @@
-"""The few ops to which a composed program's failure comes down, as a report keeps them."""
+"""Stores in a result the few ops to which the failure of a composed program comes down."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace

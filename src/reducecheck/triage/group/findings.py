@@ -1,4 +1,4 @@
-"""A group of failures in plain words: its symptom, its conditions, and what passes beside it."""
+"""Describes a group of failures in words: its symptom, its conditions, and what passes."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -56,7 +56,7 @@ def ragged_width(extents: set[int]) -> int:
 
 
 def _conditions(failed: list[Point]) -> Iterator[_Condition]:
-    """Statements that hold for every failure."""
+    """Yield the statements that hold for every failure."""
     extents = {n for _, n in failed}
     least, most = min(extents), max(extents)
     if width := ragged_width(extents):
@@ -74,7 +74,7 @@ def _conditions(failed: list[Point]) -> Iterator[_Condition]:
 
 
 def _separators(own: Sequence[Result], results: Sequence[Result]) -> list[tuple[_Condition, int]]:
-    """Up to three conditions, each with how many passing cases it accounts for."""
+    """Choose up to three conditions, each with the number of passing cases that it explains."""
     kinds = set(map(kind_of, own))
     peers = [result for result in results if kind_of(result) in kinds]
     passed = [point for result in peers for point in _passed_points(result)]
@@ -91,7 +91,7 @@ def _separators(own: Sequence[Result], results: Sequence[Result]) -> list[tuple[
 
 
 def _siblings(own: Sequence[Result], results: Sequence[Result]) -> list[str]:
-    """Variants that pass wherever they were run in place of a failing one."""
+    """List the variants that pass wherever they were run in place of a failing one."""
     failing, variants = (
         {parse_id(r.id).setting() for r in own},
         {r.parameter("variant") for r in own},
@@ -108,7 +108,7 @@ def _siblings(own: Sequence[Result], results: Sequence[Result]) -> list[str]:
 
 
 def predicate(verdict: Verdict, symptom: Symptom) -> str:
-    """What a function does wrong, to follow its name."""
+    """Say what a function does wrong, in words that can follow its name."""
     if verdict.status is not Status.MISMATCH:
         return f"does not {verdict.stage}: {symptom.name}"
     if symptom.ulps:
@@ -186,7 +186,7 @@ def _as_its_part(result: Result) -> Result:
 
 
 def findings_of(results: Sequence[Result]) -> list[Finding]:
-    """New ones first. Failures share a finding only if they are known for the same reason."""
+    """List the findings, new ones first. Failures known for different reasons stay apart."""
     failures = [_as_its_part(result) for result in results if result.status.failed]
     return [
         _finding(own, results)

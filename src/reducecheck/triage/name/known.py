@@ -1,4 +1,4 @@
-"""Known failures: applied in this one place, after the results exist."""
+"""Reads known failures, and applies them to a report. Nothing else looks at them before that."""
 
 import json
 import re
@@ -125,7 +125,7 @@ def _asserting_for(
 
 
 def apply_known(report: Report, entries: Sequence[Entry]) -> Report:
-    """A failure is known only if every one of its symptoms is, on every pattern."""
+    """Mark a failure as known if every one of its symptoms is, on every pattern."""
     entries = [entry for entry in entries if entry.holds_for(report.toolchain.release)]
     used: set[Entry] = set()
     results = []
@@ -186,7 +186,7 @@ def _drafted(finding: Finding, verdicts: Sequence[Verdict], key: str, names: Ite
 
 
 def draft(report: Report) -> str:
-    """Entries for the report's new findings, to be reviewed before they are used."""
+    """Write entries for the report's new findings, to be reviewed before they are used."""
     by_id = {result.id: result for result in report.results}
     blocks = [
         "# A draft. Keep an entry only once its bundle has shown the fault to be the compiler's."

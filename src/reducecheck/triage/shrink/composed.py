@@ -60,7 +60,7 @@ def _without(job: Job, positions: Sequence[int]) -> Job | None:
 
 
 def _whole(engine: Engine, job: Job, failure: Verdict) -> Shrunk:
-    """A program that does not compile fails on any call, and one that hangs is not run again."""
+    """Make a case of the uncut program. Only one that ran is searched for its failing call."""
     ran = failure.status in (Status.MISMATCH, Status.CRASH)
     witness = (witness_of(engine, job, failure) if ran else None) or first_call(job)
     return Shrunk(Case.of(job, witness), failure, tuple(witness.outputs if witness else ()))

@@ -1,4 +1,4 @@
-"""The one shrinker. It knows nothing of what it shrinks."""
+"""Runs the loop that every shrinker shares. It knows nothing of what it shrinks."""
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from typing import Any, TypeVar

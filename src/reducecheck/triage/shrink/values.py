@@ -1,4 +1,4 @@
-"""The shrinker's passes over the values of a tensor, which make them round."""
+"""Shrinks the values of a tensor to round numbers."""
 
 import contextlib
 import itertools

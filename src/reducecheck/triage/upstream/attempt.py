@@ -46,7 +46,7 @@ class Attempt:
 
     @property
     def ops(self) -> list[Operation]:
-        """The top-level ops of the test, but for `main` and its data."""
+        """List the top-level ops of the test, except `main` and its data."""
         return [op for function in self.functions for op in (*function.beside, function.op)]
 
     @property

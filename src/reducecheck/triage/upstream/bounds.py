@@ -1,4 +1,4 @@
-"""What a test accepts for each element of a result, in a form that a few MLIR ops can check."""
+"""Flattens what is accepted for each element into a form that a few MLIR ops can check."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace

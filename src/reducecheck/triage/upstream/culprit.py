@@ -1,4 +1,4 @@
-"""What an upstream reproducer is made from."""
+"""Holds the failing case and the guilty pass from which an upstream reproducer is made."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -22,7 +22,7 @@ class Culprit:
 
     @property
     def results(self) -> tuple[Tensor, ...]:
-        """The types of the results, without the arguments that are read back behind them."""
+        """Give the types of the results, without the arguments that are read back after them."""
         echoed = len(self.case.arguments) if self.case.program.echo else 0
         return self.case.types[: len(self.case.types) - echoed]
 

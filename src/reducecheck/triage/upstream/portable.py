@@ -1,7 +1,7 @@
 """Spells a function so that people can read it and many releases of MLIR can parse it.
 
 Vector ops that only some releases have are replaced by ones that all of them have. Custom syntax
-changes between releases, so it is used only for the common ops, whose syntax has held since MLIR 19.
+changes between releases, so it is used only for common ops whose syntax has held since MLIR 19.
 """
 
 from dataclasses import replace

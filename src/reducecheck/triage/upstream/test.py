@@ -1,4 +1,4 @@
-"""A bundle's upstream/test.mlir, run with upstream's own tools as its RUN lines say."""
+"""Runs a bundle's upstream/test.mlir with upstream's own tools, as its RUN lines say."""
 
 import hashlib
 import re

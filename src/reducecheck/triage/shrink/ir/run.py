@@ -1,4 +1,4 @@
-"""From a failing case to a small one with the same symptom."""
+"""Shrinks a failing case to a small one with the same symptom."""
 
 import math
 from collections.abc import Callable, Iterator, Sequence
@@ -73,7 +73,7 @@ class _Shrinking:
         shrink(start, passes, lambda sample: sample.order, self.trials.first_failing)
 
     def _still_fails(self, sample: Sample, style: Style) -> bool:
-        """A release that cannot read the installed one's custom form may read the generic form."""
+        """Try a sample, and again in generic form if the toolchain cannot read its custom form."""
         trials = self.trials
         trials.style = style
         if trials.fails(sample):
@@ -98,7 +98,7 @@ class _Shrinking:
             self._settle_for_the_cause()
 
     def _settle_for_the_cause(self) -> None:
-        """Later ops change how a wrong value looks, so a model's symptom may be none of theirs."""
+        """Switch to a small part with other wrong values. Later ops can change how they look."""
         trials, cause = self.trials, self.trials.otherwise_wrong
         large = trials.best is None or len(trials.best.sample.graph.steps) > _FEW_STEPS
         if cause and large and trials.failure.status is Status.MISMATCH:
@@ -108,7 +108,7 @@ class _Shrinking:
                 trials.fails(cause)
 
     def _respell(self, sample: Sample) -> None:
-        """What needed the generic form may have been cut away."""
+        """Go back to the custom form, if what needed the generic form has been cut away."""
         trials, style = self.trials, self.trials.style
         if style.generic:
             trials.style = replace(style, generic=False, verified=True)

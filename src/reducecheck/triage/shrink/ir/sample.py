@@ -1,4 +1,4 @@
-"""A candidate of the IR shrinker: a function, its inputs and its flags, and the passes over it."""
+"""Defines the IR shrinker's candidate, a function with its inputs and flags, and its passes."""
 
 import contextlib
 import math
@@ -65,7 +65,7 @@ class Sample:
 
     @property
     def shapes(self) -> list[Shape]:
-        """The shapes of its values. A dynamic extent is known only in an argument, else it is 1."""
+        """List the shapes of its values. A dynamic extent counts as 1, except in an argument."""
         inputs = self.graph.inputs or {}
         return [
             inputs[v.name].shape if v.name in inputs else tuple(map(abs, shape_of(v.type)))

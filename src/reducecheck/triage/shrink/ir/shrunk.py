@@ -1,4 +1,4 @@
-"""What shrinking a program comes to."""
+"""Describes the result of shrinking a program."""
 
 from dataclasses import dataclass
 from enum import Enum

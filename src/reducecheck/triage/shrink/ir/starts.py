@@ -1,4 +1,4 @@
-"""The forms of a failing program from which shrinking can start, the most useful first."""
+"""Lists the forms of a failing program from which shrinking can start, the most useful first."""
 
 import contextlib
 from collections.abc import Iterator
@@ -65,7 +65,7 @@ def _ones(function: Operation) -> list[Array] | None:
 def _samples(
     module: Operation, case: Case, stage: Stage, parameters: Parameters | None
 ) -> Iterator[Sample]:
-    """A compile can fail for any function of a module. The first try is without weights."""
+    """Yield each function that may be at fault, first with its weights as arguments."""
     functions, called = public_functions(module), case.program.function
     others = [name for name in functions if name != called and stage is Stage.COMPILE]
     for name in [called, *others] if called in functions else others:
@@ -94,7 +94,7 @@ def _style(trials: Trials, sample: Sample) -> Style:
 def starts(
     trials: Trials, case: Case, parameters: Parameters | None
 ) -> Iterator[tuple[Sample, Style]]:
-    """What runs wrongly can be cut only if the oracle reads it."""
+    """Yield the starts. A failure at run time needs one that the oracle can read."""
     stage = trials.failure.stage
     for module in filter(None, _modules(trials, case)):
         for sample in _samples(module, case, stage, parameters):
