@@ -47,7 +47,7 @@ def load_night(folder: Path | None) -> Night | None:
 
 
 def _last_good(tonight: Report, last: Night | None) -> dict[str, str]:
-    """Give the last release on which each kernel passed. It is carried from night to night."""
+    """Give the last release on which each failing kernel passed, however many nights ago."""
     if last is None:
         return {}
     good, release = dict(last.last_good), last.report.toolchain.release

@@ -67,7 +67,7 @@ class ModuleCache:
         return intact
 
     def store(self, entry: Path, module: Path) -> None:
-        """Keep a module. An error is ignored, because a cache that is not written only costs time."""
+        """Keep a module. Errors are ignored, since a cache that is not written only costs time."""
         data = module.read_bytes()
         with contextlib.suppress(OSError):
             self.folder.mkdir(parents=True, exist_ok=True)

@@ -8,6 +8,7 @@ import numpy as np
 from reducecheck.core.dtypes import Array, Tensor, dtype_of
 from reducecheck.core.feed import Feed, Witness
 from reducecheck.core.program import Config, Program
+from reducecheck.core.verdict import Status
 from reducecheck.engine.execute import Engine, Outcome
 from reducecheck.engine.expect import Expected
 from reducecheck.engine.job import Job
@@ -55,6 +56,9 @@ class Case:
 
     def run(self, engine: Engine, skip: Skip = Skip.STACK_NAMES) -> Outcome:
         return engine.run(self.job, skip=skip)
+
+    def passes_with(self, engine: Engine, config: Config) -> bool:
+        return self.with_config(config).run(engine).verdict.status is Status.PASS
 
 
 def _digest(

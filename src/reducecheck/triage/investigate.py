@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from reducecheck.core.program import Config
@@ -43,20 +44,14 @@ def _of_kernel(engine: Engine, result: Result, settings: Settings, shrinking: bo
 
     def cures_original(config: Config) -> bool:
         """A flag can cure a tiny case and leave the real one as wrong as it was."""
-        comparable = original.config == case.config
-        return (
-            not comparable or original.with_config(config).run(engine).verdict.status is Status.PASS
-        )
+        return original.config != case.config or original.passes_with(engine, config)
 
     return replace(failure, cures_original=cures_original)
 
 
 def _of_program(engine: Engine, result: Result, settings: Settings, shrinking: bool) -> Failure:
     shrunk, original = program_case(engine, result, settings, shrinking)
-
-    def cures_original(config: Config) -> bool:
-        return original.with_config(config).run(engine).verdict.status is Status.PASS
-
+    cures_original = partial(original.passes_with, engine)
     return Failure(shrunk.case, shrunk.verdict, shrunk.outputs, parse_id(result.id), cures_original)
 
 

@@ -101,7 +101,7 @@ class RunModule:
     def _attempt(
         self, inputs: list[Array], results: Sequence[Tensor], width: int, echo: bool
     ) -> list[Array] | None:
-        """Make `width` calls in one process. Gives None if the driver fails, to retry them singly."""
+        """Make `width` calls in one process. Gives None if they must be retried one by one."""
         if width == 1 and not echo:
             return self._run([self.module], self.function, inputs, results)
         count = len(inputs) // width
