@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from reducecheck.core.dtypes import DTYPES, Array, DType, Shape, Tensor, dtype_of
+from reducecheck.core.dtypes import DTYPES, Array, Shape, Tensor, dtype_of
 from reducecheck.core.feed import Feed
 from reducecheck.errors import BadInput, CannotCheck
 from reducecheck.ir.attributes import Symbol
@@ -17,11 +17,10 @@ from reducecheck.ir.model import Operation
 from reducecheck.ir.types import element_of, tensor_of
 from reducecheck.oracle.accepted import Accepted, View
 from reducecheck.oracle.interpreter import terms
-from reducecheck.oracle.interpreter.accept import accepted_of, bounded_of
+from reducecheck.oracle.interpreter.accept import accepted_of
 from reducecheck.oracle.interpreter.machine import Diverges, Execution, Mode, OnOp, Parameters
-from reducecheck.oracle.interpreter.normalise import Reshaped, wrappers
-from reducecheck.oracle.interpreter.rowwise import Rowwise
-from reducecheck.oracle.interpreter.terms import Arranged, Lazy, Mapped, Term, forced
+from reducecheck.oracle.interpreter.streaming import streamed
+from reducecheck.oracle.interpreter.terms import Lazy, Term, forced
 from reducecheck.oracle.interpreter.values import Bounded, concatenated
 
 _FAST_MIN_MAX = "iree-llvmcpu-use-fast-min-max-ops"
@@ -72,47 +71,6 @@ def results_of(run: Execution, function: str, stacks: Sequence[Array]) -> list[L
     return results
 
 
-def _recast(accepted: Accepted, source: DType, casts: Sequence[Mapped]) -> Accepted:
-    """Apply casts to rows, and keep their ratios where each cast only rounds."""
-    value, spread = bounded_of(accepted, source), accepted.spread
-    for cast in casts:
-        value = cast.function(value).full()
-        if spread is not None:
-            rounding = cast.dtype.roundoff if cast.dtype.precision < source.precision else 0
-            normal = np.isfinite(value.hi - value.lo) & ~(value.zero | value.free)
-            spread = np.where(normal, spread / (1 - rounding), np.nan)
-        source = cast.dtype
-    found = accepted_of(value)
-    if spread is None:
-        return found
-    return replace(
-        found, expected=np.where(np.isnan(spread), found.expected, accepted.expected), spread=spread
-    )
-
-
-def _streamed(value: Lazy, result: int, calls: int) -> Iterator[Accepted] | None:
-    """The rows of a softmax as they are made, with a view that undoes what moved them since."""
-    if isinstance(value, Bounded):
-        return None
-    *outer, core = wrappers(value)
-    if not isinstance(core, Rowwise) or core.shape[0] != calls:
-        return None
-    if math.prod(core.shape) != math.prod(value.shape):
-        return None
-    undo = []
-    for layer in outer:
-        if isinstance(layer, Arranged):
-            kept = [axis for axis in layer.axes[1:] if axis is not None]
-            shape = tuple(layer.source.shape[axis] for axis in kept)
-            undo.append((shape, tuple(np.argsort(kept).tolist())))
-    if any(isinstance(layer, Arranged | Reshaped) for layer in outer):
-        undo.append((core.shape[1:], tuple(range(len(core.shape) - 1))))
-    view = View(result, tuple(axis - 1 for axis in core.axes), undo=tuple(undo))
-    casts = [layer for layer in reversed(outer) if isinstance(layer, Mapped)]
-    rows = (core.rows(index) for index in terms.pieces(core.space, core.axes))
-    return (replace(_recast(r, core.dtype, casts) if casts else r, view=view) for r in rows)
-
-
 def chunks_of(value: Lazy, result: int, calls: int, axes: Shape = ()) -> Iterator[Accepted]:
     """What is accepted for one result, as rows along `axes`, a few at a time."""
     shape, along = (calls, *value.shape[1:]), tuple(axis + 1 for axis in axes)
@@ -124,7 +82,7 @@ def chunks_of(value: Lazy, result: int, calls: int, axes: Shape = ()) -> Iterato
             )
             yield replace(accepted_of(rows), view=View(result, axes))
 
-    chunks, first = _streamed(value, result, calls) or plain(), 0
+    chunks, first = streamed(value, result, calls) or plain(), 0
     while True:
         with np.errstate(all="ignore"):
             chunk = next(chunks, None)
@@ -184,7 +142,7 @@ class Judgement:
         self._constrained = count
 
     def values(self) -> list[Bounded]:
-        """Each result in full. The ratios within a row of softmax are only in `accepted`."""
+        """Each result in full. What the elements of a row have in common is only in `accepted`."""
         with np.errstate(all="ignore"):
             return [forced(r).broadcast((self.calls, *r.shape[1:])) for r in self.results]
 

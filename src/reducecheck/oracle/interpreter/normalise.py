@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import replace
 
 from reducecheck.core.dtypes import Shape
 from reducecheck.oracle.interpreter import softmax, terms
+from reducecheck.oracle.interpreter.layers import CASTS, along, kept_on_record
 from reducecheck.oracle.interpreter.rounding import fastmath
 from reducecheck.oracle.interpreter.rowwise import RowRule, Rowwise, Shifted
 from reducecheck.oracle.interpreter.terms import (
@@ -17,32 +18,11 @@ from reducecheck.oracle.interpreter.terms import (
     forced,
 )
 from reducecheck.oracle.interpreter.values import Bounded
+from reducecheck.oracle.interpreter.waiting import Folded, Peak, Reshaped, Total
 
-_CASTS = ("arith.extf", "arith.truncf")
+__all__ = ["Peak", "Reshaped", "Total", "exponentials", "recognised", "settled"]
+
 _MOST_WRAPPERS = 16  # or a loop could pile them up
-
-
-@dataclass(eq=False)
-class Folded(Term):
-    """The result of a fold. It has the rank of what it folds, and is 1 long on `axes`."""
-
-    part: Lazy | None  # what it folds; None if it cannot be part of a softmax
-    init: Lazy
-    axes: Shape
-    work: Callable[[], Bounded] | None
-
-    def compute(self) -> Bounded:
-        assert self.work
-        work, self.work = self.work, None
-        return work()
-
-
-class Total(Folded):
-    """A sum of floats. Its `part` is exp(x - shift), which it adds to zero."""
-
-
-class Peak(Folded):
-    """A maximum of floats. Its `init` is exact, and loses to a number if it is NaN."""
 
 
 def _operands(value: Lazy, *names: str) -> tuple[Lazy, ...]:
@@ -77,7 +57,7 @@ def _source(value: Lazy) -> Lazy:
 
 def _is_total(value: Lazy) -> bool:
     """Whether it is a sum, behind any casts."""
-    while inner := _operands(value, *_CASTS):
+    while inner := _operands(value, *CASTS):
         value = inner[0]
     return isinstance(_source(value), Total)
 
@@ -96,12 +76,13 @@ def _folded(value: Lazy, space: Shape | None) -> tuple[Lazy, Lazy, Shape] | None
     if space is None:
         space = (*value.shape, *(fold.part.shape[axis] for axis in long))
         placed += [None] * len(long)
-    along = _along(value.shape + (1,) * (len(space) - len(value.shape)), space)
-    if [space[axis] for axis in along] != [fold.part.shape[axis] for axis in long]:
+    long_in_space = along(value.shape + (1,) * (len(space) - len(value.shape)), space)
+    if [space[axis] for axis in long_in_space] != [fold.part.shape[axis] for axis in long]:
         return None
-    for at, axis in zip(along, long, strict=True):
+    for at, axis in zip(long_in_space, long, strict=True):
         placed[at] = axis
-    return terms.arranged(fold.part, tuple(placed)), terms.arranged(fold.init, tuple(placed)), along
+    part, init = (terms.arranged(v, tuple(placed)) for v in (fold.part, fold.init))
+    return part, init, long_in_space
 
 
 def _summed(value: Lazy, space: Shape | None = None) -> tuple[Shifted, Shape] | None:
@@ -120,17 +101,13 @@ def _by_rule(
     for step in steps:
         found = _folded(step.shift, space) if isinstance(_source(step.shift), Peak) else None
         known.append(replace(step, peak=found[:2]) if found and found[2] == axes else step)
-    return Rowwise(plain.dtype, plain.shape, plain, space, axes, None, rule, tuple(known))
-
-
-def _along(row: Shape, space: Shape) -> Shape:
-    return tuple(axis for axis in range(1, len(space)) if row[axis] == 1 and space[axis] > 1)
+    return Rowwise(plain.dtype, plain.shape, plain, space, axes, rule, tuple(known))
 
 
 def _quotient(term: Mapped, numerator: Lazy, divisor: Lazy) -> Lazy:
     if not _is_total(divisor):
         return term
-    axes = _along(divisor.shape, term.shape)
+    axes = along(divisor.shape, term.shape)
     top, bottom = exponentials(numerator), _summed(divisor, term.shape)
     if (
         top
@@ -138,7 +115,7 @@ def _quotient(term: Mapped, numerator: Lazy, divisor: Lazy) -> Lazy:
         and (rows := _by_rule(term, term.shape, axes, softmax.softmax, top, bottom[0]))
     ):
         return replace(rows, numerator=numerator)
-    return Rowwise(term.dtype, term.shape, term, term.shape, axes, numerator) if axes else term
+    return term
 
 
 def _log_softmax(term: Mapped, left: Lazy, right: Lazy) -> Lazy:
@@ -179,34 +156,28 @@ def recognised(term: Mapped) -> Lazy:
     return term
 
 
-@dataclass(eq=False)
-class Reshaped(Term):
-    source: Term
-
-    def compute(self) -> Bounded:
-        return forced(self.source).reshaped(self.shape)
-
-
-def wrappers(value: Lazy) -> Iterator[Term]:
+def _wrappers(value: Lazy) -> Iterator[Term]:
     """The casts, reshapes and transposes around a value, outermost first, and then that value."""
     while isinstance(value, Term):
         yield value
         if isinstance(value, Arranged | Reshaped):
             value = value.source
-        elif isinstance(value, Mapped) and value.op.name in _CASTS:
+        elif isinstance(value, Mapped) and value.op.name in CASTS:
             value = value.operands[0]
         else:
             return
 
 
 def settled(term: Term) -> Lazy:
-    """Compute the result of an op, unless it may be a step of a softmax."""
-    *outer, core = wrappers(term)
+    """Compute the result of an op, unless it may be a step of a softmax or of a norm."""
+    *outer, core = _wrappers(term)
     if len(outer) > _MOST_WRAPPERS:
         return forced(term)
     inner = _operands(core, "math.log") or (_reciprocal(core),)
     if isinstance(core, Rowwise | Folded) or (inner[0] and _is_total(inner[0])):
         return term
+    if (on_record := kept_on_record(term)) is not None:
+        return on_record
     difference = _source((_operands(core, "math.exp") or (core,))[0])
     if not isinstance(difference, Mapped) or not _shifted(difference):
         return forced(term)

@@ -1,15 +1,13 @@
-"""Results that are computed a few whole rows at a time: softmax, and any division by a row's sum.
+"""Softmax and its kin, which are computed a few whole rows at a time.
 
-Intervals forget that one sum divides a whole row, and that sum's bound is by far the widest. So
-such a quotient is also held to the ratios within its row. Where the row is exp(x - max x) of an
-exact x, the rules of `softmax.py` do all the work in one pass, and the steps between x and the
-result are never computed.
+Where the row is exp(x - max x) of an exact x, the rules of `softmax.py` do all the work in one
+pass, and the steps between x and the result are never computed.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -19,7 +17,8 @@ from reducecheck.oracle.accepted import Accepted
 from reducecheck.oracle.interpreter import softmax, terms
 from reducecheck.oracle.interpreter.accept import accepted_of, bounded_of
 from reducecheck.oracle.interpreter.extremes import scan
-from reducecheck.oracle.interpreter.rounding import F64, span_of
+from reducecheck.oracle.interpreter.proportions import Proportions
+from reducecheck.oracle.interpreter.rounding import F64
 from reducecheck.oracle.interpreter.terms import (
     Index,
     Lazy,
@@ -49,9 +48,9 @@ class Rowwise(Term):
     plain: Mapped  # the same, op by op
     space: Shape  # of x
     axes: Shape
-    numerator: Lazy | None = None  # if the result is this times one factor for each row
-    rule: RowRule | None = None
-    steps: tuple[Shifted, ...] = ()  # the rule holds if these agree, and shift by the maximum
+    rule: RowRule
+    steps: tuple[Shifted, ...]  # the rule holds if these agree, and shift by the maximum
+    numerator: Lazy | None = None  # if the result is this divided by one sum for each row
 
     def _exact_rows(self, index: Index) -> tuple[Array, Array] | None:
         """The rows of x and their maxima, if the rule holds for this piece."""
@@ -83,7 +82,7 @@ class Rowwise(Term):
         return rows, top[:, None]
 
     def rows(self, index: Index) -> Accepted:
-        if self.rule and (exact := self._exact_rows(index)):
+        if exact := self._exact_rows(index):
             return _sparing(self.rule, *exact, self.dtype)
         shape = terms.extents(self.shape, index)
         parts = terms.computed([self.plain, self.numerator or self.plain], index)
@@ -115,17 +114,7 @@ def _sparing(rule: RowRule, rows: Array, top: Array, dtype: DType) -> Accepted:
 
 
 def _with_ratios(result: Bounded, numerator: Bounded) -> Accepted:
-    accepted, top, dtype = accepted_of(result), span_of(numerator), result.dtype
-    centre = (top.lo + top.hi) / 2
-    least = np.minimum(np.abs(top.lo), np.abs(top.hi))
-    spread = np.abs(centre) / least / (1 - dtype.roundoff - 8 * F64.roundoff) ** 2
-    normal = (accepted.lo >= dtype.smallest_normal) | (accepted.hi <= -dtype.smallest_normal)
-    held = normal & (accepted.hi - accepted.lo < np.inf) & ~accepted.nan_ok & (spread < 2)
-    held &= (np.maximum(-accepted.lo, accepted.hi) <= dtype.largest) & ~top.holds(0)
-    # The values shown must be in proportion too, so they are all made with one factor.
-    factor = np.where(held, accepted.expected / centre, 0).sum(axis=1) / held.sum(axis=1)
-    expected = np.where(held, centre * factor[:, None], accepted.expected)
-    return replace(
-        accepted, expected=expected, spread=np.where(held, spread, np.nan),
-        constrained=accepted.constrained | (held.sum(axis=1) > 1),
-    )  # fmt: skip
+    """Intervals forget that one sum divides the whole row, and its bound is by far the widest."""
+    row = Proportions().times(numerator).only(~result.free & (result.dtype.width > 8))
+    row = row.rounded(result, flushes=False).rounded(result)  # the reciprocal, and the product
+    return row.attached(accepted_of(result), result.dtype)
