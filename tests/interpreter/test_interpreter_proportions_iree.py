@@ -23,8 +23,7 @@ from reducecheck.ir.custom import parse
 from reducecheck.ir.reader import read
 from reducecheck.oracle.interpreter import judge
 from reducecheck.toolchain.find import resolve
-
-TO_FLOW = ["--compile-to=flow", "--mlir-print-op-generic"]
+from reducecheck.toolchain.interface import Phase
 
 
 def out_of_proportion(cases):
@@ -42,8 +41,8 @@ def out_of_proportion(cases):
         written = program_of(random, root, (5, n), number % 2)
         programs.append(Program(written.mlir.replace("@f(", f"@f{number}("), f"f{number}"))
         feeds.append(feed_of(*written.stacks))
-    with engine.compiled(*programs, extra=TO_FLOW) as path:
-        flow = read(path.read_text())
+    together = Program("".join(program.mlir for program in programs), "")
+    flow = read(engine.lowered(together, Phase.DISPATCHES))
     with engine.compiled(*programs) as module:
         for case, program, feed in zip(cases, programs, feeds, strict=True):
             stages = [judge(stage, program.function, feed) for stage in (parse(program.mlir), flow)]
