@@ -17,7 +17,7 @@ from mutation.score import Fate, Score, mutants, run
 @click.option(
     "--keep",
     type=click.Path(exists=True, file_okay=False, resolve_path=True),
-    help="A folder for compiled modules. Empty it when IREE or a rewrite changes.",
+    help="A folder for compiled modules. Empty it when IREE changes.",
 )
 def main(pattern, sample, seed, jobs, only_list, keep):
     """Score the mutants whose names match PATTERN, a regular expression.

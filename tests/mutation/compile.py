@@ -10,10 +10,11 @@ import subprocess
 import sys
 from pathlib import Path
 
+from mutation.faults import LOUD
 from mutation.plant import COPY, SWITCH, plant
 
 # The switch is the last byte of this word in the module, where iree-compile.sh sets it to a letter.
-# A volatile load keeps the compiler from knowing its value.
+# A is the first fault, and a is that fault made loud. A volatile load hides it from the compiler.
 _WORD = int.from_bytes(b"mutant=@", "little")
 _WITH_SWITCH = f"""\
 llvm.mlir.global internal @mutant({_WORD} : i64) : i64
@@ -23,8 +24,10 @@ FUNCTION
 %switch_shift = arith.constant 56 : i64
 %switch_byte = arith.shrui %switch_word, %switch_shift : i64
 %switch_letter = arith.trunci %switch_byte : i64 to i32
-%switch_off = arith.constant {ord("@")} : i32
-{SWITCH} = arith.subi %switch_letter, %switch_off : i32"""
+%switch_mask = arith.constant 31 : i32
+%switch_lower_case = arith.constant {ord("a")} : i32
+{SWITCH} = arith.andi %switch_letter, %switch_mask : i32
+{LOUD} = arith.cmpi uge, %switch_letter, %switch_lower_case : i32"""
 _TO_GENERICS = (
     "--pass-pipeline=builtin.module(hal.executable(hal.executable.variant(builtin.module("
     "func.func(iree-codegen-decompose-softmax,linalg-generalize-named-ops)))))"

@@ -9,6 +9,7 @@ from functools import partial
 
 from mutation.code import DoesNotApply, Function, Op
 
+LOUD = "%loud"  # an i1: the fault that is on puts a glaring value wherever it would act
 _INFINITY = {"f16": 0x7C00, "bf16": 0x7F80, "f32": 0x7F800000, "f64": 0x7FF0000000000000}
 
 
@@ -75,9 +76,21 @@ def _hit(code, op, on, at):
     return on
 
 
+def _glaring(code, op, value, element):
+    """A value that wins a max or a min, and spoils a sum or a product."""
+    is_min = (op.combiner or "").startswith("min")
+    if element in _INFINITY:
+        return code.constant(_float_bits(element, negative=is_min), element)
+    if element == "i1":
+        return code(f"arith.xori {value}, {code.constant(1, element)} : i1")
+    half = 2 ** (_bits(element) - 1)
+    return code.constant(-half if is_min else half - 1, element)
+
+
 def _replace(op, value, element, wrong, on, at=EVERYWHERE):
     def change(code):
-        return code.select(_hit(code, op, on, at), wrong(code, value), value, element)
+        new = code.select(LOUD, _glaring(code, op, value, element), wrong(code, value), element)
+        return code.select(_hit(code, op, on, at), new, value, element)
 
     op.intercept(value, change)
 

@@ -18,7 +18,8 @@ for argument; do # leaves in "$@" the flags that name no file
   previous=$argument
 done
 
-kept=$cache/$(echo "$@" | cat - "$source" "$here/faults" | sha256sum | cut -c 1-32)
+key=$(echo "$@" | cat - "$source" "$here/faults" "$tests"/mutation/*.py | sha256sum)
+kept=$cache/${key%% *}
 if [ "$stage" != vm ]; then
   [ -f "$kept" ] && exec cp "$kept" "$out"
   "$real" "$source" "$@" -o "$out" && cp "$out" "$kept.$$" && exec mv "$kept.$$" "$kept"

@@ -57,14 +57,13 @@ def plant(module, faults, with_switch):
     """Give the module with the faults, and the numbers of those that found a site, from 1.
 
     Named ops must have been made generic. `with_switch` takes the first line of a function, and
-    gives it back with whatever defines `SWITCH`, an i32, as the function's first ops.
+    gives it back with whatever defines `SWITCH`, an i32, and `faults.LOUD` as its first ops.
     """
-    planted = set()
-    for alias, map_ in re.findall(r"^(#map\d*) = (.*)", module, re.MULTILINE):
-        module = re.sub(rf"(?<!^){alias}\b", map_, module, flags=re.MULTILINE)
+    planted, maps = set(), dict(re.findall(r"(#map\d*) = (.*)", module))
 
     def rewritten(match):
-        first, conditions, rest = _in_function(match[0], faults, planted)
+        text = re.sub(r"#map\d*", lambda alias: maps[alias[0]], match[0])
+        first, conditions, rest = _in_function(text, faults, planted)
         return "\n".join([with_switch(first), *conditions, rest]) if conditions else match[0]
 
     return _FUNCTION.sub(rewritten, module), planted

@@ -14,6 +14,9 @@ _ARGMAX = """\
 %wins = arith.ori %greater, %tie : i1
 %index = arith.select %wins, %at, %c : i32
 linalg.yield %best, %index : {t}, i32"""
+# IREE drops a batch of 1 and later puts it back, without renumbering the loops that `linalg.index`
+# names. A fault would then act at another term, or never.
+_BATCH = 2
 _UNIT_STEPS = "{dilations = dense<1> : tensor<2xi64>, strides = dense<1> : tensor<2xi64>}"
 
 
@@ -178,7 +181,7 @@ def dequantised_layer(t, k):
 
 
 def conv(t, k):
-    m = Model(b=1, h=7, w=8, c=k // 9, r=3, s=3, f=8, y=5, x=6)
+    m = Model(b=_BATCH, h=7, w=8, c=k // 9, r=3, s=3, f=8, y=5, x=6)
     operands = [m.input("bhwc", t), m.weights("rscf", t, k**-0.5)]
     y = m.named(f"linalg.conv_2d_nhwc_hwcf {_UNIT_STEPS}", operands, m.filled("byxf", t, 0))
     return m.returning(_relu(m, m.each("arith.addf", y, m.weights("f", t, 0.1))))
@@ -186,7 +189,7 @@ def conv(t, k):
 
 def pool(t, k, kind):
     side = round(k**0.5)
-    m = Model(b=1, h=side + 3, w=side + 4, c=8, r=side, s=side, y=4, x=5)
+    m = Model(b=_BATCH, h=side + 3, w=side + 4, c=8, r=side, s=side, y=4, x=5)
     init = m.filled("byxc", t, identity("maximumf" if kind == "max" else "addf", t))
     operands = [m.input("bhwc", t), m.empty("rs", t)]
     y = m.named(f"linalg.pooling_nhwc_{kind} {_UNIT_STEPS}", operands, init)

@@ -52,10 +52,10 @@ def _mutator(folder):
     return Mutator(tempfile.mkdtemp(dir=folder), f"{folder}/cache")
 
 
-def _status(subject, fault, folder):
+def _status(subject, fault, folder, loud=False):
     """Give the status of the program with one fault or none, and what was said of it."""
     try:
-        with _mutator(folder).planting(subject.faults, fault) as iree:
+        with _mutator(folder).planting(subject.faults, fault, loud) as iree:
             try:
                 report = subject.run(iree=iree)
             except CannotCheck as error:
@@ -66,17 +66,23 @@ def _status(subject, fault, folder):
     return str(result.status), "; ".join(f.title for f in report.findings) or report.headline()
 
 
+def fate_of(subject, fault, folder):
+    """Give the fate of one mutant, and the reason."""
+    status, said = _status(subject, fault, folder)
+    fate = _FATES.get(status, Fate.ERROR)
+    if fate is Fate.SURVIVED and _status(subject, fault, folder, loud=True)[0] != "mismatch":
+        return Fate.ERROR, "it is not shown to act: a glaring value in its place is not seen either"
+    return fate, said
+
+
 def _outcomes(folder, name, chosen):
     subject = _SUBJECTS[name]
     status, said = _status(subject, None, folder)
     if status != "pass":
         said = f"the unmutated program does not pass: {status}: {said}"
         return [Outcome(f"{name}/{own}", Fate.ERROR, said) for own in chosen]
-    outcomes = []
-    for fault in (fault for fault in subject.faults if fault.name in chosen):
-        status, said = _status(subject, fault, folder)
-        outcomes.append(Outcome(f"{name}/{fault.name}", _FATES.get(status, Fate.ERROR), said))
-    return outcomes
+    faults = (fault for fault in subject.faults if fault.name in chosen)
+    return [Outcome(f"{name}/{own.name}", *fate_of(subject, own, folder)) for own in faults]
 
 
 def run(names, folder, jobs=1):

@@ -89,9 +89,10 @@ SWEEP = (
     _kernel("matmul", "matmul", "f16", "5x768x7", 768, kinds.contraction),
     _kernel("matmul", "generic", "bf16", "4x1024x6", 1024, kinds.contraction),
     _kernel("matmul", "bytes", "i8", "5x300x7", 300, _and(kinds.contraction, **_unsigned)),
-    _kernel("conv", "conv_2d_nhwc_hwcf", "f16", "1x32x7x8", 288, kinds.contraction),
-    _kernel("maxpool", "pooling_nhwc_max", "f32", "1x8x9x11", 4, _max),
-    _kernel("avgpool", "pooling_nhwc_sum", "bf16", "1x8x9x11", 4, kinds.total),
+    # Windows have a batch of 2, for the reason that programs.py gives.
+    _kernel("conv", "conv_2d_nhwc_hwcf", "f16", "2x32x7x8", 288, kinds.contraction),
+    _kernel("maxpool", "pooling_nhwc_max", "f32", "2x8x9x11", 4, _max),
+    _kernel("avgpool", "pooling_nhwc_sum", "bf16", "2x8x9x11", 4, kinds.total),
     _kernel("cumsum", "scan", "f16", "3x300", 300, kinds.scan),
     _kernel("cumsum", "scan", "i32", "3x130", 130, kinds.scan),
     _kernel("topk", "topk", "f32", "3x256", 256, kinds.topk),

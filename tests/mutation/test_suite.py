@@ -6,10 +6,12 @@ from functools import partial
 import numpy as np
 import pytest
 
+import reducecheck
 from mutation import faults, programs
 from mutation.faults import At
 from mutation.plant import Fault, Site
-from mutation.score import mutants
+from mutation.score import Fate, fate_of, mutants
+from mutation.subjects import TARGET, Subject
 from mutation.toolchain import NotPlanted
 
 SUM = Site("addi", 37)
@@ -53,6 +55,16 @@ def test_a_fault_that_is_not_planted_is_an_error(mutator, tmp_path):
         pytest.raises(subprocess.CalledProcessError),
     ):
         _sums(iree, tmp_path)
+
+
+def test_a_fault_that_never_acts_is_an_error_and_no_survivor(tmp_path):
+    mlir, inputs = programs.fold("i32", 37, "addi", dynamic="k")
+    idle = Fault("idle", Site("addi"), partial(faults.drop, at=At(2**30)))
+    unseen = Fault("unseen", Site("addi"), partial(faults.start_from, value=0))
+    run = partial(reducecheck.check, mlir, inputs, target=TARGET, shrink=False)
+    subject = Subject("sum", run, (idle, unseen))
+    assert fate_of(subject, idle, tmp_path)[0] is Fate.ERROR
+    assert fate_of(subject, unseen, tmp_path)[0] is Fate.SURVIVED
 
 
 @pytest.mark.parametrize("command", ["sweep", "check"])

@@ -30,13 +30,13 @@ class Mutator:
         runner = Path(sysconfig.get_path("scripts"), "iree-run-module")
         (self.folder / runner.name).symlink_to(runner)
 
-    def _set(self, faults, number):
+    def _set(self, faults, letter):
         settings = {
             "real": importlib.metadata.distribution("iree-base-compiler").locate_file(_COMPILER),
             "python": sys.executable,
             "tests": _HERE.parent,
             "cache": self._cache,
-            "letter": _LETTERS[number],
+            "letter": letter,
         }
         lines = (f"{name}={shlex.quote(str(value))}\n" for name, value in settings.items())
         (self.folder / "settings").write_text("".join(lines))
@@ -45,13 +45,14 @@ class Mutator:
             (self.folder / log).write_text("")
 
     @contextlib.contextmanager
-    def planting(self, faults, chosen):
+    def planting(self, faults, chosen, loud=False):
         """Give the toolchain's folder. It compiles all `faults` in, and only `chosen` acts.
 
-        With None, no fault acts. Leaving raises NotPlanted unless the compiles went as planned.
+        With None, no fault acts. A `loud` one puts a glaring value wherever it would act. Leaving
+        raises NotPlanted unless the compiles went as planned.
         """
-        number = faults.index(chosen) + 1 if chosen else 0
-        self._set(faults, number)
+        letter = _LETTERS[faults.index(chosen) + 1 if chosen else 0]
+        self._set(faults, letter.lower() if loud else letter)
         yield self.folder
         if errors := (self.folder / "errors").read_text():
             raise NotPlanted(f"it does not compile: {errors[:2000]}")
