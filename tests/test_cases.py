@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from goldens.producers import operand_of
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -14,10 +15,10 @@ from reducecheck.core.dtypes import as_f64
 from reducecheck.errors import BadInput
 from reducecheck.generate.cost import shard
 from reducecheck.generate.explore import explore
+from reducecheck.generate.grids.pairwise import pairwise
 from reducecheck.generate.ids import parse_id
-from reducecheck.generate.inputs import feeds, operand_of
-from reducecheck.generate.kernel import Kernel
-from reducecheck.generate.pairwise import pairwise
+from reducecheck.generate.inputs import feeds
+from reducecheck.generate.kernel import is_row_kernel
 from reducecheck.generate.profiles import PROFILES
 from reducecheck.generate.selection import Selection, plan
 from reducecheck.generate.suite import Grid
@@ -52,7 +53,7 @@ def test_any_flag_survives_in_an_id(value):
 
 
 def test_the_nightly_suite_spans_its_axes(nightly):
-    nightly = [source for source in nightly if isinstance(source, Kernel)]
+    nightly = [source for source in nightly if is_row_kernel(source)]
     assert len(nightly) >= 4000
     assert {k.profile for k in nightly} == set(PROFILES)
     assert {0, 1, 8192, 131072} <= {k.extent for k in nightly}

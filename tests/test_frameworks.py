@@ -6,8 +6,7 @@ from frameworks import FRAMEWORKS, NotImplementedThere
 
 from reducecheck.core.verdict import Status
 from reducecheck.engine.expect import expectation_for
-from reducecheck.generate.operators.forms import forms_of
-from reducecheck.generate.operators.geometry import slides
+from reducecheck.generate.forms import forms_of
 from reducecheck.generate.selection import Selection, plan
 from reducecheck.generate.suite import Grid
 from reducecheck.oracle.diff import diff, verdict_of
@@ -21,23 +20,23 @@ def departs_from_onnx(kernel):
     It ignores dilation, and it pads by a negative amount where the windows leave input over. That
     shifts the windows if two elements are left, and its MaxPool refuses even one.
     """
-    a = kernel.attributes
-    if kernel.form.frontend != "onnx" or not a.pad.startswith("same"):
+    a = kernel.step
+    if kernel.frontend != "onnx" or not getattr(a, "pad", "").startswith("same"):
         return False
-    left_over = max(slide.room % slide.stride for slide in slides(a))
-    return max(a.dilation) > 1 or left_over > (0 if kernel.form.op == "maxpool" else 1)
+    left_over = max(slide.room % slide.stride for slide in a.slides)
+    return max(a.dilation) > 1 or left_over > (0 if kernel.op == "maxpool" else 1)
 
 
 def patterns_for(kernel):
     """ONNX Runtime turns the NaNs of an f64 LogSoftmax into -inf."""
-    odd = kernel.id.startswith("onnx.log_softmax.") and kernel.attributes.dtype == "f64"
+    odd = kernel.id.startswith("onnx.log_softmax.") and kernel.step.dtype == "f64"
     left_out = ("infinite", "masked", "nan") if odd else ()
     return [name for name in kernel.patterns() if name not in left_out]
 
 
 def verdict_on(kernel):
     program = kernel.program()
-    run, expect = FRAMEWORKS[kernel.form.frontend](program), expectation_for(program)
+    run, expect = FRAMEWORKS[kernel.frontend](program), expectation_for(program)
     diffs = []
     for feed in kernel.feeds(patterns=patterns_for(kernel)):
         calls = [run([stack[i, ...] for stack in feed.arguments]) for i in range(feed.calls)]

@@ -16,7 +16,8 @@ LIVE = "3.14.0"
 
 def nightly(frontend, op, of_the_kind):
     kernels = plan(Selection("nightly", Grid(frontend=(frontend,), op=(op,)))).kernels
-    return [kernel for kernel in kernels if of_the_kind(kernel.attributes)]
+    kernels = [kernel for kernel in kernels if kernel.producer == "none"]
+    return [kernel for kernel in kernels if of_the_kind(kernel.step)]
 
 
 def failing(release, kernels):
@@ -26,11 +27,11 @@ def failing(release, kernels):
 
 
 def dilated_and_padded(a):
-    return max(a.dilation) > 1 and a.pad == "1" and not (a.countpad or a.ceil)
+    return a.layout and max(a.dilation) > 1 and a.pad == "1" and not (a.countpad or a.ceil)
 
 
 def unsigned_and_plain(a):
-    return a.unsigned != "no" and (a.pre, a.init, a.dyn) == ("none", "identity", "no")
+    return a.unsigned != "no" and (a.init, a.dyn) == ("identity", "no")
 
 
 @pytest.mark.parametrize(

@@ -10,8 +10,9 @@ import pytest
 
 from reducecheck.errors import BadInput
 from reducecheck.generate.explore import explore
+from reducecheck.generate.forms import all_forms
+from reducecheck.generate.frontends import FRONTENDS
 from reducecheck.generate.ids import parse_id
-from reducecheck.generate.operators.forms import FRONTENDS, all_forms
 from reducecheck.generate.selection import Selection, plan
 from reducecheck.generate.suite import Grid
 from reducecheck.ir.custom import parse
@@ -66,7 +67,7 @@ def test_a_front_end_is_an_axis_of_any_suite():
 
 
 def test_an_ops_grid_has_every_pair_of_its_attributes():
-    kernels = [k for k in selected("nightly", frontend="onnx", op="avgpool") if k.attributes.layout]
+    kernels = [k for k in selected("nightly", frontend="onnx", op="avgpool") if k.step.layout]
     values = {
         "dilation": lambda a: max(a.dilation) > 1,
         "stride": lambda a: max(a.stride) > 1,
@@ -76,7 +77,7 @@ def test_an_ops_grid_has_every_pair_of_its_attributes():
         "dynamic": lambda a: a.dyn != "no",
     }
     for one, other in itertools.combinations(values.values(), 2):
-        assert len({(one(k.attributes), other(k.attributes)) for k in kernels}) == 4
+        assert len({(one(k.step), other(k.step)) for k in kernels}) == 4
 
 
 def test_each_pair_of_a_windows_attributes_is_also_tried_alone():
@@ -85,7 +86,7 @@ def test_each_pair_of_a_windows_attributes_is_also_tried_alone():
         return tuple(np.flatnonzero(given))
 
     kernels = selected("operators", frontend="onnx", op="avgpool")
-    plain = [k.attributes for k in kernels if k.attributes.dyn == "no"]
+    plain = [k.step for k in kernels if k.step.layout and not k.dynamic]
     alone = {unusual(a) for a in plain if a.dtype == "f32" and a.shape == (2, 17, 6, 5)}
     assert alone >= set(itertools.combinations(range(5), 2))
 
@@ -93,9 +94,9 @@ def test_each_pair_of_a_windows_attributes_is_also_tried_alone():
 @pytest.mark.parametrize("op", ["conv", "maxpool"])
 def test_a_cover_dilates_no_window_of_one_element(op):
     dilated = [
-        (k.attributes.window, k.attributes.dilation)
+        (k.step.window, k.step.dilation)
         for k in selected("operators", frontend="stablehlo", op=op)
-        if max(k.attributes.dilation) > 1
+        if max(k.step.dilation) > 1
     ]
     assert dilated
     for window, dilation in dilated:
@@ -189,7 +190,7 @@ def test_the_shrinker_reaches_the_attributes_that_matter():
     )
 
     def fails(candidate):
-        return max(candidate.attributes.dilation) > 1 and max(candidate.attributes.window) > 1
+        return max(candidate.step.dilation) > 1 and max(candidate.step.window) > 1
 
     while simpler := [
         candidate
@@ -203,7 +204,8 @@ def test_the_shrinker_reaches_the_attributes_that_matter():
 
 def test_a_budget_draws_operators_beyond_the_tables():
     batches = list(itertools.islice(explore(Grid(op=("maxpool",)), (), set(), 1), 6))
-    assert all(len({(k.config, k.form.frontend) for k in batch}) == 1 for batch in batches)
+    assert all(len({(k.config, k.frontend) for k in batch}) == 1 for batch in batches)
     kernels = list(itertools.chain.from_iterable(batches))
     assert all(parse_id(kernel.id) == kernel for kernel in kernels)
-    assert any(max(kernel.attributes.window) > 3 for kernel in kernels)
+    assert any(max(k.step.window) > 3 for k in kernels if k.step.layout)
+    assert any(k.producer == "abs" or "+" in k.producer for k in kernels)

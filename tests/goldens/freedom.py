@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from reducecheck.core.dtypes import Array, DType
-from reducecheck.generate.ops import Variant
 from reducecheck.oracle.accepted import Accepted
+from reducecheck.steps.row_variants import Variant
 
 
 def anything_in(accepted: Accepted, rows: Array) -> Accepted:

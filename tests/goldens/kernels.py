@@ -7,10 +7,10 @@ import numpy as np
 
 from goldens import arithmetic, consumers, extreme, softmax
 from goldens.freedom import under_fastmath
+from goldens.producers import operand_of
 from reducecheck.core.combiners import Combiner
 from reducecheck.core.dtypes import Array, DType
 from reducecheck.core.feed import Feed
-from reducecheck.generate.inputs import operand_of
 from reducecheck.generate.parameters import Parameters
 from reducecheck.oracle.accepted import Accepted, View
 
@@ -38,18 +38,18 @@ def _fold_one(kernel: Parameters, rows: Array, combiner: Combiner) -> Accepted:
         accepted = arithmetic.float_product(rows, dtype)
     else:
         accepted = extreme.float_extreme(rows, dtype, combiner, _relaxed(kernel))
-    return under_fastmath(accepted, rows, dtype, kernel.form)
+    return under_fastmath(accepted, rows, dtype, kernel.step.spelling)
 
 
 def _fold(kernel: Parameters, rows: Array, inits: list[Array]) -> list[Accepted]:
     return [
         _fold_one(kernel, np.concatenate([rows, init], axis=1), combiner)
-        for combiner, init in zip(kernel.form.combiners, inits, strict=True)
+        for combiner, init in zip(kernel.step.spelling.combiners, inits, strict=True)
     ]
 
 
 def _arg(kernel: Parameters, rows: Array, inits: list[Array]) -> list[Accepted]:
-    form = kernel.form
+    form = kernel.step.spelling
     side = form.combiners[0].side
     index = extreme.extreme_index(rows, kernel.element, side, form.first, _relaxed(kernel))
     return [*(_fold(kernel, rows, inits) if form.with_value else []), index]
@@ -71,13 +71,13 @@ GOLDENS: dict[str, Golden] = {
 
 
 def _consumed(kernel: Parameters, rows: Array, results: list[Accepted]) -> list[Accepted]:
-    axes = kernel.axes if kernel.spec.keeps_shape else ()
+    axes = kernel.axes if kernel.step.spec.keeps_shape else ()
     views = [View(index, axes) for index in range(len(results))]
     if kernel.consumer == "subtract":
         results = [consumers.subtract(rows, results[0], kernel.element), *results[1:]]
         views[0] = View(0, kernel.axes)
     elif kernel.consumer == "cast":
-        before = kernel.spec.results(kernel.form, kernel.operand, kernel.axes)
+        before = kernel.step.blueprint.results
         results = [
             consumers.cast(result, source.dtype, target.dtype)
             for result, source, target in zip(results, before, kernel.results(), strict=True)
@@ -97,11 +97,13 @@ def expectations(kernel: Parameters, feed: Feed) -> Iterator[Accepted]:
     """Yield what is accepted, a chunk of rows at a time."""
     rows = View(axes=kernel.axes).rows(operand_of(kernel, feed))
     if kernel.init == "carried":
-        inits = [init.reshape(-1, 1) for init in feed.arguments[-len(kernel.form.combiners) :]]
+        inits = [
+            init.reshape(-1, 1) for init in feed.arguments[-len(kernel.step.spelling.combiners) :]
+        ]
     else:
-        inits = [np.broadcast_to(init, (len(rows), 1)) for init in kernel.inits()]
-    golden = GOLDENS[kernel.spec.template]
-    for chunk in _chunks(rows) if rows.size or not kernel.spec.keeps_shape else ():
+        inits = [np.broadcast_to(init, (len(rows), 1)) for init in kernel.step.inits()]
+    golden = GOLDENS[kernel.step.spec.template]
+    for chunk in _chunks(rows) if rows.size or not kernel.step.spec.keeps_shape else ():
         with np.errstate(all="ignore"):
             results = golden(kernel, rows[chunk], [init[chunk] for init in inits])
             results = _consumed(kernel, rows[chunk], results)

@@ -12,7 +12,7 @@ from reducecheck.core.report import Report, Result, Run, ToolchainInfo
 from reducecheck.core.verdict import Stage, Status, Symptom, Verdict
 from reducecheck.engine.stored import result_from_json
 from reducecheck.errors import BadInput
-from reducecheck.generate.composed.graph import ARITHMETIC, MOVES, REDUCTIONS
+from reducecheck.generate.composed.drawing import ARITHMETIC, MOVES, REDUCTIONS
 from reducecheck.generate.composed.source import Composed
 from reducecheck.generate.explore import explore
 from reducecheck.generate.ids import parse_id
@@ -61,7 +61,7 @@ def test_an_id_rebuilds_its_program():
     (program,) = selected(1, seed=-3, profile="O3", target="generic", flag="--iree-x=a.b")
     assert program.id == "program.-3.0.cpu-generic.with-O3.iree-x=a%2Eb"
     assert parse_id(program.id).program() == program.program()
-    assert program.drawn != Composed(-2, 0).drawn
+    assert program.drawn.graph != Composed(-2, 0).drawn.graph
 
 
 @pytest.mark.parametrize(

@@ -3,25 +3,23 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from typing import TypeVar
 
 from reducecheck.core.dtypes import DTYPES
 from reducecheck.generate.composed.source import programs, unsupported_axes
-from reducecheck.generate.consumers import CONSUMERS
-from reducecheck.generate.draw import Draw
+from reducecheck.generate.forms import Form
+from reducecheck.generate.frontends import FRONTENDS
+from reducecheck.generate.grammar import PLACEMENTS, parse_axes
+from reducecheck.generate.grids.operators import forms_in, space_of
 from reducecheck.generate.kernel import Kernel
-from reducecheck.generate.operators.explore import draw_operator
-from reducecheck.generate.operators.families import COMBINERS
-from reducecheck.generate.operators.forms import FRONTENDS
-from reducecheck.generate.operators.grids import forms_in
-from reducecheck.generate.ops import INITS, MODIFIERS, OPS
-from reducecheck.generate.parameters import PLACEMENTS, parse_axes, possible
-from reducecheck.generate.producers import PRODUCERS
+from reducecheck.generate.parameters import possible
 from reducecheck.generate.profiles import PROFILES
 from reducecheck.generate.source import Source
 from reducecheck.generate.suite import Grid, Layout
+from reducecheck.steps.base import Draw
+from reducecheck.steps.base.reduction import INITS
+from reducecheck.steps.catalogue import COMBINERS, CONSUMERS, FAMILIES, PRODUCERS
+from reducecheck.steps.row_variants import MODIFIERS, OPS
 
-T = TypeVar("T")
 _BATCH = 12
 _GIVE_UP = 2000  # draws in a row that yield no new kernel
 _TARGETS = ("host", "host", "generic", "x86-64-v2", "x86-64-v3")
@@ -32,9 +30,10 @@ _PRODUCERS = [  # by template, or the many math functions would crowd out the re
 ]
 
 
-class _Explorer:
-    def __init__(self, only: Grid, draw: Draw, seed: int, just_programs: bool) -> None:
-        self.only, self.draw, self.seed, self.just_programs = only, draw, seed, just_programs
+class _Explorer(Draw):
+    def __init__(self, only: Grid, seed: int, shard: object, just_programs: bool) -> None:
+        super().__init__("explore", seed, shard)
+        self.only, self.seed, self.just_programs = only, seed, just_programs
         in_linalg = "linalg" in (only.frontend or FRONTENDS)
         self.row_ops = [op for op in only.op or OPS if op in OPS and in_linalg]
         # As in a suite, a selection without --frontend keeps to row kernels where there are some.
@@ -51,25 +50,23 @@ class _Explorer:
         """Choose what the kernels of one batch share, and give a function that draws one."""
         target = self.pick(self.only.target or _TARGETS)
         profile = self.pick(self.only.profile or ["default", *PROFILES])
-        if self.just_programs or (not unsupported_axes(self.only) and self.number(1, 3) == 1):
+        if self.just_programs or (not unsupported_axes(self.only) and self.one_in(3)):
             return partial(self.program, self.only.but(target=(target,), profile=(profile,)))
         if self.row_ops and (not self.forms or self.number(0, 1)):
-            return partial(self.kernel, self.number(1, 8) == 1, target, profile)
+            return partial(self.kernel, self.one_in(8), target, profile)
         forms, only = self.pick(self.forms), self.only.but(target=(target,), profile=(profile,))
-        return lambda: draw_operator(self.pick(self.pick(forms)), only, self.draw)
+        return lambda: self.operator(self.pick(self.pick(forms)), only)
 
     def program(self, only: Grid) -> Source | None:
         """Draw from indices past those that --programs reaches."""
         return next(programs(only, self.seed, [self.number(10**6, 10**9)]), None)
 
-    def pick(self, values: Sequence[T]) -> T:
-        return values[self.number(0, len(values) - 1)]
-
-    def number(self, low: int, high: int) -> int:
-        return int(self.draw.integers(low, high, 1)[0])
-
     def rarely(self, values: Sequence[str], default: str, one_in: int) -> str:
-        return self.pick(values) if self.number(1, one_in) == 1 else default
+        return self.pick(values) if self.one_in(one_in) else default
+
+    def producers(self) -> str:
+        chain = [self.pick(self.pick(_PRODUCERS)) for _ in range(self.pick((0, 1, 1, 2, 2)))]
+        return "+".join(chain) or "none"
 
     def layout(self) -> Layout:
         if self.only.shape:
@@ -93,7 +90,6 @@ class _Explorer:
             [f"+{m}" for m in MODIFIERS], "", 6
         )
         dtypes = ["f64"] if f64 else ["f32", "f32", *(name for name in DTYPES if name != "f64")]
-        chain = [self.pick(self.pick(_PRODUCERS)) for _ in range(self.pick((0, 1, 1, 2, 2)))]
         drawn = Kernel(
             op,
             self.pick(only.variant or [variant]),
@@ -101,7 +97,7 @@ class _Explorer:
             *self.layout(),
             dynamic=self.pick(only.dynamic or (False, False, True)),
             init=self.pick(only.init or [self.rarely(INITS, "identity", 2)]),
-            producer=self.pick(only.producer or ["+".join(chain) or "none"]),
+            producer=self.pick(only.producer or [self.producers()]),
             placement=self.pick(only.placement or PLACEMENTS),
             consumer=self.pick(only.consumer or [self.rarely(list(CONSUMERS), "none", 2)]),
             target=target,
@@ -110,13 +106,30 @@ class _Explorer:
         )
         return possible(drawn)
 
+    def operator(self, form: Form, only: Grid) -> Kernel | None:
+        """Start from values of the form's table, and move some of them."""
+        space = space_of(form, only)
+        picks = space.drawn(int(self.bits(1)[0]), {}, plain=0.2)
+        for name in (name for name in space.varied if self.one_in(2)):
+            if name == "shape" and not only.shape:
+                shape, axes = picks[name]
+                picks[name] = tuple(n and self.number((n + 1) // 2, 2 * n) for n in shape), axes
+            else:
+                picks[name] = FAMILIES[form.family].near(name, picks[name], self)
+        if not only.producer and self.one_in(2):
+            picks["pre"] = self.producers()
+        if not only.consumer and self.one_in(4):
+            picks["post"] = self.pick(list(CONSUMERS))
+        kernel = None if space.is_apart(picks) else space.kernel(picks)
+        return kernel if kernel and kernel.step.blueprint.work <= _LARGEST else None
+
 
 def explore(
     only: Grid, patterns: Sequence[str], seen: set[str], seed: int, shard: object = None,
     just_programs: bool = False,
 ) -> Iterator[list[Source]]:  # fmt: skip
     """Batches without end, unless `only` leaves few kernels. Those in `seen` are passed over."""
-    explorer, misses = _Explorer(only, Draw("explore", seed, shard), seed, just_programs), 0
+    explorer, misses = _Explorer(only, seed, shard, just_programs), 0
     while misses < _GIVE_UP and (explorer.row_ops or explorer.forms):
         make = explorer.maker()
         batch: list[Source] = []

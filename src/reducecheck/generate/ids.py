@@ -1,47 +1,55 @@
-"""From an id back to the source that it names."""
+"""From an id back to the source that it names. `grammar` says what ids look like."""
 
-from dataclasses import replace
+import re
 from functools import lru_cache
-from urllib.parse import unquote
+from typing import Any
 
 from reducecheck.errors import BadInput, require_one_of
-from reducecheck.generate.composed.source import PROGRAM, parse_program
+from reducecheck.generate.composed.source import Composed
+from reducecheck.generate.forms import AROUND, find_form
+from reducecheck.generate.frontends import FRONTENDS
+from reducecheck.generate.grammar import check_compiled, parse_parts, parse_shape
 from reducecheck.generate.kernel import Kernel
-from reducecheck.generate.operators.forms import FRONTENDS
-from reducecheck.generate.operators.ids import parse_operator
-from reducecheck.generate.parameters import IREE_PREFIX, TAGS, canonical, parse_axes, parse_shape
-from reducecheck.generate.source import Source
+from reducecheck.generate.source import PROGRAM, Source
 from reducecheck.generate.spelling import usual_spelling
+from reducecheck.steps.base import require
+
+_LOOKS = (
+    "ids look like max.maximumf.f32.5x37.ax1 or onnx.max.reducemax.f32.5x37.ax1.opset-20; "
+    "`reducecheck list` prints them"
+)
 
 
-def _row_kernel(parts: list[str]) -> Kernel:
-    if len(parts) < 5 or not parts[4].startswith("ax"):
-        raise BadInput("ids look like max.maximumf.f32.5x37.ax1; `reducecheck list` prints them")
+def _program(parts: list[str]) -> Composed:
+    numbered = re.fullmatch(r"-?[0-9]{1,40}\.[0-9]{1,18}", ".".join(parts[:2]))
+    require(numbered, "ids of composed programs look like program.0.17, with a seed and an index")
+    program = Composed(int(parts[0]), int(parts[1]), **parse_parts(parts[2:], {}))
+    check_compiled(program)
+    return program
+
+
+def _kernel(frontend: str, parts: list[str]) -> Kernel:
+    require(len(parts) >= 4, _LOOKS)
     op, variant, dtype, shape = map(usual_spelling, ("op", "variant", "dtype", "shape"), parts)
-    axes = parse_axes(parts[4][2:].replace("_", ","))
-    kernel = Kernel(op, variant, dtype, parse_shape(shape), axes)
-    for part in parts[5:]:
-        tag, _, value = part.partition("-")
-        require_one_of("part", tag, ["dyn", *TAGS, "iree", "flag"])
-        if tag == "dyn":
-            require_one_of("part", part, ["dyn", "dyn-many"])
-            kernel = replace(kernel, dynamic=True, many_extents=bool(value))
-        elif tag in TAGS:
-            kernel = replace(kernel, **{TAGS[tag]: usual_spelling(TAGS[tag], unquote(value))})  # type: ignore[arg-type]
-        else:
-            flag = (IREE_PREFIX if tag == "iree" else "") + unquote(value)
-            kernel = replace(kernel, flags=(*kernel.flags, flag))
-    return canonical(kernel)
+    values: dict[str, Any] = {"dtype": dtype, "shape": parse_shape(shape), "axes": ()}
+    if frontend:
+        values |= parse_parts(parts[4:], find_form(frontend, op, variant).defaults)
+    else:
+        values |= parse_parts(parts[4:], {"axes": (), "dyn": "", **AROUND})
+        require(values["axes"], _LOOKS)
+        if (dyn := values.pop("dyn", None)) is not None:
+            require_one_of("part", f"dyn-{dyn}" if dyn else "dyn", ["dyn", "dyn-many"])
+            values |= {"dynamic": True, "many_extents": bool(dyn)}
+    return Kernel.of(frontend, op, variant, values)
 
 
 @lru_cache(maxsize=2**16)  # grouping asks for every kernel of a sweep several times
 def parse_id(text: str) -> Source:
+    first, *rest = text.split(".")
+    name = usual_spelling("frontend", first)
     try:
-        parts = text.split(".")
-        if parts[0].lower() == PROGRAM:
-            return parse_program(parts)
-        if usual_spelling("frontend", parts[0]) in FRONTENDS:
-            return parse_operator(parts)
-        return _row_kernel(parts)
+        if name == PROGRAM:
+            return _program(rest)
+        return _kernel(name, rest) if name in FRONTENDS else _kernel("", [first, *rest])
     except BadInput as error:
         raise BadInput(f"bad kernel id {text!r}: {error}") from None

@@ -1,18 +1,22 @@
-"""From patterns to a kernel's arguments: rows are packed into as few calls as will hold them."""
+"""The inputs of a row kernel: the rows of every pattern, packed into as few calls as hold them."""
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 from cachetools import LRUCache, cached
 
-from reducecheck.core.dtypes import DTYPES, Array, Shape, dtype_of
+from reducecheck.core.dtypes import DTYPES, Array, Shape
 from reducecheck.core.feed import Feed
 from reducecheck.errors import BadInput
-from reducecheck.generate.draw import Draw
-from reducecheck.generate.ops import Family
 from reducecheck.generate.parameters import Parameters
 from reducecheck.generate.patterns import PATTERNS, Rows
+from reducecheck.steps.base import Draw
+from reducecheck.steps.base.draw import small_numbers
+from reducecheck.steps.base.hazard import Hazard
+from reducecheck.steps.row_variants import OPS
+from reducecheck.steps.rows import RowReduction
 
 SWEPT_EXTENTS = (*range(1, 71), 127, 128, 129, 257, 1178, 8193)
 _FEED_ELEMENTS = 2**22
@@ -30,7 +34,7 @@ def patterns_for(kernel: Parameters, wanted: Sequence[str] = ()) -> list[str]:
     return [
         name
         for name, pattern in PATTERNS.items()
-        if pattern.suits(kernel.element, kernel.spec.family) and (not wanted or name in wanted)
+        if pattern.suits(kernel.element, OPS[kernel.op].hazard) and (not wanted or name in wanted)
     ]
 
 
@@ -62,8 +66,9 @@ def _all_rows(recipe: _Recipe) -> tuple[Array, Array]:
 
 
 def _rows(kernel: Parameters, names: list[str], n: int, seed: int) -> Iterator[tuple[Array, Array]]:
-    count = 1 if n > 2**14 else 2 if kernel.rows == 1 else 8
-    neutral = kernel.spec.neutral if kernel.spec.family is Family.ARITHMETIC else 0
+    one_row = all(n == 1 for axis, n in enumerate(kernel.shape) if axis not in kernel.axes)
+    count = 1 if n > 2**14 else 2 if one_row else 8
+    neutral = OPS[kernel.op].neutral if OPS[kernel.op].hazard is Hazard.ARITHMETIC else 0
     if n <= _CACHED_EXTENT:
         yield _all_rows((tuple(names), kernel.dtype, n, count, neutral, seed))
         return
@@ -110,19 +115,19 @@ def shapes_for(kernel: Parameters) -> list[Shape]:
         own = kernel.shape[kernel.axes[-1]]
         others = [_with(kernel.shape, kernel.axes[-1], n) for n in SWEPT_EXTENTS if n != own]
         shapes += [shape for shape in others if math.prod(shape) <= _FEED_ELEMENTS]
-    return [shape for shape in shapes if _makeable(kernel, shape)]
+    return [shape for shape in shapes if not kernel.producers or _makeable(kernel, shape)]
 
 
 def _makeable(kernel: Parameters, shape: Shape) -> bool:
     try:
-        kernel.steps(shape)
+        kernel.chain_at(shape)
     except BadInput:
         return False
     return True
 
 
 def feeds(kernel: Parameters, seed: int = 0, patterns: Sequence[str] = ()) -> Iterator[Feed]:
-    """Every input of a kernel, without a carried init: that comes from the call before."""
+    """Yield every input of a kernel, without the arguments that its inits come from."""
     names = patterns_for(kernel, patterns)
     parallel = [axis for axis in range(len(kernel.shape)) if axis not in kernel.axes]
     for shape in shapes_for(kernel) if names else []:
@@ -149,39 +154,16 @@ def feeds(kernel: Parameters, seed: int = 0, patterns: Sequence[str] = ()) -> It
 
 def _feed(kernel: Parameters, operand: Array, labels: Array, seed: int) -> Feed:
     shape = operand.shape[1:]
-    arguments = [operand]
-    with np.errstate(all="ignore"):
-        for step in reversed(kernel.steps(shape)):
-            arguments = step.producer.backward(step.site, arguments[0], Draw(seed, shape))
-    return Feed(shape, tamed(kernel, shape, arguments), labels)
+    if not kernel.producers:
+        return Feed(shape, [operand], labels)
+    return Feed(shape, kernel.chain_at(shape).leads[0].backward(operand, Draw(seed, shape)), labels)
 
 
-def tamed(kernel: Parameters, shape: Shape, arguments: list[Array]) -> list[Array]:
-    """The nearest arguments on which the producers have one right answer.
-
-    Arithmetic in front of a reduction may or may not flush a subnormal and quiet a NaN, so
-    behind it neither is an input.
-    """
-    steps = kernel.steps(shape)
-    if not steps:
-        return arguments
-    count = len(steps[0].sources)
-    inputs = [steps[0].producer.tame(argument) for argument in arguments[:count]]
-    dtype = dtype_of(inputs[0])
-    if dtype.is_float and any(step.producer.computes for step in steps):
-        floor = max(dtype.smallest_normal, *(s.site.result.dtype.smallest_normal for s in steps))
-        bits, size = inputs[0].view(dtype.unsigned), dtype.magnitude_bits(inputs[0])
-        bits = np.where(size < dtype.cast(floor).view(dtype.signed), bits & dtype.sign_bit, bits)
-        inputs[0] = dtype.from_bits(
-            np.where(size > dtype.infinity_bits, bits | dtype.quiet_bit, bits)
-        )
-    return [*inputs, *arguments[count:]]
-
-
-def operand_of(kernel: Parameters, feed: Feed) -> Array:
-    """What the reduction sees: the producers applied to the arguments."""
-    values = feed.arguments
-    with np.errstate(all="ignore"):
-        for step in kernel.steps(feed.shape):
-            values = [step.producer.forward(step.site, *values[: len(step.sources)])]
-    return values[0]
+def with_inits(kernel: Parameters, feed: Feed, seed: int) -> Feed:
+    """A carried init starts from the identity, and any other from small whole numbers."""
+    step, draw, inits = kernel.step, Draw(seed, "init", feed.shape), []
+    assert isinstance(step, RowReduction)
+    for lead, identity in zip(kernel.chain_at(feed.shape).leads[1:], step.inits(), strict=False):
+        small = small_numbers(draw, (feed.calls, *lead.input.value.shape), kernel.element)
+        inits.append(np.full_like(small, identity) if kernel.init == "carried" else small)
+    return replace(feed, arguments=[*feed.arguments, *inits])

@@ -12,8 +12,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from reducecheck.core.dtypes import Array, DType
-from reducecheck.generate.draw import Draw
-from reducecheck.generate.ops import Family
+from reducecheck.steps.base import Draw
+from reducecheck.steps.base.hazard import Hazard
 
 EVERY_POSITION = 2048  # the longest row in which a needle visits every position
 _EDGE_ELEMENTS = 2**22  # what a needle may spend on a longer row
@@ -72,24 +72,24 @@ Recipe = Callable[[Rows], Iterator[Array]]
 class Pattern:
     recipe: Recipe
     kinds: str
-    families: tuple[Family, ...]
+    hazards: tuple[Hazard, ...]
     width: int = 0  # the one element width that it is made for, if any
 
-    def suits(self, dtype: DType, family: Family) -> bool:
+    def suits(self, dtype: DType, hazard: Hazard) -> bool:
         return (
-            dtype.kind in self.kinds and family in self.families and self.width in (0, dtype.width)
+            dtype.kind in self.kinds and hazard in self.hazards and self.width in (0, dtype.width)
         )
 
 
 PATTERNS: dict[str, Pattern] = {}
 
 
-def pattern(kinds: str = "f", *families: Family, width: int = 0) -> Callable[[Recipe], Recipe]:
-    """Register a pattern for these `DType.kind`s and families (default: all), under its name."""
+def pattern(kinds: str = "f", *hazards: Hazard, width: int = 0) -> Callable[[Recipe], Recipe]:
+    """Register a pattern for these `DType.kind`s and hazards (default: all), under its name."""
 
     def register(recipe: Recipe) -> Recipe:
         name = recipe.__name__.replace("_", "-")
-        PATTERNS[name] = Pattern(recipe, kinds, families or tuple(Family), width)
+        PATTERNS[name] = Pattern(recipe, kinds, hazards or tuple(Hazard), width)
         return recipe
 
     return register
@@ -242,7 +242,7 @@ def distinct(r: Rows) -> Iterator[Array]:
     yield centres + (r.normal() if r.dtype.is_float else r.draw.integers(-4, 4, r.count, r.n))
 
 
-@pattern("fi", Family.ORDER, Family.EXP)
+@pattern("fi", Hazard.ORDER, Hazard.EXP)
 def needle(r: Rows) -> Iterator[Array]:
     """The maximum at each position in turn, and the minimum half a row away from it.
 
@@ -267,21 +267,21 @@ def nan_needle(r: Rows) -> Iterator[Array]:
     yield from r.put(r.normal(), math.nan, r.positions())
 
 
-@pattern("fib", Family.ARITHMETIC)
+@pattern("fib", Hazard.ARITHMETIC)
 def lone(r: Rows) -> Iterator[Array]:
     """One element that matters, at each position in turn: it must count exactly once."""
     value = not r.neutral if r.dtype.kind == "b" else -7
     yield from r.put(np.full(r.n, r.neutral), value, r.positions())
 
 
-@pattern("b", Family.ORDER)
+@pattern("b", Hazard.ORDER)
 def lone_bit(r: Rows) -> Iterator[Array]:
     """One bit that differs from the rest, at each position in turn."""
     for bit in (False, True):
         yield from r.put(np.full(r.n, not bit), bit, r.positions())
 
 
-@pattern("fi", Family.ARITHMETIC)
+@pattern("fi", Hazard.ARITHMETIC)
 def exact(r: Rows) -> Iterator[Array]:
     """Small integers, sparse enough that every order of evaluation gives the same bits."""
     room = 2**r.dtype.precision if r.dtype.is_float else math.inf
@@ -296,7 +296,7 @@ def exact(r: Rows) -> Iterator[Array]:
             yield np.where(keep, r.some([-3, -2, -1, 1, 2, 3, 4]), r.neutral)
 
 
-@pattern("f", Family.EXP, width=16)
+@pattern("f", Hazard.EXP, width=16)
 def differences(r: Rows) -> Iterator[Array]:
     """In 16 bits, every value that x - max can take, each in a row whose maximum is zero."""
     if r.dtype.width != 16 or r.n < 2:

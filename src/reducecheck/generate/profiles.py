@@ -1,6 +1,8 @@
-"""Named sets of compiler flags, and the runtime driver that goes with each."""
+"""How a generated program is compiled: its target, a named set of flags, and further flags."""
 
 from dataclasses import dataclass
+
+from reducecheck.core.program import Config
 
 
 @dataclass(frozen=True)
@@ -19,3 +21,18 @@ PROFILES = {
     "system-link": Profile(("--iree-llvmcpu-link-embedded=false",)),
     "local-task": Profile(driver="local-task"),
 }
+
+
+@dataclass(frozen=True, kw_only=True)
+class Compiled:
+    target: str = "host"
+    profile: str = "default"
+    flags: tuple[str, ...] = ()
+
+    def config_for(self, f64: bool) -> Config:
+        profile = PROFILES[self.profile]
+        return Config(self.target, profile.flags + self.flags, profile.driver, f64)
+
+    @property
+    def emulation_cost(self) -> int:
+        return 800 * self.target.startswith("aarch64")

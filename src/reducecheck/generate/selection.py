@@ -2,33 +2,24 @@
 
 import hashlib
 import itertools
-import math
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
 from reducecheck.core.dtypes import DTYPES
 from reducecheck.errors import BadInput
 from reducecheck.generate.composed.source import programs, unsupported_axes
-from reducecheck.generate.kernel import Kernel
-from reducecheck.generate.operators.families import COMBINERS
-from reducecheck.generate.operators.forms import FRONTENDS, forms_of
-from reducecheck.generate.operators.grids import combinations, expand
-from reducecheck.generate.ops import OPS
-from reducecheck.generate.pairwise import pairwise
-from reducecheck.generate.parameters import canonical, check_size, parse_shape
+from reducecheck.generate.forms import forms_of
+from reducecheck.generate.frontends import FRONTENDS
+from reducecheck.generate.grammar import parse_shape
+from reducecheck.generate.grids import operators, rows
 from reducecheck.generate.source import Source
-from reducecheck.generate.suite import (
-    Grid,
-    Suite,
-    count_of_programs,
-    has_variant,
-    known_patterns,
-    load_suite,
-)
+from reducecheck.generate.suite import Grid, Suite, count_of_programs, known_patterns, load_suite
+from reducecheck.steps.base.checks import check_size
+from reducecheck.steps.catalogue import COMBINERS
+from reducecheck.steps.row_variants import OPS
 
 MOST_COMBINATIONS = 150_000
-_PLAIN_AXES = ("init", "producer", "placement", "consumer", "target", "profile")
 
 
 @dataclass(frozen=True)
@@ -64,58 +55,12 @@ def _narrowed(grid: Grid, only: Grid) -> Grid:
     return grid.but(**given)
 
 
-def reducers(grid: Grid) -> list[tuple[str, str]]:
-    return [
-        (op, variant)
-        for op in dict.fromkeys(grid.op)
-        if op in OPS
-        for variant in dict.fromkeys(grid.variant or OPS[op].usual or OPS[op].variants)
-        if has_variant(op, variant)
-    ]
-
-
-def _axes(grid: Grid) -> list[Sequence[Hashable]]:
-    return [
-        reducers(grid), grid.dtype or ("f32",), grid.layouts(), grid.dynamic or (False,),
-        *(getattr(grid, name) or (getattr(Kernel, name),) for name in _PLAIN_AXES),
-    ]  # fmt: skip
-
-
-def _combinations(grid: Grid) -> int:
-    """A pairwise cover has about as many combinations as its two longest axes make."""
-    lengths = sorted(map(len, _axes(grid)))
-    return math.prod(lengths[-2:] if grid.cover == "pairwise" else lengths)
-
-
 def _refuse_past_limit(total: int) -> None:
     if total > MOST_COMBINATIONS:
         raise BadInput(
             f"the suite's grids have {total:,} combinations, past the limit of "
             f'{MOST_COMBINATIONS:,}; narrow them, or use cover = "pairwise"'
         )
-
-
-def _expand(grid: Grid, many_extents: bool, refusals: list[str]) -> list[Kernel]:
-    axes = _axes(grid)
-
-    def build(picked: Sequence[Any]) -> Kernel | None:
-        (op, variant), dtype, (shape, reduced), dynamic, *rest = picked
-        named = dict(zip(_PLAIN_AXES, rest, strict=True))
-        kernel = Kernel(
-            op, variant, dtype, shape, reduced, dynamic, many_extents, **named, flags=grid.flag
-        )
-        try:
-            return canonical(kernel)
-        except BadInput as refusal:
-            if not refusals:
-                refusals.append(str(refusal))
-            return None
-
-    if not all(axes):
-        return []
-    if grid.cover == "pairwise":
-        return pairwise(axes, build)
-    return list(filter(None, map(build, itertools.product(*axes))))
 
 
 def _operator_grids(suite: Suite, only: Grid) -> Iterator[tuple[Grid, str, str]]:
@@ -139,26 +84,35 @@ def _operator_grids(suite: Suite, only: Grid) -> Iterator[tuple[Grid, str, str]]
         ops = only.op or (() if grid.frontend else grid.op)
         for frontend, op in itertools.product(only.frontend or ("linalg",), ops):
             if op in forms_of(frontend) and (frontend, op) not in supplied:
-                rows = next(iter(forms_of(frontend)[op].values())).choices["shape"][0][1]
+                takes_axes = next(iter(forms_of(frontend)[op].values())).takes_axes
                 lent = Grid(dtype=grid.dtype, target=grid.target, profile=grid.profile)
                 lent = lent.but(dynamic=grid.dynamic, flag=grid.flag, cover="first")
-                lent = lent.but(shape=grid.shape, axis=grid.axis) if rows else lent
+                lent = lent.but(shape=grid.shape, axis=grid.axis) if takes_axes else lent
                 yield _narrowed(lent, only), frontend, op
 
 
 def _operators(suite: Suite, only: Grid, refusals: list[str]) -> list[Source]:
     wanted = list(dict.fromkeys(_operator_grids(suite, only)))
-    _refuse_past_limit(sum(combinations(*each) for each in wanted))
+    _refuse_past_limit(sum(operators.combinations(*each) for each in wanted))
     for frontend, op in itertools.product(only.frontend, only.op):
         if op not in forms_of(frontend) and (frontend != "linalg" or op not in OPS):
             refusals.append(f"{frontend} has no op {op!r}; valid: {', '.join(forms_of(frontend))}")
-    return [kernel for each in wanted for kernel in expand(*each, refusals)]
+    made: list[Source] = []
+    crossings: dict[Grid, list[tuple[str, str]]] = {}
+    for grid, frontend, op in wanted:
+        if grid.cover == "crossed":
+            crossings.setdefault(grid, []).append((frontend, op))
+        else:
+            made += operators.expand(grid, frontend, op, refusals)
+    for grid, ops in crossings.items():
+        made += operators.crossed(grid, ops, refusals)
+    return made
 
 
 def _row_kernels(suite: Suite, only: Grid, refusals: list[str]) -> list[Source]:
     grids = [_narrowed(grid, only) for grid in suite.grids if grid.for_row_kernels]
     grids = [grid for grid in grids if grid.for_row_kernels and any(op in OPS for op in grid.op)]
-    _refuse_past_limit(sum(map(_combinations, grids)))
+    _refuse_past_limit(sum(map(rows.combinations, grids)))
     for grid in grids:
         for (shape, axes), dtype in itertools.product(grid.layouts(), grid.dtype or ("f32",)):
             check_size(shape, axes, DTYPES[dtype])
@@ -166,7 +120,8 @@ def _row_kernels(suite: Suite, only: Grid, refusals: list[str]) -> list[Source]:
         if not any(grid.but(axis=(axis,)).layouts() for grid in grids):
             rank = max(len(parse_shape(s.partition(":")[0])) for g in grids for s in g.shape)
             raise BadInput(f"axis {axis} is out of range for every shape; valid: 0 to {rank - 1}")
-    return [k for grid in dict.fromkeys(grids) for k in _expand(grid, not only.shape, refusals)]
+    each = (rows.expand(grid, not only.shape, refusals) for grid in dict.fromkeys(grids))
+    return list(itertools.chain.from_iterable(each))
 
 
 def _programs(selection: Selection, count: int) -> list[Source]:
@@ -197,7 +152,7 @@ def plan(selection: Selection) -> Plan:
         made += programs(only, 0, range(0 if unsupported_axes(only) else suite.programs))
     if not made:
         raise BadInput(f"no kernel is selected: {refusals[0] if refusals else 'the axes conflict'}")
-    kernels = tuple({k.id: k for k in made if k.patterns(patterns)}.values())
+    kernels = tuple({k.id: k for k in made if not patterns or k.patterns(patterns)}.values())
     if not kernels:
         valid = ", ".join(made[0].patterns())
         raise BadInput(f"pattern {patterns[0]!r} suits no selected kernel; valid: {valid}")

@@ -2,11 +2,13 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 from reducecheck.core.dtypes import Array
 from reducecheck.core.feed import Feed
 from reducecheck.core.program import Config, Program
+from reducecheck.generate.profiles import Compiled
 
 # A property that failures can share, such as ("op", "max") or ("profile", "O3").
 Trait = tuple[str, ...]
@@ -15,16 +17,19 @@ IN_TYPE = "in {}"  # the phrase in `Source.conditions` for the element type
 PROGRAM = "program"  # the first part of a composed program's id, and its `op` in a report
 
 
-class Source(ABC):
+@dataclass(frozen=True)
+class Source(Compiled, ABC):
     """A kernel or a composed program. Subclasses are frozen dataclasses, so they hash and pickle.
 
     `generate.ids.parse_id` rebuilds a source from its id.
     """
 
-    # It is also meant to test the code between its dispatches, which a batch must then leave as
-    # users get it.
-    tests_host_code: ClassVar[bool] = True
     most_in_module: ClassVar[int] = BATCH_SIZE
+
+    @property
+    def tests_host_code(self) -> bool:
+        """Whether a batch must leave the code between its dispatches as users get it."""
+        return True
 
     @property
     @abstractmethod
@@ -75,12 +80,11 @@ class Source(ABC):
         return []
 
     def on_target(self, target: str) -> "Source":
-        """Give the same source for another CPU, or itself if its id cannot name one."""
-        return self
+        return replace(self, target=target)
 
+    @abstractmethod
     def kinds(self) -> list[object]:
         """List keys that it shares with the sources that are likely to compile as it does."""
-        return [(self.config, *self.traits()[:1], self.parameters["dtype"])]
 
     def bare(self) -> "Source":
         """Give the same reduction with nothing fused to it, and with no profile."""

@@ -16,14 +16,15 @@ from pydantic import (
 
 from reducecheck.core.dtypes import Shape
 from reducecheck.errors import BadInput, require_one_of
-from reducecheck.generate.operators.attributes import ATTRIBUTE_OF_AXIS
-from reducecheck.generate.operators.families import COMBINERS
-from reducecheck.generate.operators.forms import FRONTENDS, all_forms
-from reducecheck.generate.ops import OPS, find_variant
-from reducecheck.generate.parameters import check_name, parse_axes, parse_shape, resolve_axes
+from reducecheck.generate.forms import all_forms
+from reducecheck.generate.frontends import FRONTENDS
+from reducecheck.generate.grammar import check_name, parse_axes, parse_shape
 from reducecheck.generate.patterns import PATTERNS
 from reducecheck.generate.spelling import usual_spelling
 from reducecheck.resources import MLIR_CASES
+from reducecheck.steps.base.checks import resolve_axes
+from reducecheck.steps.catalogue import COMBINERS
+from reducecheck.steps.row_variants import OPS, find_variant
 from reducecheck.tables import Several, Table
 
 Layout = tuple[Shape, Shape]  # a shape and its reduced axes
@@ -50,7 +51,7 @@ class Grid(Table):
     target: Several[str] = ()
     profile: Several[str] = ()
     flag: Several[str] = ()  # all of them together, on every kernel
-    cover: Literal["product", "pairwise", "first"] = "product"
+    cover: Literal["product", "pairwise", "first", "crossed"] = "product"
 
     @field_validator("axis", mode="before")
     @classmethod
@@ -128,12 +129,7 @@ def _check_value(axis: str, value: str) -> None:
     elif axis == "op":
         require_one_of(axis, value, dict.fromkeys([*OPS, *COMBINERS]))
     else:
-        try:
-            check_name(axis, value)
-        except BadInput:
-            name = ATTRIBUTE_OF_AXIS.get(axis, "")
-            if not any(value in form.choices.get(name, ()) for form in all_forms(["linalg"])):
-                raise
+        check_name(axis, value)
 
 
 def _check_variant(variant: str, ops: tuple[str, ...], frontends: tuple[str, ...]) -> None:

@@ -1,1 +1,1 @@
-"""Composed programs: random graphs of a few ops through a reduction. See docs/programs.md."""
+"""Composed programs: graphs of steps that are drawn from a seed. See docs/programs.md."""

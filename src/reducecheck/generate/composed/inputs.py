@@ -11,7 +11,7 @@ import numpy as np
 
 from reducecheck.core.dtypes import Array, DType, Shape, Tensor
 from reducecheck.core.feed import Feed
-from reducecheck.generate.draw import Draw
+from reducecheck.steps.base import Draw
 
 Recipe = Callable[[Draw, Shape, DType], Array]
 

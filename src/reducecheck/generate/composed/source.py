@@ -1,28 +1,24 @@
 """A composed program as a source of a sweep. Its seed and its index rebuild it."""
 
 import itertools
-import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
-from urllib.parse import unquote
 
+from reducecheck.core.dtypes import DTYPES, Tensor
 from reducecheck.core.feed import Feed
 from reducecheck.core.program import Config, Program
-from reducecheck.errors import BadInput, require_one_of
 from reducecheck.generate.composed import inputs
-from reducecheck.generate.composed.graph import Drawn, draw_program
-from reducecheck.generate.parameters import IREE_PREFIX, check_name, escaped
+from reducecheck.generate.composed.drawing import Drawn, draw_program
+from reducecheck.generate.grammar import id_of
 from reducecheck.generate.profiles import PROFILES
 from reducecheck.generate.source import IN_TYPE, PROGRAM, Source, Trait
-from reducecheck.generate.spelling import usual_spelling
 from reducecheck.generate.suite import Grid
 
 # Programs take these in turn. Half have no flags, as most users have none.
 _PROFILE_CYCLE = [name for other in PROFILES if other != "default" for name in ("default", other)]
 _NARROWING = ("frontend", "dtype", "dynamic", "target", "profile", "flag", "cover")
-__all__ = ["PROGRAM", "Composed", "parse_program", "programs", "unsupported_axes"]
 
 
 @dataclass(frozen=True)
@@ -31,9 +27,6 @@ class Composed(Source):
 
     seed: int
     index: int
-    target: str = "host"
-    profile: str = "default"
-    flags: tuple[str, ...] = ()
 
     @cached_property
     def drawn(self) -> Drawn:
@@ -41,27 +34,24 @@ class Composed(Source):
 
     @property
     def id(self) -> str:
-        parts = [PROGRAM, str(self.seed), str(self.index)]
-        parts += [f"cpu-{escaped(self.target)}"] * (self.target != Composed.target)
-        parts += [f"with-{self.profile}"] * (self.profile != Composed.profile)
-        for flag in self.flags:
-            short = flag.startswith(IREE_PREFIX)
-            parts.append(("iree-" if short else "flag-") + escaped(flag.removeprefix(IREE_PREFIX)))
-        return ".".join(parts)
+        return id_of((PROGRAM, self.seed, self.index), {}, self)
+
+    @property
+    def arguments(self) -> list[Tensor]:
+        return [value.actual for value in self.drawn.graph.arguments]
 
     @property
     def dtype(self) -> str:
         """The element type of its first argument."""
-        return self.drawn.arguments[0].dtype.name
+        return self.arguments[0].dtype.name
 
     @property
     def dynamic(self) -> bool:
-        return self.drawn.declared != self.drawn.arguments
+        return any(value.dynamic for value in self.drawn.graph.arguments)
 
     @property
     def config(self) -> Config:
-        profile, f64 = PROFILES[self.profile], any(t.name == "f64" for t in self.drawn.dtypes)
-        return Config(self.target, profile.flags + self.flags, profile.driver, f64)
+        return self.config_for(DTYPES["f64"] in self.drawn.dtypes)
 
     @property
     def parameters(self) -> Mapping[str, Any]:
@@ -73,25 +63,20 @@ class Composed(Source):
 
     @property
     def cost(self) -> int:
-        return 100 + 60 * len(self.drawn.steps) + 800 * self.target.startswith("aarch64")
+        return 100 + 60 * len(self.drawn.steps) + self.emulation_cost
 
     def program(self, function: str = "f") -> Program:
-        drawn = self.drawn
-        mlir = f"// {self.id}\n{drawn.text(function)}"
-        return Program(mlir, function, drawn.declared, drawn.results, self.config)
+        return self.drawn.graph.program(self.id, function, self.config)
 
     def patterns(self, wanted: Sequence[str] = ()) -> list[str]:
-        return inputs.patterns_for(self.drawn.arguments, wanted)
+        return inputs.patterns_for(self.arguments, wanted)
 
     def feeds(self, seed: int = 0, patterns: Sequence[str] = ()) -> Iterator[Feed]:
         if names := self.patterns(patterns):
-            yield inputs.feed_for(self.drawn.arguments, names, seed, self.index)
+            yield inputs.feed_for(self.arguments, names, seed, self.index)
 
     def extents(self) -> list[int]:
         return [max(self.drawn.row_lengths)]
-
-    def on_target(self, target: str) -> Source:
-        return replace(self, target=target)
 
     def kinds(self) -> list[object]:
         return [self.id]  # one program's failure says nothing of the next
@@ -110,24 +95,7 @@ class Composed(Source):
 
     def complexity(self) -> tuple[int, ...]:
         """Any kernel is simpler."""
-        return 100 + len(self.drawn.steps), sum(tensor.size for tensor in self.drawn.arguments)
-
-
-def parse_program(parts: Sequence[str]) -> Composed:
-    if not re.fullmatch(r"-?[0-9]{1,40}\.[0-9]{1,18}", ".".join(parts[1:3])):
-        raise BadInput("ids of composed programs look like program.0.17, with a seed and an index")
-    program = Composed(int(parts[1]), int(parts[2]))
-    for part in parts[3:]:
-        tag, _, value = part.partition("-")
-        require_one_of("part", tag, ("cpu", "with", "iree", "flag"))
-        field = {"cpu": "target", "with": "profile"}.get(tag, "flag")
-        value = usual_spelling(field, (IREE_PREFIX if tag == "iree" else "") + unquote(value))
-        check_name(field, value)
-        changed: dict[str, Any] = (
-            {"flags": (*program.flags, value)} if field == "flag" else {field: value}
-        )
-        program = replace(program, **changed)
-    return program
+        return 100 + len(self.drawn.steps), sum(tensor.size for tensor in self.arguments)
 
 
 def unsupported_axes(only: Grid) -> list[str]:
@@ -141,7 +109,7 @@ def programs(only: Grid, seed: int, indices: Iterable[int]) -> Iterator[Composed
     for index, target in zip(indices, itertools.cycle(only.target or ["host"]), strict=False):
         profiles = only.profile or _PROFILE_CYCLE
         profile = profiles[index // len(only.target or [target]) % len(profiles)]
-        program = Composed(seed, index, target, profile, only.flag)
+        program = Composed(seed, index, target=target, profile=profile, flags=only.flag)
         typed = not only.dtype or program.dtype in only.dtype
         if typed and (not only.dynamic or program.dynamic in only.dynamic):
             yield program

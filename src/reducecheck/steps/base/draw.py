@@ -6,10 +6,14 @@ from those with exact integer arithmetic and single IEEE operations.
 
 import hashlib
 import math
+from collections.abc import Sequence
+from typing import TypeVar
 
 import numpy as np
 
 from reducecheck.core.dtypes import Array, DType, Shape
+
+T = TypeVar("T")
 
 
 def stable_hash(*parts: object) -> int:
@@ -27,6 +31,15 @@ class Draw:
     def integers(self, low: int, high: int, *shape: int) -> Array:
         """From `low` to `high`, both included."""
         return (self.bits(*shape) % np.uint64(high - low + 1)).astype(np.int64) + low
+
+    def number(self, low: int, high: int) -> int:
+        return int(self.integers(low, high, 1)[0])
+
+    def pick(self, values: Sequence[T]) -> T:
+        return values[self.number(0, len(values) - 1)]
+
+    def one_in(self, count: int) -> bool:
+        return self.number(1, count) == 1
 
     def uniform(self, *shape: int) -> Array:
         """In [0, 1)."""

@@ -1,0 +1,41 @@
+"""What a reduction's attributes come to: its operands, its results and its size."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from typing import Any
+
+from reducecheck.core.dtypes import Shape
+from reducecheck.steps.base.values import Value
+
+
+class Data(Enum):
+    """What an input is filled with."""
+
+    PATTERN = auto()  # adversarial rows
+    SMALL = auto()  # small integers other than zero, which keep sums exact
+    WEIGHTS = auto()  # the same, but under some patterns ordinary floats or any integers
+    ONE_HOT = auto()  # one small integer in each row, or ordinary floats under `normal`
+    MASK = auto()
+
+
+@dataclass(frozen=True)
+class Input:
+    """An operand of a reduction. Producers may stand between it and the function's arguments."""
+
+    value: Value
+    data: Data = Data.SMALL
+    axes: Shape = ()  # those that a pattern's row runs along
+    producers: str = ""  # the part of an id that names its producers: `pre` or `pre2`
+    constant: bool = False
+
+
+@dataclass(frozen=True)
+class Blueprint:
+    """The first input gets the patterns. A template sees each input under its own name."""
+
+    inputs: list[Input]
+    results: list[Value]
+    extent: int  # how many elements are reduced to one
+    work: int  # the iterations of the reference's largest loop nest
+    facts: Mapping[str, Any] = field(default_factory=dict)  # further variables of the templates
