@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 from reducecheck.core.program import Config, Program
 from reducecheck.generate.frontends import FRONTENDS
-from reducecheck.steps.base import Value, joined
+from reducecheck.steps.base import Value
+from reducecheck.steps.base.builder import joined
 
 
 @dataclass(frozen=True)

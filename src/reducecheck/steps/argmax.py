@@ -7,7 +7,8 @@ from typing import ClassVar
 
 from reducecheck.core.combiners import Combiner, Rule, Side
 from reducecheck.core.dtypes import DTYPES
-from reducecheck.steps.base import AlongAxes, Blueprint, Builder, Value, scalars, whole
+from reducecheck.steps.base import AlongAxes, Blueprint, Value, scalars
+from reducecheck.steps.base.builder import Builder, whole
 from reducecheck.steps.folds import draw_axes
 
 

@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from reducecheck.core.dtypes import DTYPES, Array, DType, as_f64
-from reducecheck.steps.base import Builder, Draw, Producer, Site, Value, require, scalars, whole
+from reducecheck.steps.base import Draw, Producer, Site, Value, require, scalars
+from reducecheck.steps.base.builder import Builder, whole
 from reducecheck.steps.pointwise import beside
 
 _NARROWER = {"f32": "f16", "f64": "f32", "i16": "i8", "i32": "i8", "i64": "i32"}

@@ -1,6 +1,7 @@
 """Every step by its name. The modules of this package are found here, so none has to be listed.
 
-A module offers its steps in `FAMILIES`, `PRODUCERS` or `CONSUMERS`.
+A module offers its steps in `FAMILIES`, `PRODUCERS` or `CONSUMERS`. Its `draw_` functions
+add the same kinds of step to composed programs, and generate/composed/drawing.py lists those.
 """
 
 import importlib

@@ -8,7 +8,6 @@ from typing import Any, ClassVar
 from reducecheck.core.dtypes import DType
 from reducecheck.steps.base import (
     Blueprint,
-    Builder,
     Data,
     Draw,
     Input,
@@ -18,6 +17,7 @@ from reducecheck.steps.base import (
     scalars,
     tensor,
 )
+from reducecheck.steps.base.builder import Builder
 from reducecheck.steps.base.slides import Slide
 from reducecheck.steps.base.windows import Windowed, layout_loops, reading, spatial_axes
 from reducecheck.steps.folds import draw_init

@@ -7,7 +7,8 @@ from typing import ClassVar
 
 from reducecheck.core.combiners import Combiner
 from reducecheck.core.dtypes import DType
-from reducecheck.steps.base import AlongAxes, Blueprint, Builder, Size, Value, scalars, whole
+from reducecheck.steps.base import AlongAxes, Blueprint, Size, Value, scalars
+from reducecheck.steps.base.builder import Builder, whole
 from reducecheck.steps.pointwise import beside
 from reducecheck.steps.reshapes import broadcast_to
 

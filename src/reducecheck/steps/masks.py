@@ -3,7 +3,8 @@
 import numpy as np
 
 from reducecheck.core.dtypes import Array
-from reducecheck.steps.base import Builder, Draw, Producer, Site, Value, scalars, whole
+from reducecheck.steps.base import Draw, Producer, Site, Value, scalars
+from reducecheck.steps.base.builder import Builder, whole
 
 
 class Fill(Producer):

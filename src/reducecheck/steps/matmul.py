@@ -10,7 +10,6 @@ import numpy as np
 from reducecheck.core.dtypes import DTYPES, Array, as_f64, dtype_of
 from reducecheck.steps.base import (
     Blueprint,
-    Builder,
     Data,
     Draw,
     Dynamic,
@@ -23,8 +22,8 @@ from reducecheck.steps.base import (
     require,
     scalars,
     tensor,
-    whole,
 )
+from reducecheck.steps.base.builder import Builder, whole
 from reducecheck.steps.folds import draw_init
 
 # Beside b, m, k and n, a layout may have: a second batch, a batch of 1 that is broadcast, a second

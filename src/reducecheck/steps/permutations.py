@@ -6,17 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from reducecheck.core.dtypes import DTYPES, Array
-from reducecheck.steps.base import (
-    AlongAxis,
-    Builder,
-    Draw,
-    Move,
-    Site,
-    Value,
-    joined,
-    require,
-    scalars,
-)
+from reducecheck.steps.base import AlongAxis, Draw, Move, Site, Value, require, scalars
+from reducecheck.steps.base.builder import Builder, joined
 
 
 class Permute(Move):

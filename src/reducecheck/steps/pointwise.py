@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from reducecheck.core.dtypes import Array, DType, dtype_of
-from reducecheck.steps.base import Builder, Draw, Map, Producer, Site, Value, scalars, whole
+from reducecheck.steps.base import Draw, Producer, Site, Value, scalars
+from reducecheck.steps.base.builder import Builder, Map, whole
 
 _UNARY = (
     "exp", "exp2", "expm1", "log", "log2", "log10", "log1p", "sqrt", "rsqrt", "cbrt", "erf", "erfc",

@@ -10,18 +10,8 @@ import numpy as np
 
 from reducecheck.core.combiners import Combiner
 from reducecheck.core.dtypes import DTYPES, Array
-from reducecheck.steps.base import (
-    Blueprint,
-    Builder,
-    Data,
-    Input,
-    Needs,
-    Value,
-    require,
-    scalars,
-    tensor,
-    whole,
-)
+from reducecheck.steps.base import Blueprint, Data, Input, Needs, Value, require, scalars, tensor
+from reducecheck.steps.base.builder import Builder, whole
 from reducecheck.steps.base.slides import AUTOMATIC_PADS, Slide
 from reducecheck.steps.base.windows import Windowed, layout_loops, reading, spatial_axes
 from reducecheck.steps.folds import draw_init

@@ -8,21 +8,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from reducecheck.core.dtypes import (
-    Array,
-    Shape,
-)
-from reducecheck.steps.base import (
-    AlongAxis,
-    Builder,
-    Draw,
-    Move,
-    Site,
-    Size,
-    Value,
-    joined,
-    require,
-)
+from reducecheck.core.dtypes import Array, Shape
+from reducecheck.steps.base import AlongAxis, Draw, Move, Site, Size, Value, require
+from reducecheck.steps.base.builder import Builder, joined
 from reducecheck.steps.base.checks import MAX_RANK
 
 _PLACES = {"first": (0,), "second": (1,), "last": (-1,), "ends": (0, -1)}

@@ -4,16 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
-from reducecheck.steps.base import (
-    AlongAxes,
-    Blueprint,
-    Builder,
-    Needs,
-    Value,
-    joined,
-    scalars,
-    typed,
-)
+from reducecheck.steps.base import AlongAxes, Blueprint, Needs, Value, scalars
+from reducecheck.steps.base.builder import Builder, joined, typed
 from reducecheck.steps.base.reduction import FAR, FOR_EXP
 from reducecheck.steps.folds import draw_axes
 

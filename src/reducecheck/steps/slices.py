@@ -6,22 +6,19 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from reducecheck.core.dtypes import (
-    Array,
-)
+from reducecheck.core.dtypes import Array
 from reducecheck.steps.base import (
     AlongAxis,
-    Builder,
     Draw,
     Dynamic,
     Move,
     Site,
     Size,
     Value,
-    joined,
     require,
     scalars,
 )
+from reducecheck.steps.base.builder import Builder, joined
 
 
 def _resized(value: Value, axis: int, change: int) -> Value:
@@ -45,7 +42,9 @@ class Slice(AlongAxis):
     def backward(self, site: Site, y: Array, draw: Draw) -> list[Array]:
         dtype = site.result.dtype
         loud = [2e4, -2e4, 2e4] if dtype.is_float else [127, -127, 0]  # shows if it is read
-        whole = np.resize(dtype.cast(loud), (len(y), *self.sources(site)[0].shape))
+        source = self.sources(site)[0]
+        count = len(y) * source.size
+        whole = np.tile(dtype.cast(loud), count // 3 + 1)[:count].reshape(len(y), *source.shape)
         _inner(whole, self.axis)[...] = y
         return [whole]
 

@@ -3,7 +3,8 @@
 import math
 from dataclasses import dataclass
 
-from reducecheck.steps.base import Builder, Size, Value
+from reducecheck.steps.base import Size, Value
+from reducecheck.steps.base.builder import Builder
 from reducecheck.steps.reshapes import draw_unsqueeze
 from reducecheck.steps.slices import draw_pad
 

@@ -5,7 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
-from reducecheck.steps.base import AlongAxes, Blueprint, Builder, Value, scalars, whole
+from reducecheck.steps.base import AlongAxes, Blueprint, Value, scalars
+from reducecheck.steps.base.builder import Builder, whole
 from reducecheck.steps.base.reduction import FAR, FOR_EXP
 from reducecheck.steps.folds import draw_axes
 

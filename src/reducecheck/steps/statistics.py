@@ -4,16 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
-from reducecheck.steps.base import (
-    AlongAxes,
-    Blueprint,
-    Builder,
-    Input,
-    Value,
-    require,
-    scalars,
-    whole,
-)
+from reducecheck.steps.base import AlongAxes, Blueprint, Input, Value, require, scalars
+from reducecheck.steps.base.builder import Builder, whole
 from reducecheck.steps.base.reduction import EXACT, PLAIN
 from reducecheck.steps.folds import Fold, draw_axes, generic_fold
 

@@ -5,10 +5,7 @@ import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
-from reducecheck.core.dtypes import (
-    DTYPES,
-    DType,
-)
+from reducecheck.core.dtypes import DTYPES, DType
 from reducecheck.generate.graph import Graph
 from reducecheck.steps import (
     argmax,
@@ -26,8 +23,8 @@ from reducecheck.steps import (
     softmax,
     statistics,
 )
-from reducecheck.steps.base import Builder, Value
-from reducecheck.steps.base.builder import MOST_ELEMENTS, Redraw
+from reducecheck.steps.base import Value
+from reducecheck.steps.base.builder import MOST_ELEMENTS, Builder, Redraw
 
 Step = Callable[[Builder, Value], Value]
 

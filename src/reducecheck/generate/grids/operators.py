@@ -110,9 +110,7 @@ def crossed(grid: Grid, ops: Sequence[tuple[str, str]], refusals: list[str]) -> 
 
     @cache
     def plainest(frontend: str, op: str, dtype: str, dynamic: bool) -> list[Kernel]:
-        own = Grid(dtype=(dtype,), dynamic=(dynamic,)).but(
-            shape=grid.shape, axis=grid.axis, flag=grid.flag
-        )
+        own = grid.but(dtype=(dtype,), dynamic=(dynamic,), **dict.fromkeys(_CROSSED, ()))
         forms = forms_in(grid, frontend, op) if (frontend, op) in ops else []
         spaces = (space_of(form, own) for form in forms if dtype in form.choices["dtype"])
         return [k for space in spaces if not space.is_apart({}) for k in space.plainest()]
@@ -124,7 +122,8 @@ def crossed(grid: Grid, ops: Sequence[tuple[str, str]], refusals: list[str]) -> 
         try:
             return canonical(replace(bases[stable_hash(picked) % len(bases)], **around))
         except BadInput as refusal:
-            refusals[:1] = refusals[:1] or [str(refusal)]
+            if not refusals:
+                refusals.append(str(refusal))
             return None
 
     frontends, names = (tuple(dict.fromkeys(column)) for column in zip(*ops, strict=True))

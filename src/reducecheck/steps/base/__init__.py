@@ -1,8 +1,7 @@
-"""What the families of steps are built from."""
+"""What the families of steps are built from. Their `draw_` functions also use `builder`."""
 
 from reducecheck.steps.base.axes import AlongAxes
 from reducecheck.steps.base.blueprint import Blueprint, Data, Input
-from reducecheck.steps.base.builder import Builder, Map, joined, typed, whole
 from reducecheck.steps.base.checks import require
 from reducecheck.steps.base.draw import Draw
 from reducecheck.steps.base.neighbours import AlongAxis, Consumer, Move, Producer, Site
@@ -10,7 +9,6 @@ from reducecheck.steps.base.reduction import Needs, Reduction
 from reducecheck.steps.base.values import Dynamic, Size, Value, tensor
 
 __all__ = [
-    "AlongAxes", "AlongAxis", "Blueprint", "Builder", "Consumer", "Data", "Draw", "Dynamic",
-    "Input", "Map", "Move", "Needs", "Producer", "Reduction", "Site", "Size", "Value", "joined",
-    "require", "tensor", "typed", "whole",
+    "AlongAxes", "AlongAxis", "Blueprint", "Consumer", "Data", "Draw", "Dynamic", "Input", "Move",
+    "Needs", "Producer", "Reduction", "Site", "Size", "Value", "require", "tensor",
 ]  # fmt: skip
