@@ -82,15 +82,16 @@ class Space:
         ]
         paired = [own for name, own in values.items() if name not in _UNPAIRED]
         together = [own for name, own in values.items() if name in self.form.together]
-        sets: list[Sequence[list[tuple[str, Any]]]] = [*itertools.combinations(paired, 2)]
+        own_variant = () if _share_a_lowering(self.form) else (variant,)
+        pairs = itertools.combinations(paired, 2)
+        joint: list[Goal] = [(a, b, *own_variant) for x, y in pairs for a in x for b in y]
         if len(together) > 2:
             # In the plainest type, since only a float's NaN shows that a window reads too much.
             plainest = self.choices["dtype"][0]
-            tried = picks["dtype"] if picks else plainest
-            sets.append([*together, [("dtype", plainest)] if tried == plainest else []])
-        own_variant = [] if _share_a_lowering(self.form) else [[variant]]
-        joint = (itertools.product(*some, *own_variant) for some in sets)
-        return [(variant,), *alone, *itertools.chain.from_iterable(joint)]
+            if not picks or picks["dtype"] == plainest:
+                each = itertools.product(*together)
+                joint += [(*values, ("dtype", plainest), *own_variant) for values in each]
+        return [(variant,), *alone, *joint]
 
 
 def _share_a_lowering(form: Form) -> bool:
