@@ -97,7 +97,8 @@ func.func @comparisons() {
   arith.cmpi uge, %a, %b : !i8       // = [false, true, true, true]
   %p = ub.poison : !i8               // = [poison, poison, poison, poison]
   %s = arith.select %c, %a, %p : !i1, !i8  // = [1, poison, poison, -1]
-  arith.cmpi eq, %s, %b : !i8        // = [false, poison, poison, false]
+  %d = arith.cmpi eq, %s, %b : !i8   // = [false, poison, poison, false]
+  arith.select %d, %a, %b : !i1, !i8 // = [2, poison, poison, 2]
   %no = arith.constant false
   arith.select %no, %a, %b : !i8     // = [2, 2, 2, 2]
   return

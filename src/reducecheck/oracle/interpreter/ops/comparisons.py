@@ -75,12 +75,12 @@ def classify(run: Execution, op: Operation, v: Bounded) -> Bounded:
 
 
 def select(run: Execution, op: Operation, condition: Bounded, a: Bounded, b: Bounded) -> Bounded:
-    """A condition that is in doubt or undefined gives one of the two, and not just anything."""
+    """A condition that is in doubt gives one of the two values. One that is poison gives poison."""
     found = chosen(condition.best, a, b)
     if run.bounds and not condition.exact:
         both = hull(found, chosen(condition.best, b, a)).flagged(vague=condition.vague)
         found = chosen(condition.known(), found, both)
-    return found.tidied()
+    return found.flagged(free=condition.free).tidied()
 
 
 @lazy("arith.select")

@@ -13,6 +13,7 @@ from reducecheck.oracle.interpreter.machine import Execution
 from reducecheck.oracle.interpreter.registry import op
 from reducecheck.oracle.interpreter.values import (
     Bounded,
+    bounded,
     uninitialised,
 )
 
@@ -60,4 +61,8 @@ def constant(run: Execution, op: Operation) -> Any:
 
 @op("ub.poison", attributes=["value"])
 def poison(run: Execution, op: Operation) -> Bounded:
-    return uninitialised(run.dtype(op.results[0].type), (1, *shape_of(op.results[0].type)))
+    """A literal i1 is true or false. A kernel's reference selects on one to allow two answers."""
+    dtype, shape = run.dtype(op.results[0].type), shape_of(op.results[0].type)
+    if dtype.kind == "b" and not shape:
+        return bounded(dtype, dtype.cast([False]), dtype.cast(False), dtype.cast(True))
+    return uninitialised(dtype, (1, *shape))
