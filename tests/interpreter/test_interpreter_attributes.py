@@ -182,7 +182,8 @@ def test_an_approximate_function_may_be_a_little_further_off():
     assert refused(judged(applied("exp", x, "fastmath<afn>"), x), outputs).tolist() == [[0, 1]]
 
 
-SMALL = {"f16": 5e-4, "bf16": 7e-8, "f32": 7e-8}  # just above where 1 + x rounds to 1
+CANCELLING = ("sinh", "asinh", "atanh")
+SMALL = {"f16": 1.22e-4, "bf16": 7e-8, "f32": 7e-8}
 
 
 @pytest.mark.parametrize("dtype", SMALL)
@@ -199,10 +200,23 @@ def test_zero_is_not_the_value_of_a_small_argument(name, dtype):
 def test_irees_functions_are_accepted_up_to_eight(name, dtype, run_in_iree):
     own = DTYPES[dtype]
     x = own.from_bits(np.arange(0, int(own.cast(8).view(own.unsigned)), 1 + 1999 * (own.bits > 16)))
-    feed = feed_of(np.concatenate([x, -x])[None])
+    if dtype == "f16" and name in CANCELLING:  # the next test has these
+        x = x[x >= 5e-4]
+    # known-failures.toml has the fault of asinh below 0.
+    feed = feed_of(np.concatenate([x] if name == "asinh" else [x, -x])[None])
     text = applied(name, feed.arguments[0])
     judgement = judge(parse(text), "f", feed)
     assert first_wrong(judgement, feed, *run_in_iree(text, feed, judgement.types)) == []
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", CANCELLING)
+def test_irees_zero_for_a_small_f16_argument_is_rejected(name, run_in_iree):
+    feed = feed_of(np.float16([[1.22e-4, 2e-4]]))
+    text = applied(name, feed.arguments[0])
+    judgement = judge(parse(text), "f", feed)
+    (returned,) = run_in_iree(text, feed, judgement.types)
+    assert not returned.any() and refused(judgement, returned).all()
 
 
 @pytest.fixture(scope="module")

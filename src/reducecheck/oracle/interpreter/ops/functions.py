@@ -24,7 +24,6 @@ from reducecheck.oracle.interpreter.values import Bounded, either
 
 _OWN_ERROR = 8 * F64.roundoff  # of numpy's functions
 _APPROXIMATE_ULPS = 8192  # under fastmath<afn>; OpenCL allows its half_ functions this much
-_GROSS = 0.25  # a larger error of asinh is a finding, whatever the formula
 INF = math.inf
 
 
@@ -119,10 +118,12 @@ def _erring(found: Span, function: Approximation, dtype: DType, finite: Any) -> 
     wide = found.widened(relative, absolute + step)
     lo, hi = np.maximum(wide.lo, function.floor), wide.hi
     if function.cancels:
-        # The formula gives 0 only where 1 + x rounds to 1. Elsewhere it keeps the sign of x.
-        lost = working.roundoff * (1 + _ulp(working))
-        lo = np.where(found.lo > lost, np.maximum(lo, found.lo / 4), lo)
-        hi = np.where(found.hi < -lost, np.minimum(hi, found.hi / 4), hi)
+        # It may give 0 only where 1 + x rounds to 1 in f32 too. Elsewhere it keeps the sign of x.
+        lost = min(working.roundoff, DTYPES["f32"].roundoff) * (1 + _ulp(working))
+        size = np.minimum(np.abs(found.lo), np.abs(found.hi))
+        least = np.maximum(size / 4, np.minimum(size / 1.5, dtype.smallest_normal))
+        lo = np.where(found.lo > lost, np.maximum(lo, least), lo)
+        hi = np.where(found.hi < -lost, np.minimum(hi, -least), hi)
     if dtype != F64 and (found.size > dtype.largest).any():
         # An approximation clamps its argument, so a result that is held wider only just overflows.
         beyond = np.where(
@@ -167,9 +168,6 @@ def monotonic(run: Execution, op: Operation, v: Bounded) -> Bounded:
             found = including(found, x.holds(edge) & (x.lo < x.hi), there, there)
         if op.name == "math.rsqrt":  # of -0
             found = including(found, x.holds(0) & either(x.unsigned, x.lo < 0), -INF, INF)
-        if op.name == "math.asinh":  # below 0, the sum in log(x + sqrt(x * x + 1)) cancels
-            loss = 2 * _ulp(function.working(v.dtype)) * np.square(np.minimum(x.lo, 0))
-            found = found.widened(0, np.minimum(loss, _GROSS))
         return found
 
     return _applied(run, op, function, span, v)
