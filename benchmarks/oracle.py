@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 
 from reducecheck.core.feed import Feed
-from reducecheck.engine.expect import expectation_for
+from reducecheck.engine.expect import Oracle
 from reducecheck.generate.ids import parse_id
 from reducecheck.generate.kernel import is_row_kernel
 from reducecheck.generate.selection import Selection, plan
@@ -32,7 +32,7 @@ def by_hand(kernel):
 
 
 def interpreted(kernel):
-    expect = expectation_for(kernel.program())
+    expect = Oracle(kernel.program()).expect
 
     def accepted(feed):
         expected = expect(feed)

@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
+import reducecheck
 from reducecheck.core.feed import Feed
 from reducecheck.core.program import Program
-from reducecheck.ir.custom import parse
 from reducecheck.oracle.tolerance import Reference
 from reducecheck.runs.check.oracle import FunctionOracle
 from reducecheck.runs.check.reference import Doubt, compare
@@ -80,7 +80,7 @@ def returned(ending, index):
 
 
 def compared(text, x, result, answer, **options):
-    oracle = FunctionOracle(parse(text), Program(text, "f"))
+    oracle = FunctionOracle(Program(text, "f"))
     reference = Reference.of("y.npy", [answer], None, None)
     options = {"binding": False, "decides_ties": True, **options}
     return compare(reference, Feed.single([x], "input"), [result[None]], oracle, **options)
@@ -119,3 +119,11 @@ def test_another_compiler_may_break_a_tie_in_its_own_way():
     sides = returned("index", FIRST), returned("index", LAST)
     found = compared(program(GIVEN, ARGMAX, "index"), row(), *sides, decides_ties=False)
     assert found.doubt is Doubt.NOTHING and found.rounding_note.startswith("an exact tie decides")
+
+
+def test_check_fails_on_a_tie_and_says_who_disagrees():
+    text = program(GIVEN, ARGMAX, "index")
+    [finding] = reducecheck.check(text, [row()], [returned("index", LAST)], shrink=False).findings
+    assert finding.title.endswith("break a tie differently")
+    assert any("the IR and the answer disagree" in line for line in finding.evidence)
+    assert not any("rounding" in line for line in finding.evidence)

@@ -5,7 +5,7 @@ import pytest
 from frameworks import FRAMEWORKS, NotImplementedThere
 
 from reducecheck.core.verdict import Status
-from reducecheck.engine.expect import expectation_for
+from reducecheck.engine.expect import Oracle
 from reducecheck.generate.forms import forms_of
 from reducecheck.generate.selection import Selection, plan
 from reducecheck.generate.suite import Grid
@@ -36,7 +36,7 @@ def patterns_for(kernel):
 
 def verdict_on(kernel):
     program = kernel.program()
-    run, expect = FRAMEWORKS[kernel.frontend](program), expectation_for(program)
+    run, expect = FRAMEWORKS[kernel.frontend](program), Oracle(program).expect
     diffs = []
     for feed in kernel.feeds(patterns=patterns_for(kernel)):
         calls = [run([stack[i, ...] for stack in feed.arguments]) for i in range(feed.calls)]

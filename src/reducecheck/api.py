@@ -106,19 +106,21 @@ def check(
     progress: bool = False,
     parameters: PathLike | Sequence[PathLike] = (),
     flagfile: PathLike | Sequence[PathLike] = (),
+    strict: bool = False,
 ) -> Report:
     """Compile and run your own MLIR, and judge what it returns.
 
     `mlir` is text or a path. `inputs` and `expected` hold a numpy array, or a file, for each
     argument and each result. Nothing is written unless `out` names a folder. `parameters` holds
     the model's weights, each as `[SCOPE=]FILE`, and `flagfile` has a compiler flag on each line.
+    With `strict`, the report is `ok` only if every part was judged with power.
     """
     filed = (flag for file in _several(flagfile) for flag in read_flagfile(Path(file)))
     config = Config(usual_spelling("target", target), (*filed, *_several(flags)))
     request = CheckRequest(
         _source(mlir), function, _several(inputs), _several(expected),
         None if against is None else os.fspath(against), rtol, atol, config,
-        _settings(seed, timeout), _path(out), shrink, _archives(parameters),
+        _settings(seed, timeout), _path(out), shrink, _archives(parameters), strict,
     )  # fmt: skip
     with no_stale_report(request.out, "check"):
         return run_check(request, _toolchain(iree, [config.target]), Progress(quiet=not progress))
@@ -159,13 +161,15 @@ def sweep(
     pattern: str | Sequence[str] = (),
     static: bool = False,
     programs: int | None = None,
+    strict: bool = False,
     **axes: Any,
 ) -> Report:
     """Compile a suite of kernels, run them on adversarial inputs, and report what is wrong.
 
     Each of `axes`, such as `op="max"` or `shape=["5x37", "4x16"]`, replaces that axis of the
     suite. With `programs`, so many composed programs are drawn from `seed` in its place. Nothing
-    is written unless `out` names a folder.
+    is written unless `out` names a folder. With `strict`, the report is `ok` only if every kernel
+    was judged with power.
     """
     if jobs is not None and jobs < 1:
         raise BadInput(f"bad jobs {jobs!r}; valid: 1 or more")
@@ -180,7 +184,7 @@ def sweep(
     settings = replace(_settings(seed, timeout), patterns=planned.patterns, cache=cache)
     request = SweepRequest(
         selection, planned, settings, _path(out), jobs or cores(),
-        load_known(_path(known)), shrink, resume, shard, budget, strict_known,
+        load_known(_path(known)), shrink, resume, shard, budget, strict_known, strict,
     )  # fmt: skip
     with no_stale_report(request.out, "sweep"):
         toolchain = _toolchain(iree, selection.only.target)

@@ -20,11 +20,11 @@ def integer_fold(rows: Array, dtype: DType, combiner: str) -> Accepted:
     return exactly(_WRAPPING[combiner].reduce(rows, axis=1, keepdims=True, dtype=dtype.numpy))
 
 
-def _around(centre: Array, error: Array, signed: Array, constrained: Array) -> Accepted:
+def _around(centre: Array, error: Array, signed: Array, can_fail: Array) -> Accepted:
     centre, error = centre[:, None], np.where(np.isfinite(centre), error, 0)[:, None]
     return Accepted(
         centre, centre - error, centre + error, np.isnan(centre), signed=signed[:, None],
-        constrained=constrained | ~np.isfinite(centre[:, 0]),
+        can_fail=can_fail | ~np.isfinite(centre[:, 0]),
     )  # fmt: skip
 
 

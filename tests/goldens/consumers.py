@@ -35,7 +35,7 @@ def cast(accepted: Accepted, source: DType, target: DType) -> Accepted:
         spread = np.where(zero_ok, np.nan, spread / (1 - rounding))
     return Accepted(
         expected, lo, hi, accepted.nan_ok, zero_ok, accepted.signed, spread=spread,
-        constrained=accepted.constrained,
+        can_fail=accepted.can_fail,
     )  # fmt: skip
 
 
@@ -53,6 +53,4 @@ def subtract(rows: Array, accepted: Accepted, dtype: DType) -> Accepted:
     zero_ok = _flushable(least, most, dtype.smallest_normal)
     expected = as_f64(dtype.cast(x - accepted.expected))
     signed = accepted.signed & (lo == hi) & np.logical_not(accepted.zero_ok | subnormal)
-    return Accepted(
-        expected, least, most, nan_ok, zero_ok, signed, constrained=accepted.constrained
-    )
+    return Accepted(expected, least, most, nan_ok, zero_ok, signed, can_fail=accepted.can_fail)

@@ -107,4 +107,4 @@ def extreme_index(rows: Array, dtype: DType, side: int, first: bool, relaxed: bo
     lo, hi = expected.copy(), expected.copy()
     lo[several], hi[several] = 0, rows.shape[1] - 1
     choices = np.where(tied[several], np.arange(rows.shape[1]), -1)
-    return Accepted(expected, lo, hi, choice_rows=several, choices=choices, constrained=~free)
+    return Accepted(expected, lo, hi, choice_rows=several, choices=choices, can_fail=~free)

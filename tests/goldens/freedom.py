@@ -23,7 +23,7 @@ def anything_in(accepted: Accepted, rows: Array) -> Accepted:
         signed=accepted.signed & ~free,
         choice_rows=None if kept is None else accepted.choice_rows[kept],
         choices=None if kept is None else accepted.choices[kept],
-        constrained=accepted.constrained & ~rows,
+        can_fail=accepted.can_fail & ~rows,
     )
 
 

@@ -76,9 +76,9 @@ def softmax(rows: Array, dtype: DType) -> Accepted:
     lo, hi, expected = np.maximum(lo - slack, 0), hi + slack, s.exp / s.total
     np.putmask(spread, tiny, np.nan)
     _nan_where(s.invalid, expected, lo, hi)
-    constrained = s.invalid[:, 0] | ~tiny.all(axis=1)
+    can_fail = s.invalid[:, 0] | ~tiny.all(axis=1)
     return Accepted(
-        expected, lo, hi, s.invalid, tiny & ~s.invalid, spread=spread, constrained=constrained
+        expected, lo, hi, s.invalid, tiny & ~s.invalid, spread=spread, can_fail=can_fail
     )
 
 
@@ -99,8 +99,8 @@ def _rounded(s: _Shifted, expected: Array, lo: Array, hi: Array, dtype: DType) -
         lo, hi = np.minimum(lo, as_f64(step.cast(below))), np.fmax(hi, as_f64(step.cast(above)))
     zero_ok = (lo < dtype.smallest_normal) & (hi > -dtype.smallest_normal) & ~s.invalid
     _nan_where(s.invalid, expected, lo, hi)
-    constrained = s.invalid | (s.total_hi < 2 * s.total_lo)
-    return Accepted(expected, lo, hi, s.invalid, zero_ok, constrained=constrained[:, 0])
+    can_fail = s.invalid | (s.total_hi < 2 * s.total_lo)
+    return Accepted(expected, lo, hi, s.invalid, zero_ok, can_fail=can_fail[:, 0])
 
 
 def logsumexp(rows: Array, dtype: DType) -> Accepted:

@@ -17,7 +17,7 @@ from reducecheck.oracle.interpreter import judge
 from reducecheck.oracle.interpreter.judgement import relaxed_by
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
-FIELDS = ("expected", "lo", "hi", "nan_ok", "zero_ok", "signed", "spread", "constrained")
+FIELDS = ("expected", "lo", "hi", "nan_ok", "zero_ok", "signed", "spread", "can_fail")
 LARGEST = 2**18  # elements; of a larger feed, evenly spaced calls are compared
 
 
@@ -33,7 +33,7 @@ def by_element(chunks, types, calls):
             value = np.asarray(np.nan if getattr(chunk, name) is None else getattr(chunk, name))
             if name not in fields:
                 fields[name] = np.zeros(calls * type_.size, value.dtype)
-            fields[name][places] = value.reshape(-1, 1) if name == "constrained" else value
+            fields[name][places] = value.reshape(-1, 1) if name == "can_fail" else value
     return found
 
 
@@ -71,7 +71,7 @@ def looser(old, new, dtype, calls):
         & ~np.isnan(old["lo"])
         & ~(new["spread"] <= old["spread"] * (1 + 1e-12)),
         "checks": np.greater(
-            *(side["constrained"].reshape(calls, -1).any(axis=1) for side in (old, new))
+            *(side["can_fail"].reshape(calls, -1).any(axis=1) for side in (old, new))
         ),
     }
     return [name for name, where in ways.items() if np.any(where)]

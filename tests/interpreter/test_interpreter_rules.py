@@ -309,7 +309,7 @@ def test_a_matmul_takes_memory_for_its_tensors_and_not_for_its_iterations():
     text = f"%r = linalg.matmul ins(%x0, %x0 : {type_}, {type_}) outs(%x0 : {type_}) -> {type_}"
     tracemalloc.start()
     try:
-        assert judged(function([a], text, type_), a).constrained == a.size
+        assert judged(function([a], text, type_), a).constrained > 0.99 * a.size
         assert tracemalloc.get_traced_memory()[1] < 100 * a.nbytes  # the iterations are 800 times
     finally:
         tracemalloc.stop()

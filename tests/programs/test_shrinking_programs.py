@@ -10,7 +10,7 @@ from reducecheck.core.feed import Feed, Witness
 from reducecheck.core.program import Program
 from reducecheck.core.verdict import Status
 from reducecheck.engine.execute import Engine
-from reducecheck.engine.expect import expectation_for
+from reducecheck.engine.expect import Oracle
 from reducecheck.engine.job import Job
 from reducecheck.ir import custom
 from reducecheck.ir.edit.inline import graph_of
@@ -40,7 +40,7 @@ NEGATIVE = -np.arange(1, 223, dtype=np.float32).reshape(6, 37) / 7
 
 def failure(toolchain, mlir, *inputs):
     engine, program, feed = Engine(toolchain, 120), Program(mlir, "main"), Feed.single(inputs, "x")
-    job = Job(program, lambda: [feed], expectation_for(program))
+    job = Job(program, lambda: [feed], Oracle(program).expect)
     verdict = engine.run(job).verdict
     assert verdict.status.failed
     return engine, Case.of(job, Witness(feed, [])), verdict
@@ -123,7 +123,7 @@ def test_a_program_with_two_faults_has_two_failing_parts(wrapped):
     swaps = "s/arith.maximumf/arith.minimumf/; s/arith.mulf/arith.addf/"
     toolchain = resolve(str(wrapped(f"sed -i '{swaps}' \"$source\"")))
     engine, case, verdict = failure(toolchain, MODEL, NEGATIVE)
-    job = Job(case.program, lambda: [case.feed], expectation_for(case.program))
+    job = Job(case.program, lambda: [case.feed], Oracle(case.program).expect)
     assert sorted(part.ops for part in failing_parts(engine, job, verdict)) == [
         ("arith.mulf on f32",),
         ("linalg.reduce arith.maximumf from fill on f32",),

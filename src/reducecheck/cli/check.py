@@ -35,6 +35,7 @@ from reducecheck.report.terminal import print_check
 @options.out_option
 @options.seed_option
 @options.timeout_option
+@options.strict_option
 @click.option("--no-shrink", is_flag=True, help="Bundle the file as it is, and try no workarounds.")
 def check(file: Path, out: Path, no_shrink: bool, **rest: Any) -> int:
     """Check your own MLIR, and make a small reproducer if the compiler gets it wrong.

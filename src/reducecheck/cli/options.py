@@ -103,6 +103,9 @@ out_option = click.option(
 known_option = click.option(
     "--known", type=PATH, metavar="FILE", help="Failures that do not fail the run."
 )
+strict_option = click.option(
+    "--strict", is_flag=True, help="Exit 3 unless every part was judged, and with power."
+)
 strict_known_option = click.option(
     "--strict-known", is_flag=True, help="Fail if a known failure no longer fails."
 )

@@ -39,6 +39,7 @@ def _shard(_: click.Context, __: click.Parameter, text: str | None) -> tuple[int
 @click.option(
     "--cache/--no-cache", default=True, help="Reuse the modules that earlier sweeps compiled."
 )
+@options.strict_option
 @options.known_option
 @options.strict_known_option
 @click.option(

@@ -23,7 +23,9 @@ class Dispatch:
     sources: tuple[str, ...] = ()  # the ops that it was made from, each with its location
     runs: int = 0
     elements: int = 0  # that it gave, in all its runs
-    constrained: int = 0  # those of them whose bounds could have shown a fault
+    constrained: int = 0  # those of them that were constrained, in a run or in a probe
+    probes: int = 0  # the calls of its code on probes, which equal dispatches share
+    weakness: str = ""  # why it was judged without power, if it was
     # What went in and came out, in words: in its first wrong run, or else its first.
     inputs: tuple[str, ...] = ()
     outputs: tuple[str, ...] = ()

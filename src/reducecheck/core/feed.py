@@ -1,6 +1,6 @@
 """The inputs of a program."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -32,6 +32,14 @@ class Feed:
             return self
         one = slice(index, index + 1)
         return Feed(self.shape, [a[one].copy() for a in self.arguments], self.labels[one])
+
+    def without(self, calls: Collection[int]) -> "Feed | None":
+        """Leave out some calls. Gives None if none is left."""
+        kept = [call for call in range(self.calls) if call not in calls]
+        if len(kept) == self.calls:
+            return self
+        arguments = [stack[kept] for stack in self.arguments]
+        return Feed(self.shape, arguments, self.labels[kept]) if kept else None
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """The one model of results that every report is made from."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Any
@@ -123,6 +123,7 @@ class Run:
     complete: bool = True
     seconds: float = 0
     error: str = ""  # why it could not be finished, unless it was only interrupted
+    strict: bool = False  # a pass in part is no pass
 
 
 @dataclass(frozen=True)
@@ -175,12 +176,27 @@ class Report:
         tally = Counter((verdict.stage, verdict.symptom) for verdict in skipped)
         return [(stage, reason, count) for (stage, reason), count in tally.most_common()]
 
+    @property
+    def weak(self) -> list[Result]:
+        """The programs that passed, but were not judged with power in every part."""
+        return [r for r in self.results if r.status is Status.PASS and r.verdict.weakness]
+
+    @property
+    def shortfall(self) -> str:
+        """Which part of the run was not judged, or was judged without power. Empty if none was."""
+        skipped = [r for r in self.results if r.status is Status.UNSUPPORTED]
+        if len(self.results) == 1 and self.weak and not self.weak[0].parameters:
+            return self.weak[0].verdict.weakness
+        return falling_short([r.id for r in skipped], [r.id for r in self.weak])
+
     def exit_code(self, strict_known: bool = False) -> Exit:
         if not self.run.complete:
             return Exit.CANNOT_CHECK if self.run.error else Exit.INTERRUPTED
         if self.new or self.lost or (strict_known and self.fixed):
             return Exit.FINDINGS
-        return Exit.CLEAN if self.checks and not self._unjudged_functions else Exit.CANNOT_CHECK
+        if not self.checks or self._unjudged_functions or (self.run.strict and self.shortfall):
+            return Exit.CANNOT_CHECK
+        return Exit.CLEAN
 
     def headline(self, strict_known: bool = False) -> str:
         if self.run.error:
@@ -197,9 +213,29 @@ class Report:
             return f"{counted(len(self.fixed), 'known failure')} no longer failing."
         if self.checks and (count := self._unjudged_functions):
             return f"{counted(count, 'function')} could not be judged."
-        if self.checks and not any(result.parameters for result in self.results):
-            return "The function passes." if len(self.results) == 1 else "Every function passes."
-        return "Nothing new." if self.checks else "Nothing was checked."
+        if not self.checks:
+            return "Nothing was checked."
+        in_part = self.shortfall and f"passed only in part: {self.shortfall}."
+        if any(result.parameters for result in self.results):
+            return f"Nothing new. The sweep {in_part}" if in_part else "Nothing new."
+        if in_part:
+            return f"The {'function' if len(self.results) == 1 else 'file'} {in_part}"
+        return "The function passes." if len(self.results) == 1 else "Every function passes."
+
+
+def some(names: Iterable[str]) -> str:
+    """Name the first of several things, and count the rest."""
+    first, *rest = names
+    return f"{first} and {len(rest):,} more" if rest else first
+
+
+def falling_short(unjudged: Sequence[str], weak: Sequence[str]) -> str:
+    """Say which of some named parts were not judged, and which were judged without power."""
+    return ", and ".join(
+        f"{some(names)} {'was' if len(names) == 1 else 'were'} {how}"
+        for names, how in ((unjudged, "not judged"), (weak, "judged without power"))
+        if names
+    )
 
 
 def counted(count: int, noun: str) -> str:

@@ -91,6 +91,8 @@ class Verdict:
     stderr: str = ""
     diagnosed: bool = False  # the symptom quotes the tool's own message, so it names a cause
     assertion: bool = False  # the compiler died on an assertion, which wheels are built without
+    probes: int = 0  # further calls, on inputs that have one right answer or nearly
+    weakness: str = ""  # why a pass does not rule out a gross fault, if it does not
 
     @staticmethod
     def unjudged(reason: str) -> "Verdict":

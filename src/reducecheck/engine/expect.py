@@ -1,8 +1,8 @@
 """From a program and a feed to what may come back."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
-from functools import cache
+from dataclasses import dataclass, field
+from functools import cached_property
 
 from reducecheck.core.dtypes import Tensor, dtype_of
 from reducecheck.core.feed import Feed
@@ -11,8 +11,12 @@ from reducecheck.ir.custom import parse
 from reducecheck.ir.model import Operation
 from reducecheck.oracle.accepted import Accepted, View, exactly
 from reducecheck.oracle.chunks import in_chunks
-from reducecheck.oracle.interpreter import judge
+from reducecheck.oracle.interpreter import Judgement, judge
 from reducecheck.oracle.interpreter.machine import Parameters
+from reducecheck.probes import Effort, Probes, Subject
+
+# It plans probes from an ordinary call, and from a test of whether every element is constrained.
+Prober = Callable[[Feed, Callable[[], bool]], Probes]
 
 
 @dataclass(frozen=True)
@@ -36,25 +40,44 @@ class Expected:
         return Expected((*self.types, *types), accepted)
 
 
+@dataclass
+class Oracle:
+    """The oracle, as it is asked about one program."""
+
+    program: Program
+    source: Operation | None = None  # what it reads; by default the program, or its reference
+    parameters: Parameters | None = None
+    _last: tuple[Feed, Judgement] | None = field(default=None, repr=False)
+
+    @cached_property
+    def module(self) -> Operation:
+        """It is read at the first feed, since a program that does not compile has none."""
+        return self.source or parse(self.program.reference or self.program.mlir, locations=False)
+
+    def judge(self, feed: Feed) -> Judgement:
+        """A feed is asked about when it is made and again when it is run, so the last is kept."""
+        if self._last is None or self._last[0] is not feed:
+            self._last = None
+            function, flags = self.program.function, self.program.config.flags
+            self._last = feed, judge(self.module, function, feed, flags, self.parameters)
+        return self._last[1]
+
+    def expect(self, feed: Feed) -> Expected:
+        judgement = self.judge(feed)
+        expected = Expected(tuple(judgement.types), judgement.accepted)
+        return expected.with_arguments(feed) if self.program.echo else expected
+
+    def prober(self, effort: Effort, seed: int) -> Prober:
+        def probes(ordinary: Feed, settled: Callable[[], bool]) -> Probes:
+            function = self.program.function
+            subject = Subject(self.module, function, ordinary, self.judge, self.parameters, seed)
+            return Probes(subject, effort, settled)
+
+        return probes
+
+
 def interpreted(
     module: Operation, program: Program, parameters: Parameters | None = None
 ) -> Callable[[Feed], Expected]:
     """Expect what the oracle reads in `module`, which computes what `program` does."""
-
-    def expect(feed: Feed) -> Expected:
-        judgement = judge(module, program.function, feed, program.config.flags, parameters)
-        expected = Expected(tuple(judgement.types), judgement.accepted)
-        return expected.with_arguments(feed) if program.echo else expected
-
-    return expect
-
-
-def expectation_for(program: Program) -> Callable[[Feed], Expected]:
-    """Expect what the oracle reads in the program, or in its reference if it has one."""
-
-    @cache
-    def read() -> Callable[[Feed], Expected]:
-        """Read the program at its first feed, as one that does not compile has none."""
-        return interpreted(parse(program.reference or program.mlir, locations=False), program)
-
-    return lambda feed: read()(feed)
+    return Oracle(program, module, parameters).expect

@@ -7,8 +7,9 @@ from functools import partial
 from reducecheck.core.dtypes import Array
 from reducecheck.core.feed import Feed
 from reducecheck.core.program import Program
-from reducecheck.engine.expect import Expected, expectation_for
+from reducecheck.engine.expect import Expected, Oracle, Prober
 from reducecheck.generate.source import Source
+from reducecheck.probes import BRIEF
 
 
 @dataclass(frozen=True)
@@ -29,22 +30,29 @@ class Job:
     extent_of: Callable[[Feed], int] | None = None  # the length of the rows that a feed reduces
     # As `Source.fed_back`, for a program that carries state from call to call.
     fed_back: Callable[[Feed, Sequence[Array], int], Feed | None] | None = None
+    prober: Prober | None = None  # its probes follow the feeds, if those pass
+    singly: bool = False  # each call is made as a feed of its own
 
     def on(self, feed: Feed) -> "Job":
         """Give the same job with this one feed."""
-        return replace(self, feeds=lambda: [feed], fed_back=None)
+        return replace(self, feeds=lambda: [feed], fed_back=None, prober=None)
 
     def call_by_call(self) -> "Job":
         """Give the same job with a feed for each call. A crash does not say which call it was."""
+        return replace(self, singly=True)
 
-        def singles() -> Iterator[Feed]:
-            return (feed.call(index) for feed in self.feeds() for index in range(feed.calls))
-
-        return replace(self, feeds=singles)
+    def portions(self, feeds: Iterable[Feed]) -> Iterator[Feed]:
+        if not self.singly:
+            return iter(feeds)
+        return (feed.call(index) for feed in feeds for index in range(feed.calls))
 
 
 def job_for(source: Source, settings: Settings, program: Program | None = None) -> Job:
-    """`program` is the source's own under another function name, as in a shared module."""
-    program = program or source.program()
+    """`program` is the source's own under another function name, as in a shared module.
+
+    A sweep that is limited to some patterns makes no probes.
+    """
+    oracle = Oracle(program or source.program())
     feeds = partial(source.feeds, settings.seed, settings.patterns)
-    return Job(program, feeds, expectation_for(program), source.extent_of, source.fed_back)
+    prober = None if settings.patterns else oracle.prober(BRIEF, settings.seed)
+    return Job(oracle.program, feeds, oracle.expect, source.extent_of, source.fed_back, prober)

@@ -13,12 +13,9 @@ from reducecheck.generate.forms import AROUND, Form, find_form
 from reducecheck.generate.grammar import check_compiled, check_name, id_of
 from reducecheck.generate.profiles import Compiled
 from reducecheck.steps.base import Reduction, require
-from reducecheck.steps.base.checks import MAX_BYTES
 from reducecheck.steps.catalogue import IN_TABLES, PRODUCERS
 from reducecheck.steps.row_variants import OPS
 from reducecheck.steps.rows import RowReduction
-
-__all__ = ["FIELDS", "MAX_BYTES", "Parameters", "canonical", "check_name", "possible"]
 
 # The fields that ids and tables have shorter names for.
 FIELDS = {"pre": "producer", "at": "placement", "pre2": "producer2", "post": "consumer"}

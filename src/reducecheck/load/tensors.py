@@ -13,8 +13,8 @@ import numpy as np
 from reducecheck.core.dtypes import Array, DType, Shape, Tensor, shape_text
 from reducecheck.core.report import counted
 from reducecheck.errors import BadInput
-from reducecheck.generate.parameters import MAX_BYTES
 from reducecheck.load.types import spelled_type
+from reducecheck.steps.base.checks import MAX_BYTES
 
 _NPY = b"\x93NUMPY"
 

@@ -143,7 +143,7 @@ class Accepted:
     choices: Any = None
     # Within a row, actual / expected must be one factor, give or take `spread` (NaN: left out).
     spread: Any = None
-    constrained: Any = True  # per row: False if the set is so wide that meeting it proves nothing
+    can_fail: Any = True  # per row: False if the set is so wide that meeting it proves nothing
     view: View = View()
     first_row: int = 0
     line: Line | None = None  # if given, `spread` applies to its heights, not to actual / expected
@@ -151,14 +151,6 @@ class Accepted:
     def select(self, rows: Any) -> Any:
         """This chunk's share of all the rows of its view."""
         return rows[self.first_row : self.first_row + len(self.expected)]
-
-    def constrained_elements(self) -> int:
-        """How many elements lie in rows that prove something, and could be wrong."""
-        rows, width = self.expected.shape
-        held = np.reshape(self.constrained, -1)
-        if width > 1 and np.any(endless := self.lo == -np.inf):
-            return int(np.count_nonzero(held[:, None] & ~(endless & (self.hi == np.inf))))
-        return int(np.count_nonzero(held) * width * (rows if held.size == 1 else 1))
 
     def wrong(self, actual: Any) -> Any:
         """True for each element that is not accepted."""
@@ -218,7 +210,7 @@ def load(path: Any) -> list[Accepted]:
     with np.load(path) as arrays:
         for key in arrays.files:
             number, _, name = key.partition(".")
-            name = "constrained" if name == "telling" else name  # its name in format 1
+            name = "can_fail" if name in ("telling", "constrained") else name  # its older names
             found.setdefault(number, {})[name] = arrays[key]
     for plain in found.values():
         view = json.loads(str(plain["view"]))

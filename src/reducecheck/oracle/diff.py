@@ -50,7 +50,7 @@ def diff(
         actual_rows, per_call = chunk.select(cut[chunk.view]), len(cut[chunk.view]) // feed.calls
         calls = (chunk.first_row + np.arange(len(actual_rows))) // per_call
         if not chunk.view.is_input:
-            found.checked[calls[np.broadcast_to(chunk.constrained, calls.shape)]] = True
+            found.checked[calls[np.broadcast_to(chunk.can_fail, calls.shape)]] = True
         wrong = chunk.wrong(actual_rows)
         if wrong.any():
             found.failed[calls[wrong.any(axis=1)]] = True

@@ -30,6 +30,6 @@ def rejected(accepted: Iterable[Accepted], stacks: Sequence[Array]) -> list[Arra
     return _by_element(accepted, stacks, Accepted.wrong)
 
 
-def constrained(accepted: Iterable[Accepted], stacks: Sequence[Array]) -> list[Array]:
-    """Mark the elements whose accepted set is narrow enough to prove something."""
-    return _by_element(accepted, stacks, lambda chunk, _: np.reshape(chunk.constrained, (-1, 1)))
+def can_fail(accepted: Iterable[Accepted], stacks: Sequence[Array]) -> list[Array]:
+    """Mark the elements of the rows whose accepted set does not hold nearly everything."""
+    return _by_element(accepted, stacks, lambda chunk, _: np.reshape(chunk.can_fail, (-1, 1)))

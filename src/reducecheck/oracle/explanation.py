@@ -15,7 +15,7 @@ import numpy as np
 
 from reducecheck.core.dtypes import Array, as_f64, dtype_of
 from reducecheck.oracle.accepted import Accepted
-from reducecheck.oracle.elements import constrained, rejected
+from reducecheck.oracle.elements import can_fail, rejected
 from reducecheck.oracle.tolerance import Reference, Tolerance, tolerance_for
 
 # How many times the largest error of another evaluation a value may be off. A sum taken one element
@@ -146,7 +146,7 @@ def explain(
     """
     answers = [values[None] for values in reference.values]
     differing = rejected(reference.accepted(), results)
-    proven = constrained(evaluation.accepted(), results)
+    proven = can_fail(evaluation.accepted(), results)
     outside = rejected(evaluation.accepted(), answers)
     found = Explanation()
     for at, (result, answer) in enumerate(zip(results, answers, strict=True)):

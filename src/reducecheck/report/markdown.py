@@ -59,6 +59,7 @@ def to_markdown(report: Report, strict_known: bool = False) -> str:
     parts += _section("Fixed: these known failures no longer fail", report.fixed)
     parts += _section("Known", known)
     parts += _section("Unsupported", overview.not_run(report))
+    parts += _section("Judged without power", overview.without_power(report))
     parts += _section("Failed in a batch and passed alone", overview.batch_only(report))
     heading, *rows = overview.op_table(report)
     if rows:

@@ -68,6 +68,10 @@ def not_run(report: Report) -> list[str]:
     return [f"{count:,} {stages[stage]}: {reason}" for stage, reason, count in report.unsupported()]
 
 
+def without_power(report: Report) -> list[str]:
+    return [f"{result.id}: {result.verdict.weakness}" for result in report.weak]
+
+
 def batch_only(report: Report) -> list[str]:
     """Only reports of release 6db2e46 count such a kernel as passed."""
     return [result.id for result in report.results if result.batch and not result.status.failed]

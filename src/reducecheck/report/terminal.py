@@ -60,6 +60,7 @@ def print_summary(report: Report, out: Path, strict_known: bool = False) -> None
         f"passed the night before, and is now unsupported: {name}" for name in report.lost[:6]
     ]
     notes += overview.not_run(report)[:6]
+    notes += [f"judged without power: {line}" for line in overview.without_power(report)[:3]]
     if odd := overview.batch_only(report):
         notes.append(f"{len(odd)} failed in a batch and passed alone, such as {odd[0]}")
     say("\n".join(["", *notes, ""]) if notes else "")
@@ -76,6 +77,7 @@ def print_check(report: Report, out: Path) -> None:
     for result in report.results:
         verdict = result.verdict
         checks = f", {counted(verdict.checks, 'check')}" if verdict.checks else ""
+        checks += f" and {counted(verdict.probes, 'probe')}" if verdict.probes else ""
         outcome = verdict if verdict.status is Status.UNSUPPORTED else verdict.status
         lines.append(f"{report.toolchain.title}: {result.id}: {outcome}{checks}")
     lines += report.notes

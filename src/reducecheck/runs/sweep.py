@@ -41,6 +41,7 @@ class SweepRequest:
     shard: tuple[int, int] | None = None
     budget: float = 0
     strict_known: bool = False
+    strict: bool = False
 
     @property
     def sources(self) -> list[Source]:
@@ -112,8 +113,9 @@ def run_sweep(request: SweepRequest, toolchain: Toolchain, progress: Progress) -
     """Whatever stops the sweep, the finished results are written."""
     started, settings, plan = time.monotonic(), request.settings, request.plan
     run = Run(
-        request.selection.suite, plan.fingerprint, settings.seed, plan.patterns, request.shard
-    )
+        request.selection.suite, plan.fingerprint, settings.seed, plan.patterns, request.shard,
+        strict=request.strict,
+    )  # fmt: skip
     report = Report(describe(toolchain), run, (), cpu=cpu_name())
     stopped: BaseException | None = None
     with contextlib.ExitStack() as stack:

@@ -87,13 +87,7 @@ class GeneratedInputs:
         return 1
 
     def _defined_calls(self, feed: Feed) -> Feed | None:
-        undefined = self.judge(feed).undefined
-        kept = [call for call in range(feed.calls) if call not in undefined]
-        if len(kept) == feed.calls:
-            return feed
-        return (
-            Feed(feed.shape, [s[kept] for s in feed.arguments], feed.labels[kept]) if kept else None
-        )
+        return feed.without(self.judge(feed).undefined)
 
     def feeds(self) -> Iterator[Feed]:
         main, *others = self._shapes

@@ -10,7 +10,7 @@ from reducecheck.oracle.interpreter.values import NO, Bounded, bounded, either
 def bounded_of(a: Accepted, dtype: DType) -> Bounded:
     """The value of the rows that a rule of softmax gave. The ratios within a row are lost."""
     flags = {"nan": a.nan_ok, "zero": a.zero_ok, "unsigned": np.logical_not(a.signed)}
-    vague = np.logical_not(a.constrained).reshape(-1, 1)
+    vague = np.logical_not(a.can_fail).reshape(-1, 1)
     return bounded(dtype, dtype.cast(a.expected), a.lo, a.hi, vague=vague, **flags)
 
 
@@ -43,20 +43,20 @@ def accepted_of(value: Bounded) -> Accepted:
         )
     rows, choices = _choices(value)
     if not dtype.is_float:
-        constrained = ~either(value.vague, (lo == least) & (hi == most))
+        can_fail = ~either(value.vague, (lo == least) & (hi == most))
         return Accepted(
             value.best,
             lo,
             hi,
             choice_rows=rows,
             choices=choices,
-            constrained=constrained.any(axis=1),
+            can_fail=can_fail.any(axis=1),
         )
     endless = ((lo == -np.inf) & (hi > -dtype.largest)) | ((hi == np.inf) & (lo < dtype.largest))
     if rows is not None:
         endless[rows] = False
-    constrained = ~either(value.vague, endless)
+    can_fail = ~either(value.vague, endless)
     return Accepted(
         as_f64(value.best), lo, hi, either(value.nan, free), value.zero,
-        ~either(value.unsigned, free), rows, choices, constrained=constrained.any(axis=1),
+        ~either(value.unsigned, free), rows, choices, can_fail=can_fail.any(axis=1),
     )  # fmt: skip

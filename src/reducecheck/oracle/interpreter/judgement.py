@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import collections
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -22,6 +23,7 @@ from reducecheck.oracle.interpreter.machine import Diverges, Execution, Mode, On
 from reducecheck.oracle.interpreter.streaming import streamed
 from reducecheck.oracle.interpreter.terms import Lazy, Term, forced
 from reducecheck.oracle.interpreter.values import Bounded, concatenated
+from reducecheck.oracle.power import constrained
 
 _FAST_MIN_MAX = "iree-llvmcpu-use-fast-min-max-ops"
 
@@ -100,13 +102,13 @@ class Judgement:
     calls: int
     runs: list[Execution]  # one for all the calls, or one for each
     again: Callable[[slice], Judgement]  # judges some of the calls on their own
-    _constrained: int | None = None
+    _computed: bool = False  # nothing is waiting any more
 
     @property
     def undefined(self) -> dict[int, str]:
         """The calls that have undefined behaviour, such as a read out of range, and its cause."""
-        if any(isinstance(result, Term) for result in self.results):
-            _ = self.constrained  # computes what is still waiting
+        if not self._computed and any(isinstance(result, Term) for result in self.results):
+            collections.deque(self.accepted(), maxlen=0)
         if len(self.runs) == self.calls or not self.runs[0].undefined:
             return {call: run.undefined for call, run in enumerate(self.runs) if run.undefined}
         half = self.calls // 2
@@ -124,22 +126,18 @@ class Judgement:
 
     @property
     def constrained(self) -> int:
-        """The elements whose bounds prove something. It is free once `accepted` has run through."""
-        if self._constrained is None:
-            for _ in self.accepted():
-                pass
-        return self._constrained or 0
+        """Count the elements, in all the calls, whose bounds would reject a gross fault."""
+        dtypes = [result.dtype for result in self.results]
+        marks = (constrained(chunk, dtypes[chunk.view.result]) for chunk in self.accepted())
+        return sum(int(np.count_nonzero(own)) for own in marks)
 
     def accepted(self) -> Iterator[Accepted]:
-        count = 0
         for position, value in enumerate(self.results):
             # A result that has the shape of something reduced is cut into the same rows.
             chosen = isinstance(value, Bounded) and value.choices is not None
             axes = () if chosen else self.runs[0].reduced.get(value.shape[1:], ())
-            for chunk in chunks_of(value, position, self.calls, axes):
-                count += chunk.constrained_elements()
-                yield chunk
-        self._constrained = count
+            yield from chunks_of(value, position, self.calls, axes)
+        self._computed = True
 
     def values(self) -> list[Bounded]:
         """Each result in full. What the elements of a row have in common is only in `accepted`."""

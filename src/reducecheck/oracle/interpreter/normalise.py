@@ -20,8 +20,6 @@ from reducecheck.oracle.interpreter.terms import (
 from reducecheck.oracle.interpreter.values import Bounded
 from reducecheck.oracle.interpreter.waiting import Folded, Peak, Reshaped, Total
 
-__all__ = ["Peak", "Reshaped", "Total", "exponentials", "recognised", "settled"]
-
 _MOST_WRAPPERS = 16  # or a loop could pile them up
 
 

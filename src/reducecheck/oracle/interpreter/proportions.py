@@ -117,7 +117,7 @@ class Proportions:
         normal = (least_size(span) >= dtype.smallest_normal) & (span.size <= dtype.largest)
         return replace(
             accepted, spread=np.where(held, self.spread, np.nan), line=line,
-            constrained=accepted.constrained | (np.count_nonzero(held & normal, axis=1) > 1),
+            can_fail=accepted.can_fail | (np.count_nonzero(held & normal, axis=1) > 1),
         )  # fmt: skip
 
 

@@ -16,12 +16,13 @@ from reducecheck.oracle.interpreter.contraction import contract
 from reducecheck.oracle.interpreter.extremes import EXTREMES, Extreme, NaNs
 from reducecheck.oracle.interpreter.integers import integer_fold, overflow_flags, signed
 from reducecheck.oracle.interpreter.machine import Execution
-from reducecheck.oracle.interpreter.normalise import Peak, Total, exponentials
+from reducecheck.oracle.interpreter.normalise import exponentials
 from reducecheck.oracle.interpreter.picking import picked_from
 from reducecheck.oracle.interpreter.rounding import assumed_away, fastmath
 from reducecheck.oracle.interpreter.selection import recognise
 from reducecheck.oracle.interpreter.terms import Accumulator, Index, Lazy, Mapped, forced
 from reducecheck.oracle.interpreter.values import Bounded, concatenated, hull
+from reducecheck.oracle.interpreter.waiting import Peak, Total
 
 MAX_SEQUENTIAL = 2**17  # steps of a reduction that no rule suits
 _PIECE = 2**17  # elements; a fold makes few temporaries

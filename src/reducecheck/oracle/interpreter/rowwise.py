@@ -104,7 +104,7 @@ def _sparing(rule: RowRule, rows: Array, top: Array, dtype: DType) -> Accepted:
         return rule(rows, top, dtype)
     some, fields = rule(rows[valid], top[valid], dtype), dict[str, Any]()
     rest = {"expected": np.nan, "lo": np.nan, "hi": np.nan, "spread": np.nan, "zero_ok": False}
-    for name, filler in (rest | {"constrained": True}).items():
+    for name, filler in (rest | {"can_fail": True}).items():
         if (part := getattr(some, name)) is not None and (len(valid) or name != "spread"):
             fields[name] = np.broadcast_to(filler, (len(rows), *part.shape[1:]))
             if len(valid):

@@ -94,7 +94,7 @@ def softmax(rows: Array, maximum: Array, dtype: DType) -> Accepted:
         np.maximum(lo - slack, 0, out=lo)
         np.putmask(spread, tiny, np.nan)
     _nan_where(s.invalid, expected, lo, hi)
-    return Accepted(expected, lo, hi, s.invalid, tiny, spread=spread, constrained=~tiny.all(axis=1))
+    return Accepted(expected, lo, hi, s.invalid, tiny, spread=spread, can_fail=~tiny.all(axis=1))
 
 
 def _logs(s: _Exponentials, dtype: DType) -> tuple[Array, Array]:
@@ -114,8 +114,8 @@ def _rounded(s: _Exponentials, expected: Array, lo: Array, hi: Array, dtype: DTy
     hi = reduce(np.fmax, _roundings(hi + np.abs(hi) * _GOLDEN, dtype), hi)
     zero_ok = (lo < dtype.smallest_normal) & (hi > -dtype.smallest_normal) & ~s.invalid
     _nan_where(s.invalid, expected, lo, hi)
-    constrained = s.invalid | (s.total_hi < 2 * s.total_lo)
-    return Accepted(expected, lo, hi, s.invalid, zero_ok, constrained=constrained[:, 0])
+    can_fail = s.invalid | (s.total_hi < 2 * s.total_lo)
+    return Accepted(expected, lo, hi, s.invalid, zero_ok, can_fail=can_fail[:, 0])
 
 
 def logsumexp(rows: Array, maximum: Array, dtype: DType) -> Accepted:

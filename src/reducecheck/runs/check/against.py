@@ -114,7 +114,7 @@ def _own_oracle(rival: Rival, function: Function) -> FunctionOracle | None:
     module = (
         lowered(rival.engine, program.mlir, model.name, program.config) if model.imported else None
     )
-    return FunctionOracle(module, program, model.weights) if module else None
+    return FunctionOracle(program, module, model.weights) if module else None
 
 
 def judged_by_rival(

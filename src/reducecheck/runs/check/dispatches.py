@@ -2,7 +2,7 @@
 
 import contextlib
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,19 +11,28 @@ import numpy as np
 from reducecheck.core.dispatch import Dispatch, Standing
 from reducecheck.core.dtypes import Array
 from reducecheck.core.feed import Feed
+from reducecheck.core.report import counted, falling_short, some
 from reducecheck.core.verdict import Status, Verdict
 from reducecheck.engine.execute import Engine
 from reducecheck.errors import CannotCheck
+from reducecheck.probes import BRIEF, THOROUGH
 from reducecheck.runs.check.examine import OWN_INPUT, Examination, Function
 from reducecheck.runs.check.observer import Observer
+from reducecheck.runs.check.probing import probed
 from reducecheck.toolchain.fault import Fault
 from reducecheck.triage.locate import nonfinite
-from reducecheck.triage.locate.accuse import accuse
+from reducecheck.triage.locate.accuse import Accusation, accuse, accuse_on_probe, accuse_unrepeated
+from reducecheck.triage.locate.probing import DispatchProbing
+from reducecheck.triage.locate.repeat import first_unrepeated
 from reducecheck.triage.locate.watch import Misstep, Watch
 
 # Inputs on which a model means the same in f64 as in its own types: nothing overflows.
 _TAME = (OWN_INPUT, "normal", "negative", "positive")
 _MOST_OBSERVED = 2**24  # elements, after which no further generated call is observed
+_FEW_DISPATCHES = 8  # up to this many, the whole function is probed too
+_MOST_SHORTFALLS = 4  # that are listed in the notes
+_NEARLY_ALL = 0.95  # of a dispatch's elements; a few of any sum nearly cancel
+_UNOBSERVED = "the dispatches could not be observed"
 _UNPLACED = "every dispatch is right on its own inputs, so the fault lies before dispatch creation"
 
 
@@ -55,64 +64,111 @@ def _examined(
     return None, count
 
 
-def _tally(entries: Sequence[Dispatch]) -> str:
+def _tally(entries: Sequence[Dispatch], probes: int) -> str:
     counts = Counter(entry.standing for entry in entries)
     standings = ", ".join(f"{counts[own]:,} {own}" for own in Standing if counts[own])
     held, total = (sum(getattr(e, name) for e in entries) for name in ("constrained", "elements"))
+    probing = f"with {counted(probes, 'probe')}, " if probes else ""
     return (
-        f"dispatches, each judged on its own inputs: {standings}; "
+        f"dispatches, each judged on its own inputs: {standings}; {probing}"
         f"the oracle constrained {held:,} of the {total:,} elements that they gave"
     )
 
 
-def _left_out(entries: Sequence[Dispatch]) -> Iterator[str]:
-    skipped = [entry for entry in entries if entry.standing is Standing.NOT_JUDGED]
-    for reason, count in Counter(entry.reason for entry in skipped).most_common(3):
-        first = next(entry.name for entry in skipped if entry.reason == reason)
-        yield f"not judged: {first}{f' and {count - 1} more' * (count > 1)}: {reason}"
+def _shortfalls(entries: Sequence[Dispatch]) -> Iterator[tuple[str, str, str]]:
+    """Yield how some dispatches fall short, their names, and why."""
+    names: dict[tuple[str, str], list[str]] = {}
+    for entry in entries:
+        if entry.standing is Standing.NOT_JUDGED:
+            names.setdefault(("not judged", entry.reason), []).append(entry.name)
+        elif entry.standing is Standing.RIGHT and entry.weakness:
+            names.setdefault(("judged without power", entry.weakness), []).append(entry.name)
+    for (how, why), own in sorted(names.items(), key=lambda item: -len(item[1])):
+        yield how, some(own), why
+
+
+def _weakness(entries: Sequence[Dispatch], gaps: Iterable[str]) -> str:
+    skipped = [e.name for e in entries if e.standing is Standing.NOT_JUDGED]
+    weak = [e.name for e in entries if e.standing is Standing.RIGHT and e.weakness]
+    return ", and ".join(filter(None, [falling_short(skipped, weak), *gaps]))
 
 
 def _concluded(
-    found: Examination, watch: Watch, culprit: Misstep | None, calls: int
+    found: Examination, watch: Watch, accusation: Accusation | None, calls: int, probes: int
 ) -> Examination:
-    accusation = accuse(watch, culprit) if culprit else None
     entries = tuple(watch.ledger.entries.values())
-    notes = (_tally(entries), *_left_out(entries), *watch.gaps)
+    short = [": ".join(parts) for parts in _shortfalls(entries)]
+    notes = (_tally(entries, probes), *short[:_MOST_SHORTFALLS], *watch.gaps)
     ran = [entry for entry in entries if entry.runs]
-    vouched = bool(ran) and not watch.gaps and all(0 < e.constrained == e.elements for e in ran)
+    vouched = bool(ran) and not _weakness(ran, watch.gaps)
     found = replace(found, dispatches=entries, accusation=accusation, dispatch_notes=notes)
     if found.verdict.status is Status.MISMATCH:
-        return replace(found, dispatch_notes=(*notes, *[_UNPLACED] * (vouched and not culprit)))
-    if culprit:
-        verdict = replace(culprit.verdict, checks=max(found.verdict.checks, calls))
+        cleared = vouched and all(e.constrained >= _NEARLY_ALL * e.elements for e in ran)
+        return replace(found, dispatch_notes=(*notes, *[_UNPLACED] * (cleared and not accusation)))
+    if accusation:
+        verdict = replace(accusation.verdict, checks=max(found.verdict.checks, calls))
         return replace(found, outcome=replace(found.outcome, verdict=verdict), notes=())
-    if found.unknown_op or not any(entry.constrained for entry in entries):
+    if found.unknown_op or not any(entry.standing is Standing.RIGHT for entry in entries):
         return found
     verdict = Verdict(Status.PASS, max(found.verdict.checks, calls))
-    whole = found.notes if found.verdict.checks else ()
     return replace(
-        found, outcome=replace(found.outcome, verdict=verdict), notes=whole, vouched=vouched
-    )
+        found, outcome=replace(found.outcome, verdict=verdict), vouched=vouched,
+        notes=found.notes if found.verdict.checks else (), probes=found.probes + probes,
+        weakness=found.weakness and _weakness(entries, watch.gaps),
+    )  # fmt: skip
 
 
-def judged_by_dispatches(
+def _judged_by_dispatches(
     observer: Observer, module: Path, function: Function, found: Examination
 ) -> Examination:
-    """`found` is what the oracle said of the whole function. `module` is the untouched model."""
-    failed = found.verdict.status is Status.MISMATCH
-    if function.model.dumped:
+    failed, watch = found.verdict.status is Status.MISMATCH, observer.watch(function)
+    culprit, calls = _examined(watch, _calls(observer.engine, module, function, found), failed)
+    if culprit or failed:  # a fault that a probe shows need not be the one that was seen
+        return _concluded(found, watch, accuse(watch, culprit) if culprit else None, calls, 0)
+    probing = DispatchProbing(watch, function.request.settings.seed)
+    accusation = None
+    if failure := probing.first_failure():
+        accusation = accuse_on_probe(watch, failure)
+    elif unrepeated := first_unrepeated(watch):
+        accusation = accuse_unrepeated(watch, unrepeated)
+    return _concluded(found, watch, accusation, calls, probing.probes)
+
+
+def judged_closely(
+    observer: Observer, module: Path, function: Function, found: Examination
+) -> Examination:
+    """Go on from what the oracle said of the whole function, to probes and to its dispatches.
+
+    `module` is the untouched model. Probes of it are the best evidence, but have power only if few
+    ops lie between its arguments and its results.
+    """
+
+    def ran(own: Examination) -> bool:
+        status = own.verdict.status
+        return bool(own.outcome.outputs) and (status is Status.MISMATCH or not status.failed)
+
+    if not ran(found):
         return found
-    if not found.outcome.outputs or (found.verdict.status.failed and not failed):
+    if function.model.dumped:
+        return probed(observer.engine, module, function, found, THOROUGH)
+    try:
+        count = observer.dispatches(function)
+    except (Fault, CannotCheck) as error:
+        found = replace(found, dispatch_notes=(f"{_UNOBSERVED}: {error}",))
+        return probed(observer.engine, module, function, found, THOROUGH)
+    if count <= _FEW_DISPATCHES:
+        found = probed(observer.engine, module, function, found, BRIEF if count > 1 else THOROUGH)
+    # A single dispatch is looked at only to name it, or to set the weights that are constants.
+    complete = not (
+        found.weakness or found.outcome.power.unreached or observer.has_weights(function)
+    )
+    if not ran(found) or count <= (1 if found.verdict.status is Status.PASS and complete else 0):
         return found
     try:
-        # The bounds of a single dispatch are those of the whole function.
-        if observer.dispatches(function) <= (1 if found.verdict.status is Status.PASS else 0):
-            return found
-        watch = observer.watch(function)
-        calls = _calls(observer.engine, module, function, found)
-        return _concluded(found, watch, *_examined(watch, calls, failed))
+        return _judged_by_dispatches(observer, module, function, found)
     except (Fault, CannotCheck) as error:
-        return replace(found, dispatch_notes=(f"the dispatches could not be observed: {error}",))
+        note = f"{_UNOBSERVED}: {error}"
+        return replace(found, dispatch_notes=(note,), weakness=found.weakness and _UNOBSERVED)
 
 
 def with_own_nans(function: Function, found: Examination) -> Examination:

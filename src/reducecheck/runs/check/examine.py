@@ -46,7 +46,9 @@ class Examination:
     dispatches: tuple[Dispatch, ...] = ()
     dispatch_notes: tuple[str, ...] = ()
     accusation: Accusation | None = None  # where, among its dispatches, it first goes wrong
-    vouched: bool = False  # every element that a dispatch gave was constrained, and is right
+    vouched: bool = False  # every dispatch was judged with power, and is right
+    probes: int = 0
+    weakness: str = "it could not be probed"  # why a pass is one only in part
 
     @property
     def verdict(self) -> Verdict:
@@ -102,7 +104,7 @@ class Function:
     def oracle(self) -> FunctionOracle:
         if self.model.module is None:
             raise NoOracle("the toolchain cannot lower it to linalg")
-        return FunctionOracle(self.model.module, self.program, self.model.weights)
+        return FunctionOracle(self.program, self.model.module, self.model.weights)
 
     def own_job(self, oracle: FunctionOracle, feed: Feed) -> Job:
         """Refuse an input on which the compiled code may do anything, before it is run."""
@@ -163,7 +165,7 @@ def _by_oracle(
     outcome = engine.judge(replace(job, feeds=noted), module)
     if not patterns:
         raise NoOracle("it is undefined on every generated input; pass --input")
-    share = f"{oracle.constrained:,} of {counted(oracle.elements, 'element')}"
+    share = f"{outcome.power.constrained:,} of {counted(outcome.power.elements, 'element')}"
     note = f"compared with the oracle, on {on}: it constrained {share}"
     tried = tuple(sorted(extents - {0}))
     return Examination(
@@ -189,7 +191,7 @@ def judged_by_oracle(engine: Engine, module: Path, function: Function) -> Examin
             outcome = replace(outcome, verdict=Verdict.unjudged(str(refusal)))
         unknown = isinstance(refusal.__cause__, UnknownOp)
         note = f"the oracle cannot judge it: {refusal}"
-        return Examination(job, outcome, (note,), unknown_op=unknown)
+        return Examination(job, outcome, (note,), unknown_op=unknown, weakness=note)
 
 
 def with_comparison(
@@ -204,7 +206,7 @@ def with_comparison(
     # Neither the bounds nor the answer prove this result right, so other inputs have to.
     oracle = function.oracle()
     backing = _by_oracle(engine, module, function.generated_job(oracle), oracle, "generated inputs")
-    return replace(backing, notes=found.notes + backing.notes)
+    return replace(backing, notes=found.notes + backing.notes, weakness=found.weakness)
 
 
 def judged_by_answer(
@@ -215,11 +217,16 @@ def judged_by_answer(
     if feed is None or answer is None or not outputs:
         return found
     comparison = compare(
-        answer, feed, outputs, found.oracle, function.request.has_tolerance, found.vouched
-    )
+        answer, feed, outputs, found.oracle, function.request.has_tolerance, found.vouched,
+        decides_ties=True,
+    )  # fmt: skip
     if comparison.doubt is Doubt.NOTHING:
         return with_comparison(engine, module, function, found, comparison)
     refuted = found.refuted(comparison, feed, outputs)
+    if comparison.doubt is Doubt.TIE:
+        return replace(
+            refuted, title=f"{function.name} and {answer.source} break a tie differently"
+        )
     if comparison.doubt is not Doubt.ANSWER:
         return refuted
     culprit = "the answer or the importer" if function.model.imported else "the answer"

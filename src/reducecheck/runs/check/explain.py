@@ -12,6 +12,7 @@ from reducecheck.core.report import Finding, counted
 from reducecheck.core.verdict import Stage, Status
 from reducecheck.engine.execute import Engine
 from reducecheck.errors import heed
+from reducecheck.probes import PROBE
 from reducecheck.report.progress import Progress
 from reducecheck.runs.check.examine import OWN_INPUT, Examination, Function
 from reducecheck.runs.check.oracle import NoOracle
@@ -20,6 +21,7 @@ from reducecheck.toolchain.interface import Phase
 from reducecheck.triage.bundle.document import Failure, document
 from reducecheck.triage.case import Case
 from reducecheck.triage.group.findings import listed, predicate, ragged_width
+from reducecheck.triage.locate.accuse import FOUND_BY_PROBE
 from reducecheck.triage.locate.wrong_elements import wrong_elements
 from reducecheck.triage.shrink.ir import SHRINK_SECONDS, Ending, Shrunk, shrink_case
 from reducecheck.triage.shrink.kernels import first_call, witness_of
@@ -30,6 +32,7 @@ _OF_SMALL = "; the example is from that case"
 _DOUBTS = {
     Doubt.RESULT: "the oracle's f64 value agrees with the reference",
     Doubt.ANSWER: "the oracle accepts this result, so doubt the reference",
+    Doubt.TIE: "the IR allows both results, so state the rule for ties in it if you rely on one",
 }
 
 
@@ -53,7 +56,9 @@ def _evidence(found: Examination, witness: Witness | None) -> Iterator[str]:
         return
     yield from (f"compared with {comparison.reference}",) if comparison else found.notes[-1:]
     accepted, patterns = found.job.expect(witness.feed).accepted, verdict.failed_patterns
-    if patterns != [OWN_INPUT]:
+    if patterns == [PROBE]:
+        yield FOUND_BY_PROBE
+    elif patterns != [OWN_INPUT]:
         plain = "" if "normal" in patterns or comparison else ", but not on normal"
         failed = counted(verdict.failed_checks, "check")
         yield f"{failed} failed, on patterns {listed(patterns, 6)}{plain}"
@@ -64,6 +69,8 @@ def _evidence(found: Examination, witness: Witness | None) -> Iterator[str]:
         yield f"only when the reduced extent is not a multiple of {width}"
     if others := [predicate(verdict, symptom) for symptom in verdict.symptoms[1:]]:
         yield f"it also {listed(others)}"
+    if comparison and comparison.tie_note:
+        yield comparison.tie_note
     if comparison and comparison.doubt in _DOUBTS:
         yield _DOUBTS[comparison.doubt]
     elif comparison and comparison.explanation and not comparison.explanation.answer_strays:
@@ -95,7 +102,8 @@ def _located(engine: Engine, function: Function, found: Examination) -> tuple[Fi
     accused, as_it_is = found.accusation, not function.request.shrink
     if not accused:
         return _of_function(engine, function, found)
-    evidence = accused.evidence if function.feed else ("on generated inputs", *accused.evidence)
+    generated = not function.feed and FOUND_BY_PROBE not in accused.evidence
+    evidence = ("on generated inputs", *accused.evidence) if generated else accused.evidence
     if found.outcome.witnesses:
         finding, failure = _of_function(engine, function, found)
         only = accused.inside and len(found.dispatches) == 1

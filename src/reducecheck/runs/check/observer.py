@@ -13,7 +13,7 @@ from reducecheck.ir.model import Operation
 from reducecheck.load.mlir import lowered
 from reducecheck.runs.check.examine import Function
 from reducecheck.toolchain.interface import Phase
-from reducecheck.triage.locate.sites import sites_of
+from reducecheck.triage.locate.sites import is_tensor, sites_of
 from reducecheck.triage.locate.watch import Subject, Watch, at_flow, watching
 
 _LARGE = 2**20  # characters of MLIR, from which a model surely has several dispatches
@@ -73,6 +73,12 @@ class Observer:
         if function.program.function not in self._flow.symbols():
             raise CannotCheck("the function has another name at the flow stage")
         return sum(2 - site.once for site in sites_of(self._flow, function.program.function))
+
+    def has_weights(self, function: Function) -> bool:
+        """Whether some dispatch takes more tensors than the function's caller can set."""
+        sites = sites_of(self._flow, function.program.function)
+        most = max((len(set(filter(is_tensor, site.op.operands))) for site in sites), default=0)
+        return most > len(function.program.arguments)
 
     def watch(self, function: Function) -> Watch:
         early = self._early if function is self.functions[0] else None

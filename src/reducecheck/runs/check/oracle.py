@@ -2,17 +2,14 @@
 
 import contextlib
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
 from reducecheck.core.feed import Feed
-from reducecheck.core.program import Program
-from reducecheck.engine.expect import Expected
+from reducecheck.engine.expect import Expected, Oracle
 from reducecheck.errors import CannotCheck
-from reducecheck.ir.model import Operation
 from reducecheck.oracle.accepted import Accepted
 from reducecheck.oracle.explanation import Evaluation
-from reducecheck.oracle.interpreter import Judgement, evaluate, judge
-from reducecheck.oracle.interpreter.machine import Parameters
+from reducecheck.oracle.interpreter import evaluate
 
 
 class NoOracle(CannotCheck):
@@ -28,30 +25,11 @@ def asking_oracle() -> Iterator[None]:
         raise NoOracle(str(error)) from error
 
 
-@dataclass
-class FunctionOracle:
-    module: Operation
-    program: Program
-    parameters: Parameters | None = None
-    # Over every feed that `expect` was asked about.
-    elements: int = 0
-    constrained: int = 0
-    _last: tuple[Feed, Judgement] | None = field(default=None, repr=False)
-
-    def judge(self, feed: Feed) -> Judgement:
-        """A feed is asked about when it is generated and again when it is run, so one is kept."""
-        if self._last is None or self._last[0] is not feed:
-            self._last = None
-            function, flags = self.program.function, self.program.config.flags
-            self._last = feed, judge(self.module, function, feed, flags, self.parameters)
-        return self._last[1]
-
+class FunctionOracle(Oracle):
     def expect(self, feed: Feed) -> Expected:
         def accepted() -> Iterator[Accepted]:
             with asking_oracle():
                 yield from judgement.accepted()
-            self.elements += judgement.elements
-            self.constrained += judgement.constrained
 
         with asking_oracle():
             judgement = self.judge(feed)

@@ -7,7 +7,7 @@ from pathlib import Path
 from reducecheck.core.program import Archive, Config
 from reducecheck.engine.job import Settings
 from reducecheck.errors import BadInput
-from reducecheck.generate.parameters import check_name
+from reducecheck.generate.grammar import check_name
 from reducecheck.load.tensors import Given, file_of
 
 
@@ -25,6 +25,7 @@ class CheckRequest:
     out: Path | None
     shrink: bool
     archives: tuple[Archive, ...] = ()
+    strict: bool = False
 
     def __post_init__(self) -> None:
         if self.expected and self.against is not None:

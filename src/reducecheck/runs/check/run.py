@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from reducecheck.core.report import Finding, Report, Result, Run
-from reducecheck.core.verdict import Stage, Status
+from reducecheck.core.verdict import Stage, Status, Verdict
 from reducecheck.engine.execute import Engine, Outcome
 from reducecheck.engine.run import describe
 from reducecheck.errors import CannotCheck, heed
@@ -17,7 +17,7 @@ from reducecheck.report.folder import OutFolder, out_folder
 from reducecheck.report.progress import Progress
 from reducecheck.report.write import FILES, write_report
 from reducecheck.runs.check.against import Rival, judged_by_rival, no_reference, other_toolchain
-from reducecheck.runs.check.dispatches import judged_by_dispatches, with_own_nans
+from reducecheck.runs.check.dispatches import judged_closely, with_own_nans
 from reducecheck.runs.check.examine import (
     Examination,
     Function,
@@ -76,7 +76,7 @@ def _examined(
             return
         for function in functions:
             found = judged_by_oracle(engine, module, function)
-            found = with_own_nans(function, judged_by_dispatches(observer, module, function, found))
+            found = with_own_nans(function, judged_closely(observer, module, function, found))
             if other and not found.verdict.status.failed:
                 try:
                     rival = rival or Rival(other, stack.enter_context(other.compiled(program)))
@@ -87,6 +87,12 @@ def _examined(
                 found = judged_by_answer(engine, module, function, found)
             yield found
         observer.wait()
+
+
+def _verdict(found: Examination) -> Verdict:
+    if found.verdict.status is not Status.PASS:
+        return found.verdict
+    return replace(found.verdict, probes=found.probes, weakness=found.weakness)
 
 
 def _notes(examined: Sequence[tuple[Function, Examination]]) -> Iterator[str]:
@@ -143,7 +149,7 @@ def run_check(request: CheckRequest, toolchain: Toolchain, progress: Progress) -
     share = round((time.monotonic() - started) / len(examined), 3)
     results = tuple(
         Result(
-            function.name, found.verdict, {}, found.extents, found.patterns,
+            function.name, _verdict(found), {}, found.extents, found.patterns,
             found.outcome.failed_extents, seconds=share,
         )
         for function, found in examined
@@ -167,6 +173,7 @@ def run_check(request: CheckRequest, toolchain: Toolchain, progress: Progress) -
             seed=request.settings.seed,
             complete=complete,
             seconds=seconds,
+            strict=request.strict,
         )
         notes = tuple(_notes(examined))
         dispatches = tuple(own for _, found in examined for own in found.dispatches)

@@ -11,15 +11,26 @@ from reducecheck.core.verdict import Status, Verdict
 from reducecheck.engine.expect import Expected
 from reducecheck.engine.job import Job
 from reducecheck.errors import CannotCheck
+from reducecheck.oracle.interpreter.terms import Lazy
 from reducecheck.toolchain.interface import Phase
 from reducecheck.triage.bundle.document import Failure
 from reducecheck.triage.case import Case
 from reducecheck.triage.group.findings import listed, predicate
 from reducecheck.triage.locate.drift import types_of
 from reducecheck.triage.locate.isolate import cases_of
+from reducecheck.triage.locate.probing import FailedProbe
+from reducecheck.triage.locate.repeat import Unrepeated
 from reducecheck.triage.locate.replay import DispatchRun, wrong_buffer
 from reducecheck.triage.locate.watch import Misstep, Sighting, Watch, Where
 
+FOUND_BY_PROBE = (
+    "found by a probe: the same compiled code is wrong on an input that has one right answer, "
+    "though its results on the other inputs were within their bounds"
+)
+_UNREPEATED = (
+    "its code passes the probes, and called alone on the same values it gives the expected ones, "
+    "so the fault lies in this call of it: in a buffer, a constant, or the code that it reaches"
+)
 _PLACES = {
     Where.BEFORE: (
         "the fault lies before dispatch creation: the dispatches no longer compute what the source "
@@ -42,15 +53,16 @@ _PLACES = {
 @dataclass(frozen=True)
 class Accusation:
     dispatch: str  # IREE's name for it, if one can be named
-    predicate: str  # what it does wrong, such as "returns wrong values"
+    verdict: Verdict
     evidence: tuple[str, ...]
     failure: Failure
     inside: bool = False  # the dispatch is wrong on the inputs that the data flow gives it
     visible: Failure | None = None  # of the whole model, if its results show the fault
 
-
-def _predicate(verdict: Verdict) -> str:
-    return predicate(verdict, verdict.symptoms[0])
+    @property
+    def predicate(self) -> str:
+        """What it does wrong, such as "returns wrong values"."""
+        return predicate(self.verdict, self.verdict.symptoms[0])
 
 
 def _failure(
@@ -84,11 +96,13 @@ def _in_results(watch: Watch, sighting: Sighting) -> Failure | None:
     return None
 
 
-def _in_copy(watch: Watch, sighting: Sighting, step: DispatchRun) -> Failure:
+def _in_copy(
+    watch: Watch, sighting: Sighting, step: DispatchRun, right: Sequence[Lazy] = ()
+) -> Failure:
     logs = enumerate(watch.logs, len(sighting.outputs))
     positions = {log.result: at for at, log in logs if log.site is step.site}
     expected = Expected(
-        types_of(sighting.seen), lambda: sighting.replay.accepted_in_logs(step, positions)
+        types_of(sighting.seen), lambda: sighting.replay.accepted_in_logs(step, positions, right)
     )
     return _failure(watch.copy, sighting, expected, sighting.seen, step.verdict)
 
@@ -105,14 +119,35 @@ def _confirmation(sighting: Sighting, visible: Failure | None) -> str:
     return f"confirmed: the untouched model returns the same values as the observed one{effect}"
 
 
+def _wrong_run(watch: Watch, step: DispatchRun) -> Iterator[str]:
+    entry = watch.ledger.entries[step.site]
+    yield from _made_from(entry.sources)
+    yield f"in: {'; '.join(entry.inputs) or 'nothing'}"
+    if entry.outputs:
+        yield f"out: {'; '.join(entry.outputs)}; {step.verdict.example}"
+
+
+def accuse_on_probe(watch: Watch, probe: FailedProbe) -> Accusation:
+    step, witness = probe.step, probe.witness
+    evidence = (FOUND_BY_PROBE, *_wrong_run(watch, step))
+    failure = _alone(watch, step) or Failure(
+        Case.of(probe.job, witness), step.verdict, witness.outputs
+    )
+    return Accusation(step.site.name, step.verdict, evidence, failure, inside=True)
+
+
+def accuse_unrepeated(watch: Watch, found: Unrepeated) -> Accusation:
+    step, sighting = found.step, found.sighting
+    watch.ledger.add([step])
+    visible = _in_results(watch, sighting)
+    evidence = (*_wrong_run(watch, step), _UNREPEATED, _confirmation(sighting, visible))
+    failure = visible or _in_copy(watch, sighting, step, found.alone)
+    return Accusation(step.site.name, step.verdict, evidence, failure, True, visible)
+
+
 def _inside(watch: Watch, sighting: Sighting, step: DispatchRun) -> Accusation:
-    entry, visible = watch.ledger.entries[step.site], _in_results(watch, sighting)
-    evidence = [
-        *_made_from(entry.sources),
-        f"in: {'; '.join(entry.inputs) or 'nothing'}",
-        f"out: {'; '.join(entry.outputs)}; {step.verdict.example}",
-        _confirmation(sighting, visible),
-    ]
+    visible = _in_results(watch, sighting)
+    evidence = [*_wrong_run(watch, step), _confirmation(sighting, visible)]
     alone, mix_up = _alone(watch, step), wrong_buffer(sighting.replay, step)
     if mix_up:
         evidence.append(f"the fault may lie between dispatches: {mix_up}")
@@ -122,9 +157,7 @@ def _inside(watch: Watch, sighting: Sighting, step: DispatchRun) -> Accusation:
             "buffer, a copy or their order"
         )
     failure = alone or visible or _in_copy(watch, sighting, step)
-    return Accusation(
-        step.site.name, _predicate(step.verdict), tuple(evidence), failure, True, visible
-    )
+    return Accusation(step.site.name, step.verdict, tuple(evidence), failure, True, visible)
 
 
 def _made_from(sources: Sequence[str]) -> Iterator[str]:
@@ -144,4 +177,4 @@ def accuse(watch: Watch, culprit: Misstep) -> Accusation:
         evidence += [f"{site.name}: {reason}", *_made_from(watch.ledger.entries[site].sources)]
     program, verdict = watch.subject.program, culprit.verdict
     failure = _failure(program, sighting, culprit.expected, sighting.outputs, verdict)
-    return Accusation(site.name if site else "", _predicate(verdict), tuple(evidence), failure)
+    return Accusation(site.name if site else "", verdict, tuple(evidence), failure)

@@ -12,6 +12,7 @@ from reducecheck.errors import CannotCheck
 from reducecheck.ir.model import Operation
 from reducecheck.load.locations import SourceOps
 from reducecheck.oracle.interpreter.ops.flow import dispatched
+from reducecheck.oracle.power import Power
 from reducecheck.oracle.symptoms import WORDS
 from reducecheck.triage.locate.nonfinite import special_in
 from reducecheck.triage.locate.replay import DispatchRun
@@ -69,7 +70,7 @@ def _made(step: DispatchRun) -> str:
 
 def _after(entry: Dispatch, step: DispatchRun) -> Dispatch:
     """Add one more run to what is known of a dispatch."""
-    first_wrong = step.wrong and entry.standing is not Standing.WRONG
+    first_wrong = step.verdict.status.failed and entry.standing is not Standing.WRONG
     if first_wrong or not entry.runs:
         with np.errstate(all="ignore"):
             inputs, outputs = (
@@ -79,7 +80,8 @@ def _after(entry: Dispatch, step: DispatchRun) -> Dispatch:
             entry, inputs=inputs, outputs=outputs, example=step.verdict.example, makes=_made(step)
         )
     if first_wrong:
-        entry = replace(entry, standing=Standing.WRONG, reason=f"it {WORDS[step.verdict.symptom]}")
+        words = WORDS.get(step.verdict.symptom, f"ends in a {step.verdict.status}")
+        entry = replace(entry, standing=Standing.WRONG, reason=f"it {words}")
     elif entry.standing is Standing.NOT_JUDGED:
         right = step.verdict.status is Status.PASS
         standing, reason = (Standing.RIGHT, "") if right else (entry.standing, step.verdict.symptom)
@@ -115,6 +117,18 @@ class Ledger:
     def add(self, steps: Iterable[DispatchRun]) -> None:
         for step in steps:
             self.entries[step.site] = _after(self.entries[step.site], step)
+
+    def probed(self, site: CallSite, power: Power) -> None:
+        """Add what the probes of a site's code showed. They count for each of its runs."""
+        entry = self.entries[site]
+        left = min(entry.elements - entry.constrained, entry.runs * power.unconstrained)
+        whole = replace(power, elements=entry.elements, unconstrained=left)
+        entry = replace(
+            entry, constrained=whole.constrained, probes=power.probes, weakness=whole.weakness
+        )
+        if entry.standing is Standing.NOT_JUDGED and power.probes and whole.constrained:
+            entry = replace(entry, standing=Standing.RIGHT, reason="")
+        self.entries[site] = entry
 
     def unreached(self, reason: str) -> None:
         """Say why the sites that have not run yet could not be judged."""

@@ -18,6 +18,7 @@ from reducecheck.ir.model import Block, Operation, Region, Value
 from reducecheck.ir.printer import printed
 from reducecheck.ir.types import ShapedType, shape_of
 from reducecheck.resources import templates_in
+from reducecheck.triage.locate.entries import Entry
 from reducecheck.triage.locate.sites import CallSite
 
 ENTRY = "with_dispatches_observed"
@@ -91,8 +92,10 @@ def _with_markers(op: Operation, after: dict[Operation, list[Operation]]) -> Ope
     return replace(op, regions=tuple(Region(tuple(map(block, r.blocks))) for r in op.regions))
 
 
-def observed(module: Operation, function: str, logs: Sequence[Log]) -> str:
-    """The text of the module with one more function, `ENTRY`, which calls `function`."""
+def observed(
+    module: Operation, function: str, logs: Sequence[Log], entries: Sequence[Entry]
+) -> str:
+    """Print the module with `entries` added, and with `ENTRY`, which calls `function`."""
     entry = module.symbols()[function]
     after: dict[Operation, list[Operation]] = {}
     for number, log in enumerate(logs):
@@ -105,13 +108,14 @@ def observed(module: Operation, function: str, logs: Sequence[Log]) -> str:
         else op
         for op in _with_markers(module, after).children()
     )
-    module = with_body(module, [_marker("declare", 0), *inside, _marker("entry", 0)])
+    alone = (_marker("alone", number) for number in range(len(entries)))
+    module = with_body(module, [_marker("declare", 0), *inside, _marker("entry", 0), *alone])
 
     def expanded(marker: re.Match[str]) -> str:
         return _TEMPLATES.get_template(f"{marker[1]}.mlir.j2").render(
             logs=logs, number=int(marker[2]), operands=marker[3].split(", "), entry=ENTRY,
             callee=Symbol((function,)), type=entry.get("function_type"),
-            dialect=dialect, kept_apart=f"{key} = {value}",
+            dialect=dialect, kept_apart=f"{key} = {value}", entries=entries, printed=printed,
         )  # fmt: skip
 
     return _MARKER.sub(expanded, printed(module))

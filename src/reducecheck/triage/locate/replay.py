@@ -11,10 +11,11 @@ from typing import Any
 
 import numpy as np
 
-from reducecheck.core.dtypes import Array, Shape
+from reducecheck.core.dtypes import DTYPES, Array, Shape
 from reducecheck.core.feed import Feed
 from reducecheck.core.verdict import Status, Verdict
 from reducecheck.errors import CannotCheck
+from reducecheck.ir.edit.build import INDEX
 from reducecheck.ir.model import Operation
 from reducecheck.oracle.accepted import Accepted
 from reducecheck.oracle.diff import diff, verdict_of
@@ -24,8 +25,9 @@ from reducecheck.oracle.interpreter.machine import Execution
 from reducecheck.oracle.interpreter.ops.flow import result_shapes
 from reducecheck.oracle.interpreter.terms import Lazy, forced
 from reducecheck.oracle.interpreter.values import Bounded, uninitialised
+from reducecheck.oracle.power import Coverage
 from reducecheck.triage.locate.observe import Log
-from reducecheck.triage.locate.sites import CallSite
+from reducecheck.triage.locate.sites import CallSite, is_arithmetic, is_tensor
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +40,8 @@ class DispatchRun:
     verdict: Verdict
     constrained: int = 0
     elements: int = 0  # of `results`, without those that the dispatch leaves unwritten
+    scalars: tuple[Array, ...] = ()  # the values of `site.scalars`
+    unwritten: dict[int, Any] = field(default_factory=dict)  # marks in each of `results`
 
     @property
     def arguments(self) -> list[Array]:
@@ -47,13 +51,38 @@ class DispatchRun:
     def wrong(self) -> bool:
         return self.verdict.status is Status.MISMATCH
 
+    @property
+    def tensors(self) -> dict[str, Bounded]:
+        """Its distinct tensor operands, by name."""
+        pairs = zip(self.site.op.operands, self.operands, strict=True)
+        return {value.name: own for value, own in pairs if is_tensor(value)}
 
-def compared(judgement: Judgement, outputs: Sequence[Array]) -> Verdict:
-    """Judge the tensors of one call."""
-    stacks = [output[None] for output in outputs]
-    return verdict_of(
-        [diff(Feed.single([], "input"), judgement.types, judgement.accepted(), stacks)]
-    )
+    @property
+    def is_known(self) -> bool:
+        """Whether all that went in and came out is known bit for bit, and the oracle has run it."""
+        seen = len(self.results) == len(self.site.op.results)
+        return (
+            seen
+            and len(self.unwritten) == len(self.results)
+            and all(np.all(own.known()) for own in self.operands)
+        )
+
+    def call_alone(self) -> Feed:
+        """Give the arguments with which the dispatch's entry point repeats this run."""
+        arguments = [own.best[0, ...] for own in self.tensors.values()]
+        for value, number in zip(self.site.scalars, self.scalars, strict=True):
+            if value.type == INDEX and not 0 <= number <= DTYPES["i32"].limits[1]:
+                raise CannotCheck(f"it is passed the index {number}")
+            arguments.append(number.astype(np.int32) if value.type == INDEX else number)
+        return Feed.single(arguments, "captured")
+
+
+def compared(judgement: Judgement, outputs: Sequence[Array]) -> tuple[Verdict, int]:
+    """Judge the tensors of one call, and count their constrained elements."""
+    stacks, coverage = [output[None] for output in outputs], Coverage(judgement.types)
+    accepted = coverage.noting(judgement.accepted())
+    verdict = verdict_of([diff(Feed.single([], "input"), judgement.types, accepted, stacks)])
+    return verdict, coverage.elements - coverage.unconstrained
 
 
 @dataclass
@@ -64,6 +93,7 @@ class Replay(Execution):
     logs: dict[tuple[Operation, int], Array] = field(default_factory=dict)
     taken: list[DispatchRun] = field(default_factory=list)
     short: CallSite | None = None  # a dispatch whose log has run out
+    scalars: dict[tuple[int, str], Any] = field(default_factory=dict)  # by call depth and name
 
     def watch(
         self, sites: Sequence[CallSite], logs: Sequence[Log], contents: Sequence[Array]
@@ -98,21 +128,28 @@ class Replay(Execution):
         if not seen:
             return bounds, Verdict.unjudged("its result could not be observed"), 0
         judgement = self.judgement([bounds[position] for position in seen])
-        return bounds, compared(judgement, list(seen.values())), judgement.constrained
+        return bounds, *compared(judgement, list(seen.values()))
 
-    def accepted_in_logs(self, step: DispatchRun, positions: dict[int, int]) -> Iterator[Accepted]:
-        """Bound one step's share of its logs. `positions` are theirs among the outputs."""
-        earlier = [
-            other for other in self.taken[: self.taken.index(step)] if other.site is step.site
-        ]
+    def accepted_in_logs(
+        self, step: DispatchRun, positions: dict[int, int], right: Sequence[Lazy] = ()
+    ) -> Iterator[Accepted]:
+        """Bound one step's share of its logs. `positions` are theirs among the outputs.
+
+        `right` replaces the oracle's bounds, for the first run of a site.
+        """
+        before = [] if right else self.taken[: self.taken.index(step)]
+        earlier = [other for other in before if other.site is step.site]
         with np.errstate(all="ignore"):
-            bounds = list(map(forced, super().execute(step.site.op, step.operands)))
+            bounds = list(map(forced, right or super().execute(step.site.op, step.operands)))
         for result, position in positions.items():
             start = (not step.site.once) + sum(other.results[result].size for other in earlier)
             for chunk in chunks_of(bounds[result].reshaped((1, -1)), position, 1):
                 yield replace(chunk, first_row=start + chunk.first_row)
 
     def execute(self, op: Operation, operands: Sequence[Any]) -> Any:
+        if self.loops is None and (op in self.sites or is_arithmetic(op)):
+            pairs = zip(op.operands, operands, strict=True)
+            self.scalars.update(((self.depth, v.name), x) for v, x in pairs if not is_tensor(v))
         if op not in self.sites:
             return super().execute(op, operands)
         known, steps = [forced(value) for value in operands], self.steps
@@ -122,22 +159,27 @@ class Replay(Execution):
         }
         try:
             results, verdict, constrained = self.verdict_on(op, known, seen)
+            unwritten = {at: getattr(results[at], "free", np.False_) for at in seen}
         except CannotCheck as error:
             results = [
                 uninitialised(self.dtype(result.type), (1, *shape))
                 for result, shape in zip(op.results, shapes, strict=True)
             ]
-            verdict, constrained = Verdict.unjudged(str(error)), 0
+            verdict, constrained, unwritten = Verdict.unjudged(str(error)), 0, {}
         self.steps = steps + 1
         elements = 0
         for position, values in seen.items():
             bounds, exact = results[position], Bounded(results[position].dtype, values[None])
             # What a dispatch leaves unwritten need not be the same in a copy, or on another run.
-            if constrained and isinstance(bounds, Bounded):
+            if verdict.checks and isinstance(bounds, Bounded):
                 exact = exact.flagged(free=bounds.free)
             results[position] = exact
             elements += values.size - int(np.count_nonzero(exact.free))
-        self.taken.append(DispatchRun(self.sites[op], known, seen, verdict, constrained, elements))
+        site = self.sites[op]
+        scalars = tuple(forced(self.scalars[self.depth, v.name]).best[0, ...] for v in site.scalars)
+        self.taken.append(
+            DispatchRun(site, known, seen, verdict, constrained, elements, scalars, unwritten)
+        )
         return results
 
 

@@ -1,14 +1,27 @@
 """The places where a module at the flow stage calls its dispatches."""
 
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
 
 from reducecheck.ir.attributes import Symbol
-from reducecheck.ir.model import FUNCTIONS, Operation
+from reducecheck.ir.model import FUNCTIONS, Operation, Value
+from reducecheck.ir.types import ShapedType
 from reducecheck.oracle.interpreter.ops.flow import entry_of
 
 _CALLS = ("func.call", "util.call")
+_ARITHMETIC = ("arith.", "affine.apply", "affine.min", "affine.max", "util.assume.int")
+_ARITHMETIC_DEPTH = 2
+
+
+def is_tensor(value: Value) -> bool:
+    return isinstance(value.type, ShapedType)
+
+
+def is_arithmetic(op: Operation) -> bool:
+    """Whether it only computes scalars from scalars."""
+    return op.name.startswith(_ARITHMETIC) and not any(map(is_tensor, op.results))
 
 
 @dataclass(frozen=True)
@@ -16,6 +29,7 @@ class CallSite:
     op: Operation  # a flow.dispatch
     caller: Operation
     once: bool  # it runs exactly once when the module is loaded and its entry point is called
+    makers: Mapping[Value, Operation] = field(compare=False)  # the caller's arithmetic, in order
 
     @property
     def entry(self) -> Symbol:
@@ -24,6 +38,30 @@ class CallSite:
     @property
     def name(self) -> str:
         return self.entry.path[-1]
+
+    @cached_property
+    def arithmetic(self) -> tuple[Operation, ...]:
+        """The last few ops that compute its scalar operands, such as its dynamic extents.
+
+        Going further back would make the ops of each layer of a model include all the earlier ones.
+        """
+        found: dict[Operation, None] = {}
+
+        def follow(user: Operation, depth: int) -> None:
+            for op in filter(None, map(self.makers.get, user.operands)):
+                if depth < _ARITHMETIC_DEPTH or not op.operands:
+                    follow(op, depth + 1)
+                    found[op] = None
+
+        follow(self.op, 0)
+        return tuple(op for op in dict.fromkeys(self.makers.values()) if op in found)
+
+    @cached_property
+    def scalars(self) -> list[Value]:
+        """The values that this arithmetic starts from."""
+        made = {value for op in self.arithmetic for value in op.results}
+        used = (value for op in (*self.arithmetic, self.op) for value in op.operands)
+        return list(dict.fromkeys(v for v in used if v not in made and not is_tensor(v)))
 
 
 def sites_of(module: Operation, function: str) -> list[CallSite]:
@@ -39,9 +77,10 @@ def sites_of(module: Operation, function: str) -> list[CallSite]:
             repeated.add(caller)
         blocks = caller.regions[0].blocks
         straight = set(blocks[0].operations) if blocks and caller not in repeated else set()
+        makers = {v: op for op in filter(is_arithmetic, caller.children()) for v in op.results}
         for op in caller.walk():
             if op.name == "flow.dispatch":
-                yield CallSite(op, caller, op in straight)
+                yield CallSite(op, caller, op in straight, makers)
             callee = symbols.get(op.get("callee").path[0]) if op.name in _CALLS else None
             if callee and callee.name in FUNCTIONS:
                 yield from visit(callee, op in straight)

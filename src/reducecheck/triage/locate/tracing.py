@@ -31,7 +31,7 @@ def first_different(
 
 
 def _differs(step: DispatchRun, tensors: Sequence[Array]) -> bool:
-    return step.constrained > 0 and any(
+    return step.verdict.checks > 0 and any(
         tensors[at].size == exact.size
         and not np.allclose(tensors[at], as_f64(exact).reshape(-1), 1e-4, 1e-30, equal_nan=True)
         for at, exact in step.results.items()

@@ -12,12 +12,14 @@ import numpy as np
 from reducecheck.core.dtypes import Array
 from reducecheck.core.feed import Feed
 from reducecheck.core.program import Program
+from reducecheck.core.report import counted
 from reducecheck.core.verdict import Status, Verdict
 from reducecheck.engine.execute import Engine
 from reducecheck.engine.expect import Expected
 from reducecheck.errors import CannotCheck
 from reducecheck.ir.model import Operation
 from reducecheck.ir.reader import read
+from reducecheck.ir.types import tensor_of
 from reducecheck.load.locations import SourceOps
 from reducecheck.oracle.diff import diff, verdict_of
 from reducecheck.oracle.interpreter import Judgement
@@ -26,11 +28,14 @@ from reducecheck.oracle.interpreter.machine import Mode, Parameters
 from reducecheck.toolchain.fault import Fault
 from reducecheck.toolchain.interface import Phase
 from reducecheck.triage.locate.drift import Sides, apart, near, slack, types_of
+from reducecheck.triage.locate.entries import Entry, entries_of
 from reducecheck.triage.locate.ledger import Ledger
 from reducecheck.triage.locate.observe import ENTRY, Log, logs_of, observed
 from reducecheck.triage.locate.replay import DispatchRun, Replay, compared
 from reducecheck.triage.locate.sites import CallSite, sites_of
 from reducecheck.triage.locate.tracing import first_different
+
+_SAMPLED_SHAPES = 2
 
 
 def at_flow(engine: Engine, program: Program) -> Operation:
@@ -124,7 +129,19 @@ class Watch:
     copy: Program
     module: Path
     ledger: Ledger
+    entries: dict[CallSite, Entry | None]  # for each dispatch that computes, if it can be called
+    # The first run of each dispatch at each of its first few shapes, from which probes start.
+    samples: dict[CallSite, dict[object, DispatchRun]] = field(default_factory=dict)
+    first: Sighting | None = None  # of the first call
     gaps: dict[str, None] = field(default_factory=dict)  # what could not be judged, and why
+
+    def program_of(self, entry: Entry) -> Program:
+        """Without the copy's text an entry point keeps no state, so it is loaded only once."""
+        takes, gives = (
+            tuple(filter(None, (tensor_of(own.handed) for own in side)))
+            for side in ((*entry.tensors, *entry.scalars), entry.results)
+        )
+        return replace(self.copy, mlir="", function=entry.name, arguments=takes, results=gives)
 
     def _sighted(self, feed: Feed, outputs: Sequence[Array]) -> Sighting:
         subject, program = self.subject, self.subject.program
@@ -141,6 +158,9 @@ class Watch:
             stop = str(error)
         astray = replay.astray(finished=results is not None)
         self.ledger.add(replay.taken)
+        for step in replay.taken:
+            if len(own := self.samples.setdefault(step.site, {})) < _SAMPLED_SHAPES:
+                own.setdefault(tuple(value.shape for value in step.operands), step)
         if stop:
             self.gaps[f"the data flow could not be followed to its end: {stop}"] = None
             self.ledger.unreached(stop)
@@ -151,7 +171,7 @@ class Watch:
 
     def _between(self, sighting: Sighting) -> Misstep | None:
         results = sighting.results
-        if results and compared(results, sighting.own).status is Status.MISMATCH:
+        if results and compared(results, sighting.own)[0].status is Status.MISMATCH:
             return _refuted(
                 Where.BETWEEN, sighting, Expected(tuple(results.types), results.accepted)
             )
@@ -197,6 +217,10 @@ class Watch:
         Without `in_f64`, only the dispatches and the data flow are judged.
         """
         sighting = self._sighted(feed, outputs)
+        if self.first is None:
+            self.first = sighting
+            if count := sum(int(np.sum(~held)) for held in sighting.defined):
+                self.gaps[f"it leaves {counted(count, 'element')} of its results undefined"] = None
         if step := next((step for step in sighting.replay.taken if step.wrong), None):
             earlier = self._before(sighting) if in_f64 and not sighting.faithful else None
             return earlier or Misstep(Where.INSIDE, step.verdict, sighting, step.site, step)
@@ -205,27 +229,43 @@ class Watch:
         return self._before(sighting) or (None if sighting.faithful else self._hidden(sighting))
 
 
-def _copy(engine: Engine, subject: Subject, logs: Sequence[Log]) -> Program:
-    program = subject.program
+def _copy(
+    engine: Engine, subject: Subject, logs: Sequence[Log], entries: dict[CallSite, Entry | None]
+) -> Program:
+    program, distinct = subject.program, {own.name: own for own in entries.values() if own}
     return replace(
-        program, mlir=observed(subject.flow, program.function, logs), function=ENTRY, reference="",
-        results=(*program.results, *(log.tensor for log in logs)),
+        program, mlir=observed(subject.flow, program.function, logs, list(distinct.values())),
+        function=ENTRY, reference="", results=(*program.results, *(log.tensor for log in logs)),
         config=engine.toolchain.starting_at(program.config, Phase.DISPATCHES),
     )  # fmt: skip
+
+
+def _editions(
+    logs: list[Log], entries: dict[CallSite, Entry | None]
+) -> Iterator[tuple[list[Log], dict[CallSite, Entry | None]]]:
+    """Yield what to add to the copy, and then less, for a release that cannot compile all of it."""
+    yield logs, entries
+    simple_logs = [log for log in logs if log.is_simple]
+    simple = {site: own if own and own.is_simple else None for site, own in entries.items()}
+    if (simple_logs, simple) != (logs, entries):
+        yield simple_logs, simple
+    if any(simple.values()):
+        yield simple_logs, dict.fromkeys(entries)
 
 
 @contextlib.contextmanager
 def watching(engine: Engine, subject: Subject, name: str) -> Iterator[Watch]:
     """Compile the observed copy of a function that a report calls `name`. Can raise a Fault."""
     sites = sites_of(subject.flow, subject.program.function)
-    logs = logs_of(sites)
+    ledger = Ledger.of(subject.flow, name, sites, subject.source_ops)
     with contextlib.ExitStack() as stack:
-        try:
-            module = stack.enter_context(engine.compiled(copy := _copy(engine, subject, logs)))
-        except Fault:
-            if all(log.is_simple for log in logs):
-                raise
-            logs = [log for log in logs if log.is_simple]
-            module = stack.enter_context(engine.compiled(copy := _copy(engine, subject, logs)))
-        ledger = Ledger.of(subject.flow, name, sites, subject.source_ops)
-        yield Watch(engine, subject, sites, logs, copy, module, ledger)
+        for logs, entries in _editions(logs_of(sites), entries_of(subject.flow, sites)):
+            try:
+                copy = _copy(engine, subject, logs, entries)
+                module = stack.enter_context(engine.compiled(copy))
+                break
+            except Fault as fault:
+                refusal = fault
+        else:
+            raise refusal
+        yield Watch(engine, subject, sites, logs, copy, module, ledger, entries)

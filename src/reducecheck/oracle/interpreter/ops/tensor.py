@@ -13,7 +13,6 @@ from reducecheck.ir.types import shape_of
 from reducecheck.oracle.interpreter import terms
 from reducecheck.oracle.interpreter.loops import position
 from reducecheck.oracle.interpreter.machine import Execution
-from reducecheck.oracle.interpreter.normalise import Reshaped
 from reducecheck.oracle.interpreter.registry import lazy, op
 from reducecheck.oracle.interpreter.terms import Lazy, forced
 from reducecheck.oracle.interpreter.values import (
@@ -23,6 +22,7 @@ from reducecheck.oracle.interpreter.values import (
     inserted,
     uninitialised,
 )
+from reducecheck.oracle.interpreter.waiting import Reshaped
 
 EVERY = slice(None)
 SLICE = ("static_offsets", "static_sizes", "static_strides")

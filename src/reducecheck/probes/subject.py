@@ -1,0 +1,110 @@
+"""The function that is probed, with what its IR says of its arguments."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from reducecheck.core.dtypes import Array, DType, dtype_of
+from reducecheck.core.feed import Feed
+from reducecheck.generate.arguments.trace import Trace, trace
+from reducecheck.ir.model import Operation
+from reducecheck.oracle.interpreter import Judgement
+from reducecheck.oracle.interpreter.judgement import results_of
+from reducecheck.oracle.interpreter.machine import Mode, Parameters
+from reducecheck.oracle.interpreter.terms import forced
+from reducecheck.probes.layout import Layout
+from reducecheck.probes.survey import Planted, SumId, Survey
+
+PROBE = "probe"  # stands where a pattern's name would
+_ACCUMULATING = ("arith.add", "arith.sub", "arith.mul", "arith.xor", "math.fma")
+
+
+def _selects(op: Operation) -> bool:
+    """Whether a reduction picks among its elements, so that only the winner shows in its result."""
+    if not op.regions or not op.regions[0].blocks or op.name.endswith("attention"):
+        return True
+    steps = op.body.operations
+    makers = {value: step.name for step in steps for value in step.results}
+    return not all(makers.get(value, "").startswith(_ACCUMULATING) for value in steps[-1].operands)
+
+
+@dataclass(frozen=True)
+class Subject:
+    module: Operation
+    function: str
+    ordinary: Feed  # one call, which gives the shapes, and the values that probes leave alone
+    judge: Callable[[Feed], Judgement]
+    parameters: Parameters | None = None
+    seed: int = 0
+
+    @cached_property
+    def arguments(self) -> list[Array]:
+        return [stack[0, ...] for stack in self.ordinary.arguments]
+
+    @property
+    def size(self) -> int:
+        """The elements of the arguments of one call."""
+        return max(1, sum(values.size for values in self.arguments))
+
+    def dtype(self, argument: int) -> DType:
+        return dtype_of(self.arguments[argument])
+
+    @cached_property
+    def trace(self) -> Trace:
+        return trace(self.module, self.function, [values.ndim for values in self.arguments])
+
+    @cached_property
+    def survey(self) -> Survey:
+        run = Survey(self.module, Mode.BEST, parameters=self.parameters)
+        results = results_of(run, self.function, self.ordinary.arguments)
+        run.dtypes = [result.dtype for result in results]
+        return run
+
+    def is_data(self, argument: int) -> bool:
+        """Whether a probe may change it. Integers that nothing reduces may be sizes or indices."""
+        if self.dtype(argument).kind != "i":
+            return True
+        return argument in self.trace.reduced and argument not in self.trace.indices
+
+    @cached_property
+    def layouts(self) -> list[Layout]:
+        """List each way in which an argument is reduced, in the order of the ops."""
+        found = []
+        for argument, reductions in self.trace.reduced.items():
+            shape = self.arguments[argument].shape
+            reduced = {axis for axes in reductions for axis in axes}
+            row_axes = tuple(axis for axis in range(len(shape)) if axis not in reduced)
+            for axes, ops in reductions.items():
+                length = int(np.prod([shape[axis] for axis in axes]))
+                extent = min(length, max(self.survey.extents.get(op, length) for op in ops))
+                if self.is_data(argument) and extent > 1 and 0 not in shape:
+                    selections = sum(map(_selects, ops))
+                    found.append(Layout(argument, shape, axes, row_axes, extent, selections))
+        return found
+
+    def feed(self, stacks: Sequence[Array]) -> Feed:
+        """Make probes from one stack for each argument. A stack of one is shared by all calls."""
+        calls = max(map(len, stacks))
+        arguments = [self.dtype(at).cast(stack) for at, stack in enumerate(stacks)]
+        for at, stack in enumerate(arguments):
+            if len(stack) < calls:
+                arguments[at] = np.broadcast_to(stack, (calls, *stack.shape[1:]))
+        return Feed(self.ordinary.shape, arguments, np.full((calls, 1), PROBE, object))
+
+    def joined(self, feeds: Sequence[Feed]) -> Feed:
+        columns = zip(*(feed.arguments for feed in feeds), strict=True)
+        return feeds[0] if len(feeds) == 1 else self.feed(list(map(np.concatenate, columns)))
+
+    def results(self, feed: Feed, faulty: SumId | None = None) -> list[Array]:
+        """Compute a feed's results in f64, with a fault planted in one sum if asked.
+
+        Only the results are rounded, since a compiler need not round as the oracle does.
+        """
+        run = Planted(self.module, Mode.WIDE, parameters=self.parameters, faulty=faulty)
+        results = results_of(run, self.function, feed.arguments)
+        pairs = zip(results, self.survey.dtypes, strict=True)
+        with np.errstate(all="ignore"):
+            stacks = [dtype.cast(forced(result).best) for result, dtype in pairs]
+        return [np.broadcast_to(stack, (feed.calls, *stack.shape[1:])) for stack in stacks]
