@@ -20,6 +20,14 @@ from reducecheck.toolchain.iree.onnx import import_onnx
 
 SCRIPTS = Path(sys.executable).parent
 FLAGS = ["--iree-hal-target-backends=llvm-cpu", "--iree-llvmcpu-target-cpu=host"]
+# Without entry points in its observed copy, a model is neither probed nor repeated.
+UNPROBED = """
+from reducecheck.cli.main import main
+from reducecheck.triage.locate import watch
+
+watch.entries_of = lambda flow, sites: {}
+main()
+"""
 
 
 def resident(process):
@@ -45,23 +53,26 @@ def measured(command, folder):
 
 def report(name, model, folder):
     (folder / "model.mlir").write_text(import_onnx(model.file, 600))
-    check = [SCRIPTS / "reducecheck", "check", "model.mlir"]
+    check = ["check", "model.mlir"]
     for index, values in enumerate(model.inputs):
         np.save(folder / f"input{index}.npy", values)
         check.append(f"--input=input{index}.npy")
     floor = measured([SCRIPTS / "iree-compile", "model.mlir", *FLAGS, "-o", "m.vmfb"], folder)
-    ours = measured(check, folder)
-    for what, (seconds, cpu, peak) in (("iree-compile", floor), ("check", ours)):
+    unprobed = measured([sys.executable, "-c", UNPROBED, *check], folder)
+    ours = measured([SCRIPTS / "reducecheck", *check], folder)
+    runs = {"iree-compile": floor, "no probes": unprobed, "check": ours}
+    for what, (seconds, cpu, peak) in runs.items():
         print(f"{name:<10}{what:<14}{seconds:5.1f} s  {cpu:5.1f} CPU s  {peak / 1e9:.1f} GB")
-    ratios = f"{ours[0] / floor[0]:.1f} in time, {ours[1] / floor[1]:.1f} in CPU time"
-    print(f"{name:<10}check / iree-compile: {ratios}")
+    for what in ("iree-compile", "no probes"):
+        seconds, cpu = (ours[at] / runs[what][at] for at in (0, 1))
+        print(f"{name:<10}check / {what}: {seconds:.2f} in time, {cpu:.2f} in CPU time")
 
 
 def main():
     with tempfile.TemporaryDirectory() as name:
         report("MiniLM", pretrained.minilm(), Path(name))
         report("ResNet-18", pretrained.resnet(name), Path(name))
-    print("aim: for MiniLM, 4 or less in time, and under 4 GB")
+    print("aim: for MiniLM, at most 1.33 times the time without probes, and under 4 GB")
 
 
 if __name__ == "__main__":

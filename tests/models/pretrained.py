@@ -8,6 +8,8 @@ import onnx
 import onnxruntime
 from huggingface_hub import hf_hub_download
 from onnx import TensorProto, helper, numpy_helper
+from onnxruntime.transformers.float16 import convert_float_to_float16
+from onnxruntime.transformers.onnx_model import OnnxModel
 from safetensors.numpy import load_file
 
 
@@ -31,6 +33,14 @@ def minilm():
     mask = (np.arange(37) < 30).astype(np.int64)[None]
     file = hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx")
     return _answered(file, [tokens * mask, mask, np.zeros_like(tokens)])
+
+
+def minilm_fp16(folder):
+    """The same model in fp16, by ONNX Runtime's converter. Its result is cast back to f32."""
+    whole = minilm()
+    halved = convert_float_to_float16(onnx.load(whole.file), keep_io_types=True)
+    OnnxModel(halved).save_model_to_file(str(file := Path(folder, "minilm_fp16.onnx")))  # sorts it
+    return _answered(file, whole.inputs)
 
 
 def _resnet_nodes(weights):

@@ -1,10 +1,12 @@
 """Pretrained models of real size, downloaded from Hugging Face."""
 
-import shlex
-import sys
-from pathlib import Path
+import re
+from functools import partial
 
 import pytest
+from mutation import faults
+from mutation.plant import Fault, Site
+from mutation.toolchain import Mutator
 
 import reducecheck
 from reducecheck.core.dispatch import Standing
@@ -17,7 +19,11 @@ def models(tmp_path_factory):
     import pretrained  # it needs the `frameworks` extra, which `make test` does without
 
     folder = tmp_path_factory.mktemp("pretrained")
-    return {"minilm": pretrained.minilm(), "resnet": pretrained.resnet(folder)}
+    return {
+        "minilm": pretrained.minilm(),
+        "minilm-fp16": pretrained.minilm_fp16(folder),
+        "resnet": pretrained.resnet(folder),
+    }
 
 
 @pytest.mark.parametrize("answered", [False, True])
@@ -31,15 +37,41 @@ def test_a_right_model_raises_no_false_alarm(models, name, answered):
     assert all(own.constrained == own.elements for own in report.dispatches)
 
 
-def test_a_wrong_max_in_one_layer_is_named(models, wrapped):
-    script = shlex.join([sys.executable, str(Path(__file__).with_name("wrong_max.py"))])
-    iree, model = wrapped(f'exec {script} "$real" "$@"'), models["minilm"]
-    report = reducecheck.check(model.file, model.inputs, iree=iree, shrink=False)
+def test_minilm_in_fp16_raises_no_false_alarm(models):
+    model = models["minilm-fp16"]
+    report = reducecheck.check(model.file, model.inputs)
+    report.assert_ok()
+    assert {own.standing for own in report.dispatches} == {Standing.RIGHT}
+
+
+# Each site is in the fourth of the six layers.
+SOFTMAX_MAX = Site("max(imum|num)f", function="softmax", call=3)
+FEED_FORWARD = Site(".*mulf addf", 1536, function="matmul_like_Dx384x1536", call=3)
+NORM_MEAN = Site("addf", 384, function="reduction_Dx384", call=14)
+WRONG_MAX = Fault("wrong-max", SOFTMAX_MAX, partial(faults.start_from, value=200))
+DROPPED_PRODUCT = Fault("dropped-product", FEED_FORWARD, partial(faults.drop, at=faults.At(1000)))
+DROPPED_IN_NORM = Fault("dropped-in-norm", NORM_MEAN, partial(faults.drop, at=faults.At(383)))
+
+
+@pytest.mark.parametrize(
+    ("name", "fault"),
+    [
+        ("minilm", WRONG_MAX),
+        ("minilm", DROPPED_PRODUCT),
+        ("minilm-fp16", DROPPED_PRODUCT),
+        ("minilm-fp16", DROPPED_IN_NORM),
+    ],
+    ids=lambda value: getattr(value, "name", value),
+)
+def test_a_fault_in_one_layer_is_named(models, tmp_path, name, fault):
+    model = models[name]
+    with Mutator(tmp_path).planting([fault], fault) as iree:
+        report = reducecheck.check(model.file, model.inputs, iree=iree, shrink=False, timeout=1200)
     (finding,) = report.findings
-    softmaxes = [own for own in report.dispatches if "softmax" in own.name]
-    assert [own for own in report.dispatches if own.standing is not Standing.RIGHT] == [
-        softmaxes[3]
-    ]
-    assert finding.dispatch == softmaxes[3].name
-    assert softmaxes[3].sources != softmaxes[0].sources
-    assert f"made from {softmaxes[3].sources[0]}" in finding.evidence
+    alike = [own for own in report.dispatches if re.search(fault.site.function, own.name)]
+    guilty = alike[fault.site.call]
+    assert [own for own in report.dispatches if own.standing is Standing.WRONG] == [guilty]
+    assert Standing.NOT_JUDGED not in {own.standing for own in report.dispatches}
+    assert (finding.status, finding.dispatch) == ("mismatch", guilty.name)
+    assert guilty.sources != alike[0].sources
+    assert any(line.startswith(f"made from {guilty.sources[0]}") for line in finding.evidence)

@@ -109,6 +109,10 @@ def _times(code, value, factor, element):
 
 
 def _through(code, value, element, narrow):
+    if (element, narrow) == ("f32", "bf16"):  # IREE drops casts to bf16 and back, so mask the bits
+        bits = code(f"arith.bitcast {value} : f32 to i32")
+        kept = code(f"arith.andi {bits}, {code.constant(-65536, 'i32')} : i32")
+        return code(f"arith.bitcast {kept} : i32 to f32")
     down, up = ("truncf", "extf") if element in _INFINITY else ("trunci", "extsi")
     cut = code(f"arith.{down} {value} : {element} to {narrow}")
     if element not in _INFINITY:

@@ -57,6 +57,7 @@ def test_a_fault_that_is_not_planted_is_an_error(mutator, tmp_path):
         _sums(iree, tmp_path)
 
 
+@pytest.mark.slow
 def test_a_fault_that_never_acts_is_an_error_and_no_survivor(tmp_path):
     mlir, inputs = programs.fold("i32", 37, "addi", dynamic="k")
     idle = Fault("idle", Site("addi"), partial(faults.drop, at=At(2**30)))

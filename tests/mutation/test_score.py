@@ -1,0 +1,23 @@
+"""How many of the mutants `sweep` and `check` reject."""
+
+import pytest
+
+from mutation.score import Fate, Score, mutants, run
+
+
+def _score(names, folder, jobs=1):
+    score = Score(list(run(names, folder, jobs)))
+    print(*score.having(Fate.SURVIVED), score, sep="\n")
+    assert not score.having(Fate.ERROR)
+    return score
+
+
+@pytest.mark.parametrize("program", ["sweep/matmul.matmul.f16", "check/layer.f16"])
+def test_a_sample_of_faults_in_a_layer_of_768_halves_is_rejected(program, tmp_path):
+    assert not _score(mutants(program, sample=5), tmp_path).having(Fate.SURVIVED)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("command", ["sweep", "check"])
+def test_99_of_100_mutants_are_rejected(command, tmp_path):
+    assert _score(mutants(f"^{command}/"), tmp_path, jobs=2).share >= 0.99
