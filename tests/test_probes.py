@@ -15,6 +15,7 @@ from reducecheck.oracle.diff import diff
 from reducecheck.oracle.power import Coverage, constrained
 from reducecheck.probes import BRIEF, THOROUGH
 from reducecheck.probes.layout import Layout
+from reducecheck.triage.name.known import load_known
 
 F16 = DTYPES["f16"]
 
@@ -141,3 +142,24 @@ def test_no_probe_divides_an_integer_by_zero():
     _, _, feeds, _ = probing(QUOTIENTS, [np.ones((4, 9), np.int32)])
     values = np.concatenate([feed.arguments[0] for feed in feeds])
     assert values.max() == 2**31 - 1 and values.min() > -(2**31)
+
+
+def test_a_known_failure_may_name_the_probes_among_its_patterns(tmp_path):
+    (tmp_path / "known.toml").write_text(
+        '[[known]]\nreason = "r"\nkernels = ["sum.*"]\nstatus = "mismatch"\n'
+        'symptoms = ["wrong-value"]\npatterns = ["probe", "far"]\n'
+    )
+    [entry] = load_known(tmp_path / "known.toml")
+    assert set(entry.patterns) == {"probe", "far"}
+
+
+def test_exact_zeros_do_not_make_up_for_bounds_that_are_otherwise_wide():
+    zeros, ones = np.zeros((3, 1)), np.ones((3, 1))
+    coverage = Coverage([Tensor((3,), F16)])
+    for chunk, left in (
+        (Accepted(zeros, zeros, zeros), 0),
+        (Accepted(ones, zeros, ones), 3),
+        (Accepted(ones, np.eye(3, 1), ones), 0),
+    ):
+        list(coverage.noting([chunk]))
+        assert coverage.unconstrained == left

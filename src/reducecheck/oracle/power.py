@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from reducecheck.core.dtypes import Array, DType, Tensor
+from reducecheck.core.dtypes import Array, DType, Tensor, as_f64
 from reducecheck.oracle.accepted import Accepted, View
 
 GROSS = 0.05  # a relative error that a constrained float may not have
@@ -50,11 +50,17 @@ class Power:
 
 
 class Coverage:
-    """The elements of a function's results that have been constrained in at least one call."""
+    """The elements of a function's results that have been constrained in at least one call.
+
+    A zero or a NaN cannot show a wrong scale. So where some bounds of a result were wide, its
+    elements count only once one of them has been constrained to a finite number other than zero.
+    """
 
     def __init__(self, types: Sequence[Tensor]) -> None:
         self.types = tuple(types)
         self._open = [np.ones((1, *tensor.shape), bool) for tensor in types]
+        self._wide: set[int] = set()  # the results that have had an unconstrained element
+        self._scaled: set[int] = set()  # those that have had such a number
 
     @property
     def elements(self) -> int:
@@ -62,7 +68,22 @@ class Coverage:
 
     @property
     def unconstrained(self) -> int:
-        return sum(int(np.count_nonzero(mask)) for mask in self._open)
+        unscaled = self._wide - self._scaled
+        masks = enumerate(self._open)
+        return sum(
+            mask.size if at in unscaled else int(np.count_nonzero(mask)) for at, mask in masks
+        )
+
+    def _marks(self, chunk: Accepted) -> Array:
+        result = chunk.view.result
+        marks = constrained(chunk, dtype := self.types[result].dtype)
+        if not marks.all():
+            self._wide.add(result)
+        if result not in self._scaled:
+            size = np.abs(as_f64(chunk.expected[marks]))
+            if ((size >= (dtype.smallest_normal if dtype.is_float else 1)) & (size < np.inf)).any():
+                self._scaled.add(result)
+        return marks
 
     def _close(self, view: View, rows: Array) -> None:
         mask = self._open[view.result]
@@ -74,15 +95,14 @@ class Coverage:
 
     def noting(self, accepted: Iterable[Accepted]) -> Iterator[Accepted]:
         """Pass on what is accepted for some calls, and note what it constrains."""
-        waiting = {at for at, mask in enumerate(self._open) if mask.any()}
+        waiting = {at for at, mask in enumerate(self._open) if mask.any() or at not in self._scaled}
         held: dict[View, Array] = {}
         for chunk in accepted:
             view = chunk.view
             if view.result in waiting and not view.is_input:
                 if view not in held:
                     held[view] = np.zeros(view.rows(self._open[view.result]).shape, bool)
-                marks = constrained(chunk, self.types[view.result].dtype)
-                _fold_calls(held[view], marks, chunk.first_row)
+                _fold_calls(held[view], self._marks(chunk), chunk.first_row)
             yield chunk
         for view, rows in held.items():
             self._close(view, rows)

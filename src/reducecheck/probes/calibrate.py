@@ -68,8 +68,11 @@ def guesses_for(subject: Subject) -> list[Recipe]:
         for c, company in enumerate(_companies(subject))
         for d, (scale, live) in enumerate(sizes)
     }
-    for layout in subject.layouts:  # a wrong mean shows in a variance only if that should be zero
+    for layout in subject.layouts:
+        # A wrong mean shows in a variance only if that should be zero.
         doubt[Recipe(layout, _LEVEL, layout.extent, live=Live.LEVEL)] = 2
+        if subject.trace.exponentials:  # scores that a matmul makes are exact only if they are zero
+            doubt[Recipe(layout, -FAR, _FEWEST, 0, Live.POSITIVE, Company(Fill.POSITIVE))] = 3
     return sorted(doubt, key=doubt.__getitem__)
 
 

@@ -17,9 +17,15 @@ from reducecheck.errors import BadInput, require_one_of
 from reducecheck.generate.ids import parse_id
 from reducecheck.generate.patterns import PATTERNS
 from reducecheck.generate.suite import known_patterns
+from reducecheck.probes import PROBE
 from reducecheck.tables import Several, Table
 from reducecheck.toolchain.releases.versions import release_key, within
 from reducecheck.triage.group.failing_ops import FailingPart, is_program, parts_of, with_parts
+
+
+def _failing_patterns(names: Sequence[str]) -> tuple[str, ...]:
+    """Probes count as one more pattern."""
+    return (*known_patterns([name for name in names if name != PROBE]), *[PROBE] * (PROBE in names))
 
 
 def _filled(texts: tuple[str, ...]) -> tuple[str, ...]:
@@ -44,7 +50,7 @@ class Entry(Table):
     status: Status
     symptoms: Annotated[Several[str], AfterValidator(_filled)]
     reason: str
-    patterns: Annotated[Several[str], AfterValidator(known_patterns)] = ()  # those that may fail
+    patterns: Annotated[Several[str], AfterValidator(_failing_patterns)] = ()  # those that may fail
     since: str = ""
     fixed_in: str = ""
     witness: str = ""  # the entry counts as fixed only in a run that has this kernel
@@ -171,7 +177,7 @@ def _quoted(text: str) -> str:
 def _drafted(finding: Finding, verdicts: Sequence[Verdict], key: str, names: Iterable[str]) -> str:
     symptoms = sorted({symptom.name for verdict in verdicts for symptom in verdict.symptoms})
     failed = {name for verdict in verdicts for name in verdict.failed_patterns}
-    patterns = sorted(failed) if failed <= set(PATTERNS) else []
+    patterns = sorted(failed) if failed <= {*PATTERNS, PROBE} else []
     lines = [
         "[[known]]",
         f"reason = {_quoted(finding.title)}",
