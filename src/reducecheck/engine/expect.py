@@ -67,10 +67,12 @@ class Oracle:
         expected = Expected(tuple(judgement.types), judgement.accepted)
         return expected.with_arguments(feed) if self.program.echo else expected
 
-    def prober(self, effort: Effort, seed: int) -> Prober:
+    def prober(self, effort: Effort, seed: int, kept: frozenset[int] = frozenset()) -> Prober:
         def probes(ordinary: Feed, settled: Callable[[], bool]) -> Probes:
-            function = self.program.function
-            subject = Subject(self.module, function, ordinary, self.judge, self.parameters, seed)
+            subject = Subject(
+                self.module, self.program.function, ordinary, self.judge, self.parameters, seed,
+                kept,
+            )  # fmt: skip
             return Probes(subject, effort, settled)
 
         return probes

@@ -54,5 +54,5 @@ def job_for(source: Source, settings: Settings, program: Program | None = None) 
     """
     oracle = Oracle(program or source.program())
     feeds = partial(source.feeds, settings.seed, settings.patterns)
-    prober = None if settings.patterns else oracle.prober(BRIEF, settings.seed)
+    prober = None if settings.patterns else oracle.prober(BRIEF, settings.seed, source.restricted)
     return Job(oracle.program, feeds, oracle.expect, source.extent_of, source.fed_back, prober)

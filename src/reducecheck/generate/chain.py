@@ -54,7 +54,7 @@ class Lead:
         behind it neither is an input.
         """
         if not self.links:
-            return stacks
+            return list(map(self.input.legal, stacks)) if self.input.legal else stacks
         first, *others = (self.links[0].producer.tame(self.links[0].site, s) for s in stacks)
         dtype = dtype_of(first)
         if dtype.is_float and any(link.producer.computes for link in self.links):
@@ -86,6 +86,12 @@ class Chain:
     @property
     def links(self) -> list[Link]:
         return [link for lead in self.leads for link in lead.links]
+
+    @property
+    def restricted(self) -> frozenset[int]:
+        """The positions of the arguments for which only some values are legal."""
+        inputs = [lead.input for lead in self.fed for _ in lead.arguments]
+        return frozenset(at for at, given in enumerate(inputs) if given.legal)
 
     def tamed(self, stacks: Sequence[Array]) -> list[Array]:
         rest = iter(stacks)
@@ -149,8 +155,8 @@ def chain_of(
 ) -> Chain:  # fmt: skip
     """Join the steps. Raises BadInput, with the reason, if they do not go together.
 
-    `producers` has those of `pre` and of `pre2`. If a dynamic kernel is run at another shape than
-    its id has, `nominal` is its chain at that one.
+    `producers` has those of `pre`, `pre2` and `pre3`. If a dynamic kernel is run at another shape
+    than its id has, `nominal` is its chain at that one.
     """
     inputs = step.blueprint.inputs
     for part, own in producers.items():

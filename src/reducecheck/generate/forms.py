@@ -17,7 +17,10 @@ from reducecheck.steps.catalogue import COMBINERS, FAMILIES
 Choices = Mapping[str, tuple[Any, ...]]
 _NOT_ATTRIBUTES = ("op", "family", "template", "callee", "needs", "together", "apart", "variants")
 # What stands around the op. A table lists the values that covers try, and any other is valid too.
-AROUND = {"init": "identity", "pre": "none", "at": "separate", "pre2": "none", "post": "none"}
+AROUND = {
+    "init": "identity", "pre": "none", "at": "separate", "pre2": "none", "pre3": "none",
+    "post": "none",
+}  # fmt: skip
 
 
 @cache
@@ -86,6 +89,8 @@ class Form:
             valid = self.choices.get(name, (defaults[name],))
             if value in valid or name in ("shape", "axes") or name in AROUND:
                 continue
+            if name == "dyn" and value.isdigit() and "all" in valid:
+                continue
             if name not in numeric or len(valid) == 1:
                 names = ", ".join(value_text(name, own) for own in valid)
                 raise BadInput(
@@ -119,7 +124,7 @@ def _documents() -> list[dict[str, Any]]:
 
 def _forms(frontend: str) -> Iterator[Form]:
     """A variant's table overrides its group's, which overrides the front end's and the family's."""
-    families = {name: own for file in _documents() for name, own in file["family"].items()}
+    families = {name: own for file in _documents() for name, own in file.get("family", {}).items()}
     for group in (group for file in _documents() for group in file.get(frontend, ())):
         for name, own in group["variants"].items():
             family = own.get("family") or group["family"]

@@ -27,6 +27,7 @@ class FrontEnd:
         """Raise BadInput unless it can spell a producer or a consumer between these tensors."""
         if self.name == "linalg":
             return
+        require(step.spelt_in is None or self.name in step.spelt_in, f"{self.name} has no such op")
         for value in (*takes, *gives):
             require(value.element in self.types, f"{self.name} has no type {value.element}")
             static = step.any_size or not value.dynamic

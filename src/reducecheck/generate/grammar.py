@@ -24,8 +24,8 @@ _IREE = "--iree-"
 # The order of the parts. A family's own attributes stand at the star, in the order of its fields.
 _ORDER = (
     "axes", "dyn", "opset", "layout", "keep", "implicit", "unsigned", "wide", "order", "indices",
-    "*", "constant", "init", "pre", "at", "pre2", "post", "nan", "combiner", "narrow", "statistics",
-    "method",
+    "*", "constant", "init", "pre", "at", "pre2", "pre3", "post", "nan", "combiner", "narrow",
+    "statistics", "method",
 )  # fmt: skip
 
 

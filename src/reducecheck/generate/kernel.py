@@ -102,6 +102,10 @@ class Kernel(Parameters, Source):
     def admissible(self, feed: Feed) -> Feed:
         return replace(feed, arguments=self.chain.tamed(feed.arguments))
 
+    @property
+    def restricted(self) -> frozenset[int]:
+        return self.chain.restricted
+
     def extents(self) -> list[int]:
         if not self.many_extents:
             return [self.extent]
@@ -127,7 +131,7 @@ class Kernel(Parameters, Source):
         ]
 
     def bare(self) -> Source:
-        unfused = ("producer", "producer2", "placement", "consumer", "profile")
+        unfused = ("producer", "producer2", "producer3", "placement", "consumer", "profile")
         return replace(self, **{name: getattr(Kernel, name) for name in unfused})
 
     def setting(self) -> object:
@@ -156,6 +160,7 @@ class Kernel(Parameters, Source):
             names = (name for name in self.form.defaults if name not in ("axes", "dyn", *AROUND))
             own = {f"with {n} {{}}": value_text(n, getattr(self.step, n)).lower() for n in names}
             own["with second producer {}"] = self.producer2
+            own["with producer {} of the bias"] = self.producer3
         else:
             own = {"on {} axis": "the inner" if len(self.shape) - 1 in self.axes else "an outer"}
         return {

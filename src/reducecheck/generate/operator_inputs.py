@@ -66,6 +66,12 @@ def _filled(lead: Lead, pattern: str, a: Reduction, draw: Draw, *calls: int) -> 
     dtype, shape = _type_of(lead), (*calls, *given.value.shape)
     if given.data is Data.MASK:
         return dtype.cast(_mask(draw, shape, dtype.is_float))
+    if given.data is Data.POSITIVE:
+        return dtype.cast(np.array([0.25, 0.5, 0.75, 2])[draw.integers(0, 3, *shape)])
+    if given.data is Data.INDEX:
+        # Each call draws from a range of its own, so that some repeat one index very often.
+        ranges = 2 ** draw.integers(0, 14, *calls, *[1] * given.value.rank) + 1
+        return dtype.cast(draw.integers(0, 2**20, *shape) % ranges)
     if given.data is not Data.SMALL and dtype.is_float and pattern == "normal":
         return dtype.cast(draw.normal(*shape))
     if given.data is Data.ONE_HOT:

@@ -18,7 +18,10 @@ from reducecheck.steps.row_variants import OPS
 from reducecheck.steps.rows import RowReduction
 
 # The fields that ids and tables have shorter names for.
-FIELDS = {"pre": "producer", "at": "placement", "pre2": "producer2", "post": "consumer"}
+FIELDS = {
+    "pre": "producer", "at": "placement", "pre2": "producer2", "pre3": "producer3",
+    "post": "consumer",
+}  # fmt: skip
 T = TypeVar("T")
 Attributes = tuple[tuple[str, Any], ...]
 
@@ -40,6 +43,7 @@ class Parameters(Compiled):
     consumer: str = "none"
     frontend: str = ""  # that of an operator; a row kernel names none
     producer2: str = "none"  # of the second operand
+    producer3: str = "none"  # of the bias
     attributes: Attributes = ()  # the other attributes of an operator that are not at their default
 
     @cached_property
@@ -82,7 +86,8 @@ class Parameters(Compiled):
 
     def chain_at(self, shape: Shape) -> Chain:
         """Give the chain at another shape of a dynamic kernel, or raise BadInput."""
-        own = _chain(self.form, self.step, self.producer, self.producer2, self.consumer)
+        names = self.producer, self.producer2, self.producer3
+        own = _chain(self.form, self.step, names, self.consumer)
         if not self.dynamic or self.frontend or shape == self.shape:
             return own
         producers = {"pre": _named(None, "pre", self.producer)}
@@ -138,8 +143,9 @@ def _named(form: Form | None, part: str, names: str) -> list[Named]:
 
 
 @_remembered
-def _chain(form: Form | None, step: Reduction, first: str, second: str, consumer: str) -> Chain:
-    producers = {"pre": _named(form, "pre", first), "pre2": _named(form, "pre2", second)}
+def _chain(form: Form | None, step: Reduction, names: tuple[str, ...], consumer: str) -> Chain:
+    parts = zip(("pre", "pre2", "pre3"), names, strict=True)
+    producers = {part: _named(form, part, own) for part, own in parts}
     return chain_of(step, producers, consumer)
 
 
@@ -151,6 +157,7 @@ def canonical(k: P) -> P:
     for name in ("dtype", "init", "producer", "placement", "consumer"):
         check_name(name, getattr(k, name))
     check_name("producer", k.producer2)
+    check_name("producer", k.producer3)
     check_compiled(k)
     chain = k.chain
     step, defaults = chain.step, k.form.defaults if k.form else {}

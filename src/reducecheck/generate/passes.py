@@ -46,6 +46,7 @@ def fewer_steps(k: P) -> Iterator[P]:
     for kept in k.producers if len(k.producers) > 1 else []:
         yield replace(k, producer=kept, placement=k.placement.replace("fused", "body"))
     yield replace(k, producer2="none")
+    yield replace(k, producer3="none")
     yield replace(k, consumer="none")
     yield replace(k, placement="separate")
     for gone in range(len(k.producers)) if len(k.producers) > 2 else []:

@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import jinja2
+import numpy as np
 
 from reducecheck.core.combiners import Rule
-from reducecheck.core.dtypes import DTYPES
+from reducecheck.core.dtypes import DTYPES, Array
 from reducecheck.resources import MLIR_CASES
 from reducecheck.steps.base import Size, Value, literals
 from reducecheck.steps.base.values import loops_of
@@ -62,6 +63,11 @@ def _zero_points(a: Any, first: Value, second: Value) -> list[int]:
     return [131 if first.unsigned else -3, 200 if second.unsigned else 2] if a.zero else []
 
 
+def _channel_scales(like: Value) -> Array:
+    """They are powers of two, and neighbours differ."""
+    return (0.5 ** (1 + np.arange(like.size) % 3)).reshape(like.shape)
+
+
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.FileSystemLoader(MLIR_CASES),
     undefined=jinja2.StrictUndefined,
@@ -72,7 +78,8 @@ _TEMPLATES.globals.update(
     literal=literals.literal, scalar=literals.scalar, dense=literals.dense, arith=literals.arith,
     identity=literals.identity, affine_map=_affine_map, loops_of=loops_of, plain=Operand.stored,
     vector=_vector, each_of=_each_of, zero_points=_zero_points, zip=zip, Rule=Rule, inf=math.inf,
-    nan=math.nan, f32=DTYPES["f32"], f64=DTYPES["f64"],
+    nan=math.nan, f32=DTYPES["f32"], f64=DTYPES["f64"], i32=DTYPES["i32"], i64=DTYPES["i64"],
+    channel_scales=_channel_scales,
 )  # fmt: skip
 
 

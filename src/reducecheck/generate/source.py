@@ -75,6 +75,11 @@ class Source(Compiled, ABC):
         """Give the nearest feed that is a fair input, after the shrinker has changed its values."""
         return feed
 
+    @property
+    def restricted(self) -> frozenset[int]:
+        """The positions of the arguments for which only some values are legal, such as labels."""
+        return frozenset()
+
     def pinned(self, feed: Feed) -> list["Source"]:
         """For a source that runs at many shapes, list equals that run at just this feed's."""
         return []

@@ -38,6 +38,7 @@ class Subject:
     judge: Callable[[Feed], Judgement]
     parameters: Parameters | None = None
     seed: int = 0
+    kept: frozenset[int] = frozenset()  # the arguments that probes must leave alone
 
     @cached_property
     def arguments(self) -> list[Array]:
@@ -64,6 +65,8 @@ class Subject:
 
     def is_data(self, argument: int) -> bool:
         """Whether a probe may change it. Integers that nothing reduces may be sizes or indices."""
+        if argument in self.kept:
+            return False
         if self.dtype(argument).kind != "i":
             return True
         return argument in self.trace.reduced and argument not in self.trace.indices

@@ -32,7 +32,8 @@ class Attention(Reduction):
         require(heads % self.groups == 0, "the groups do not divide the heads")
         sizes = {"b": self.batch, "u": 1, **dict(zip("hmnd", self.shape, strict=True))}
         sizes["e"] = depth + 3 * (self.method == "uneven")
-        sizes = with_dynamic(sizes, self.dyn, "b", "mn")
+        require(not (self.names(0) or self.names(3)), "heads and depth are static")
+        sizes = with_dynamic(sizes, self.dyn, "b", "mn", "hmnd")
         shared = sizes | {"h": heads // self.groups}
         inputs = [
             Input(tensor("%key", "bhnd", shared, element), Data.PATTERN, (2,), "pre2"),

@@ -66,10 +66,43 @@ class Concat(Consumer):
         return [reduced[0].reshaped((total, *inner)).called("%out")]
 
 
+@dataclass(frozen=True)
+class OneResult(Consumer):
+    """Returns one of several results, so that the others are not used."""
+
+    template = "one_result"
+    kinds = "fib"
+    moves = True
+    any_size = True
+    position: int
+
+    def results(self, operand: Value, reduced: list[Value], wraps: bool) -> list[Value]:
+        require(len(reduced) > 1, "it needs several results")
+        return [reduced[self.position]]
+
+
+@dataclass(frozen=True)
+class FoldAgain(Consumer):
+    """Reduces the last axis of the first result."""
+
+    template = "fold"
+    kinds = "f"
+    combiner: str
+
+    def results(self, operand: Value, reduced: list[Value], wraps: bool) -> list[Value]:
+        first = reduced[0]
+        require(first.rank and first.size, "the result needs an axis, and elements")
+        return [first.without([first.rank - 1]).called("%out"), *reduced[1:]]
+
+
 CONSUMERS = {
     "subtract": Subtract(),
     "cast": CastResults(),
     "relu": Relu(),
     "concat": Concat(reverse=False),
     "concat-reversed": Concat(reverse=True),
+    "first": OneResult(0),
+    "last": OneResult(-1),
+    "sum": FoldAgain("sum"),
+    "max": FoldAgain("max"),
 }

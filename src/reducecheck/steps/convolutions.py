@@ -49,13 +49,16 @@ class Conv(Windowed):
     filters: int = 1  # in each group
     bias: bool = False
     zero: bool = False  # the operands have zero points
+    channelwise: bool = False  # a requantised convolution has a scale for each filter
 
     def shapes(self) -> Blueprint:
         acc, backward, channels = self.accumulator, self.method == "transposed", self.shape[1]
         moves = [_transposed(s, self.extra) for s in self.slides] if backward else self.slides
         sizes, count, groups = self.sizes(moves), len(moves), self.groups or channels
         require(self.filters and channels % groups == 0, "the groups do not divide the channels")
-        sizes |= {"g": groups, "c": channels // groups, "f": self.filters}
+        require(groups == 1 or not self.names(1), "groups need static channels")
+        sizes |= {"g": groups, "c": sizes["c"] if groups == 1 else channels // groups}
+        sizes["f"] = self.filters
         absent = [loop for loop in "ncf" if loop not in self.layout and sizes[loop] > 1]
         require(not absent, f"the layout {self.layout} has no dimension {''.join(absent)}")
         layouts = zip(self.layout.split("_"), "swo", strict=True)
@@ -71,7 +74,9 @@ class Conv(Windowed):
         result = y.of(self.element if self.narrow and acc.is_float else acc).called("%r")
         if self.bias:
             bias = result.only([ys.index("f")]).called("%bias")
-            inputs.append(Input(bias, constant=self.constant))
+            inputs.append(Input(bias, producers="pre3", constant=self.constant))
+        if self.method == "requantise":
+            result = self.signed(result.of(self.element))
         facts = {
             **reading(x_view, moves, self.flip or backward), "slides": self.slides,
             "x_view": self.signed(x_view), "w_view": self.signed(w_view, "second"),

@@ -2,13 +2,26 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
+import numpy as np
+
 from reducecheck.core.combiners import Combiner
-from reducecheck.core.dtypes import DType
-from reducecheck.steps.base import AlongAxes, Blueprint, Size, Value, scalars
+from reducecheck.core.dtypes import Array, DType, as_f64
+from reducecheck.steps.base import (
+    AlongAxes,
+    Blueprint,
+    Draw,
+    Producer,
+    Site,
+    Size,
+    Value,
+    require,
+    scalars,
+)
 from reducecheck.steps.base.builder import Builder, whole
+from reducecheck.steps.base.checks import MAX_RANK
 from reducecheck.steps.pointwise import beside
 from reducecheck.steps.reshapes import broadcast_to
 
@@ -37,7 +50,39 @@ class Fold(AlongAxes):
         return self.along_rows(results, *self.init_inputs(result))
 
 
+@dataclass(frozen=True)
+class FoldFirst(Producer):
+    """A reduction of three elements, whose results are the operand of the next."""
+
+    template = "fold"
+    inline = False
+    in_place = False
+    kinds = "f"
+    combiner: str
+
+    def sources(self, site: Site) -> list[Value]:
+        result = site.result
+        require(result.rank < MAX_RANK, f"it needs a rank below {MAX_RANK}")
+        return [replace(result, shape=(*result.shape, 3), index=(*result.index, "part"))]
+
+    def backward(self, site: Site, y: Array, draw: Draw) -> list[Array]:
+        """One of the three is the wanted element, and the others leave it as it is."""
+        other = site.result.dtype.cast(-0.0 if self.combiner == "sum" else -math.inf)
+        chosen = draw.integers(0, 2, *y.shape, 1) == np.arange(3)
+        return [np.where(chosen, y[..., None], other)]
+
+    def tame(self, site: Site, x: Array) -> Array:
+        """Not every front end says what a first reduction does to NaNs and zeros."""
+        dtype, numbers = site.result.dtype, as_f64(x)
+        unsure = np.isnan(numbers) | (np.abs(numbers) < dtype.smallest_normal)
+        padding = (numbers == 0) & np.signbit(numbers) & (self.combiner == "sum")
+        tamed = np.where(unsure & ~padding, dtype.cast(1), x)
+        tamed[..., 0] = np.where(padding.all(axis=-1), dtype.cast(1), tamed[..., 0])
+        return tamed
+
+
 FAMILIES = {"fold": Fold}
+PRODUCERS = {"sum": FoldFirst("sum"), "max": FoldFirst("max")}
 
 
 def draw_init(b: Builder, sizes: Sequence[Size], combiner: Combiner, dtype: DType) -> Value:

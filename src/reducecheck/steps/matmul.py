@@ -41,9 +41,15 @@ _PRODUCTS = {
 }
 
 
-def with_dynamic(sizes: Mapping[str, int], dyn: str, batch: str, rest: str) -> dict[str, int]:
-    """Make the loop `batch` dynamic or, if `dyn` is `all`, the loops in `rest` too."""
-    loops = {"no": "", "batch": batch, "all": batch + rest}[dyn]
+def with_dynamic(
+    sizes: Mapping[str, int], dyn: str, batch: str, rest: str, of_shape: str
+) -> dict[str, int]:
+    """Make the loop `batch` dynamic or, if `dyn` is `all`, the loops in `rest` too.
+
+    The digits of any other `dyn` pick from `of_shape`, which has a loop for each axis of the shape.
+    """
+    named = "".join(loop for axis, loop in enumerate(of_shape) if str(axis) in dyn)
+    loops = {"batch": batch, "all": batch + rest}.get(dyn, named)
     return {loop: Dynamic(n, f"%size_{loop}") if loop in loops else n for loop, n in sizes.items()}
 
 
@@ -52,12 +58,26 @@ class Matmul(Reduction):
     """The shape is m x k x n. A layout such as `mk_kn_mn` says which of them each tensor has."""
 
     ops: ClassVar[Mapping[str, str]] = {"matmul": "sum"}
-    numeric = ("batch",)
+    numeric = ("batch", "group")
 
     batch: int = 1
     bias: bool = False
     scaled: bool = False  # alpha and beta differ from their defaults
     zero: bool = False  # the operands have zero points
+    channelwise: bool = False  # a requantised product has a scale for each column
+    scales: str = "no"  # how a third factor is indexed along k: no, floordiv, mod or offset
+    group: int = 6  # the number in that expression
+
+    def _scales(self, x: Value) -> list[Input]:
+        if self.scales == "no":
+            return []
+        k, n = x.shape[x.index.index("k")], self.group
+        require(n and not isinstance(k, Dynamic), "scales need a group, and a static k")
+        extent, operator = {
+            "floordiv": (-(-k // n), "floordiv"), "mod": (min(k, n), "mod"), "offset": (k + n, "+"),
+        }[self.scales]  # fmt: skip
+        scale = x.resized({"k": extent}).renamed("k", f"k {operator} {n}").called("%scale")
+        return [Input(scale, constant=self.constant)]
 
     def shapes(self) -> Blueprint:
         require(len(self.shape) == 3, "its shape is M x K x N")
@@ -65,7 +85,7 @@ class Matmul(Reduction):
         xs, ws, ys = self.layout.split("_")
         require("b" in self.layout or self.batch == 1, f"the layout {self.layout} has no batch")
         sizes = {**_FIXED, "b": self.batch, **dict(zip("mkn", self.shape, strict=True))}
-        sizes = with_dynamic(sizes, self.dyn, "b" if "b" in xs else "m", "mkn")
+        sizes = with_dynamic(sizes, self.dyn, "b" if "b" in xs else "m", "mkn", "mkn")
         x, w = tensor("%x", xs, sizes, self.element), tensor("%w", ws, sizes, self.element)
         y = tensor("%y", ys, sizes, self.accumulator)
         summed = tuple(axis for axis, loop in enumerate(xs) if loop not in ys)
@@ -74,10 +94,12 @@ class Matmul(Reduction):
             Input(self.signed(x), Data.PATTERN, summed, "pre"),
             Input(self.signed(w, "second"), Data.WEIGHTS, (), "pre2", self.constant),
             *self.init_inputs(y),
-            *[Input(bias, constant=self.constant)] * self.bias,
+            *[Input(bias, producers="pre3", constant=self.constant)] * self.bias,
+            *self._scales(x),
         ]
         extent = math.prod(x.shape[axis] for axis in summed)
-        return Blueprint(inputs, [y.called("%r")], extent, y.size * extent, {"y": y})
+        result = self.signed(y.of(self.element)) if self.method == "requantise" else y
+        return Blueprint(inputs, [result.called("%r")], extent, y.size * extent, {"y": y})
 
     def simpler(self) -> Iterator[dict[str, Any]]:
         yield {"batch": min(self.batch, 2)}

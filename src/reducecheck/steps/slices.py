@@ -75,7 +75,37 @@ class Pad(Move):
         return [_inner(y, site.axis)]
 
 
-PRODUCERS = {"pad": Pad(), "slice": Crop(), **{f"slice{axis}": Slice(axis) for axis in range(4)}}
+@dataclass(frozen=True)
+class Border(Move):
+    """Pads the innermost reduced axis and the one before it by 1, as in front of a window.
+
+    Unlike `Pad`, it adds a value that may change the result, so it cannot always be folded into
+    the op's own padding.
+    """
+
+    template = "border"
+    dynamic = False
+    value: int
+
+    def widths(self, site: Site) -> list[int]:
+        return [int(axis in (site.axis - 1, site.axis)) for axis in range(site.result.rank)]
+
+    def sources(self, site: Site) -> list[Value]:
+        shape = [n - 2 * w for n, w in zip(site.result.shape, self.widths(site), strict=True)]
+        require(shape and min(shape) > 0, "the padded axes need at least 3 elements")
+        return [replace(site.result, shape=tuple(shape))]
+
+    def backward(self, site: Site, y: Array, draw: Draw) -> list[Array]:
+        return [y[(..., *(slice(w, -w or None) for w in self.widths(site)))]]
+
+
+PRODUCERS = {
+    "pad": Pad(),
+    "border0": Border(0),
+    "border1": Border(1),
+    "slice": Crop(),
+    **{f"slice{axis}": Slice(axis) for axis in range(4)},
+}
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """What the families of steps are built from. Their `draw_` functions also use `builder`."""
 
 from reducecheck.steps.base.axes import AlongAxes
-from reducecheck.steps.base.blueprint import Blueprint, Data, Input
+from reducecheck.steps.base.blueprint import Blueprint, Data, Input, among
 from reducecheck.steps.base.checks import require
 from reducecheck.steps.base.draw import Draw
 from reducecheck.steps.base.neighbours import AlongAxis, Consumer, Move, Producer, Site
@@ -10,5 +10,5 @@ from reducecheck.steps.base.values import Dynamic, Size, Value, tensor
 
 __all__ = [
     "AlongAxes", "AlongAxis", "Blueprint", "Consumer", "Data", "Draw", "Dynamic", "Input", "Move",
-    "Needs", "Producer", "Reduction", "Site", "Size", "Value", "require", "tensor",
+    "Needs", "Producer", "Reduction", "Site", "Size", "Value", "among", "require", "tensor",
 ]  # fmt: skip

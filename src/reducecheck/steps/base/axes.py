@@ -21,8 +21,11 @@ class AlongAxes(Reduction):
             a.reduces_from(0) if a.implicit else len(a.axes) == 1
         ),
         "axes that count from 0": lambda a: min(a.axes) >= 0,
-        "static reduced axes": lambda a: a.dyn == "no" or 0 not in a.reduced,
+        "static reduced axes": lambda a: not any(map(a.is_dynamic, a.reduced)),
         "every axis, if they are implicit": lambda a: not a.implicit or a.reduces_from(0),
+        "axis 0": lambda a: a.reduced == (0,),
+        "every axis": lambda a: a.reduces_from(0),
+        "every axis but one": lambda a: len(a.axes) == len(a.shape) - 1,
         "the last axes": lambda a: a.reduces_from(len(a.shape) - len(a.axes)),
         "the axes from 1": lambda a: a.reduces_from(1),
         "the axes from 2": lambda a: a.reduces_from(2),
@@ -47,8 +50,10 @@ class AlongAxes(Reduction):
     def operand(self) -> Value:
         empty = "it has no value on an empty axis; valid: extents from 1"
         require(self.extent or self.takes_empty_rows, empty)
-        dynamic = {"no": 0, "batch": 1, "all": len(self.shape)}[self.dyn]
-        shape = (Dynamic(n, f"%size_d{i}") if i < dynamic else n for i, n in enumerate(self.shape))
+        shape = (
+            Dynamic(n, f"%size_d{axis}") if self.is_dynamic(axis) else n
+            for axis, n in enumerate(self.shape)
+        )
         return self.signed(plain("%x", shape, self.element))
 
     def accumulated(self, value: Value) -> Value:

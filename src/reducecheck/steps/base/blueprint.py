@@ -1,11 +1,13 @@
 """What a reduction's attributes come to: its operands, its results and its size."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import Any
 
-from reducecheck.core.dtypes import Shape
+import numpy as np
+
+from reducecheck.core.dtypes import Array, Shape
 from reducecheck.steps.base.values import Value
 
 
@@ -17,6 +19,8 @@ class Data(Enum):
     WEIGHTS = auto()  # the same, but under some patterns ordinary floats or any integers
     ONE_HOT = auto()  # one small integer in each row, or ordinary floats under `normal`
     MASK = auto()
+    POSITIVE = auto()  # a few small numbers above zero, as weights and probabilities are
+    INDEX = auto()  # any whole numbers from zero, which `Input.legal` then brings into range
 
 
 @dataclass(frozen=True)
@@ -26,8 +30,17 @@ class Input:
     value: Value
     data: Data = Data.SMALL
     axes: Shape = ()  # those that a pattern's row runs along
-    producers: str = ""  # the part of an id that names its producers: `pre` or `pre2`
+    producers: str = ""  # the part of an id that names its producers: `pre`, `pre2` or `pre3`
     constant: bool = False
+    # If the op is defined for only some values, this maps a stack of any values to those, and
+    # leaves alone those that are legal already. Probes keep such an input as it is.
+    legal: Callable[[Array], Array] | None = None
+
+
+def among(values: Sequence[int]) -> Callable[[Array], Array]:
+    """Make the `legal` of an input whose elements each take one of these values."""
+    table = np.array(values)
+    return lambda x: np.where(np.isin(x, table), x, table[x % len(table)]).astype(x.dtype)
 
 
 @dataclass(frozen=True)

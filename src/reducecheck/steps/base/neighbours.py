@@ -21,6 +21,7 @@ class Neighbour:
     moves: ClassVar[bool] = False  # it only moves elements, so their type and sign do not matter
     arithmetic: ClassVar[bool] = False  # a front end spells it with ops that take fewer types
     any_size: ClassVar[bool] = False  # a front end spells it without knowing its extents
+    spelt_in: ClassVar[tuple[str, ...] | None] = None  # the only front ends, but linalg, with it
 
     @property
     def function(self) -> str:

@@ -63,7 +63,7 @@ class Reduction:
     dtype: str = "f32"
     shape: Shape = ()
     axes: Shape = ()  # as the front end is given them: in any order, and negative from the end
-    dyn: str = "no"  # which extents are dynamic: no, batch or all
+    dyn: str = "no"  # which extents are dynamic: no, batch, all, or digits that name axes
     opset: int = 0
     layout: str = ""  # a letter for each dimension of each operand and of the result
     keep: bool = False  # reduced axes stay, with extent 1
@@ -126,6 +126,9 @@ class Reduction:
         """Give the one spelling of these attributes. Raises BadInput if there is no such op."""
         require(not self.rank or self.rank == len(self.shape), f"it needs rank {self.rank}")
         require(self.unsigned == "no" or self.element.kind == "i", "only integers are unsigned")
+        if self.dyn.isdigit():
+            in_order = "".join(str(axis) for axis in range(len(self.shape)) if self.names(axis))
+            require(self.dyn == in_order, "dyn must name axes of the shape, in order")
         bulk = math.prod(max(n, 1) for n in self.shape)
         require(bulk <= MOST_WORK and max(self.shape) <= MOST_ELEMENTS, TOO_LARGE)
         inputs, work = self.blueprint.inputs, self.blueprint.work
@@ -148,6 +151,13 @@ class Reduction:
             if self.init == "inf" or not self.element.is_float:
                 return replace(self, init="identity")
         return self
+
+    def names(self, axis: int) -> bool:
+        """Whether `dyn` names this axis of the shape by its number."""
+        return str(axis) in self.dyn
+
+    def is_dynamic(self, axis: int) -> bool:
+        return self.dyn == "all" or (self.dyn == "batch" and axis == 0) or self.names(axis)
 
     @property
     def element(self) -> DType:

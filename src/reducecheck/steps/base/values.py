@@ -160,4 +160,4 @@ def tensor(name: str, loops: Iterable[str], sizes: Mapping[str, int], dtype: DTy
 def loops_of(values: Iterable[Value]) -> list[str]:
     """List the loops that index these tensors, in the order in which they first appear."""
     text = " ".join(expression for value in values for expression in value.index)
-    return list(dict.fromkeys(re.findall(r"\b(?!floordiv)[a-z]\w*", text)))
+    return list(dict.fromkeys(re.findall(r"\b(?!floordiv|mod\b)[a-z]\w*", text)))

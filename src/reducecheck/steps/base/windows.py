@@ -53,7 +53,7 @@ class Windowed(Reduction):
         count, given = len(self.shape) - 2, (self.window, self.stride, self.dilation, self.spread)
         require(all(itertools.chain(self.shape, *given)), "extents start from 1")
         extents = [
-            Dynamic(n, f"%size_s{i}") if self.dyn == "all" else n
+            Dynamic(n, f"%size_s{i}") if self.is_dynamic(i + 2) else n
             for i, n in enumerate(self.shape[2:])
         ]
         each = zip(extents, *(repeated(values, count) for values in given), strict=True)
@@ -63,7 +63,9 @@ class Windowed(Reduction):
     def sizes(self, moves: list[Slide]) -> dict[str, int]:
         """The loop s runs over the input, o over the result, and w over the window."""
         batch, channels = self.shape[:2]
-        sizes = {"n": batch if self.dyn == "no" else Dynamic(batch, "%size_n"), "c": channels}
+        sizes = {"n": Dynamic(batch, "%size_n") if self.is_dynamic(0) else batch, "c": channels}
+        if self.names(1):
+            sizes["c"] = Dynamic(channels, "%size_c")
         for i, slide in enumerate(moves):
             require(slide.room >= 0, "the window is larger than the padded input")
             left = slide.extent + min(slide.before, 0) + min(slide.after, 0)
