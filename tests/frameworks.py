@@ -69,15 +69,24 @@ def onnx_runtime(program):
     model = onnx.helper.make_model(graph, opset_imports=[opset], ir_version=10)
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads, options.log_severity_level = 1, 4
+    # Its optimiser writes invalid graphs for some pools between quantising ops.
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     errors = onnxruntime.capi.onnxruntime_pybind11_state
     try:
         session = onnxruntime.InferenceSession(model.SerializeToString(), options)
     except errors.NotImplemented as error:
         raise NotImplementedThere(str(error)) from None
     names = [v.name for v in block.arguments]
-    return lambda arguments: session.run(
-        None, dict(zip(names, _typed(block, arguments), strict=True))
-    )
+
+    def run(arguments):
+        try:
+            return session.run(None, dict(zip(names, _typed(block, arguments), strict=True)))
+        except errors.RuntimeException as error:
+            if "not supported" in str(error):  # a scatter of f16
+                raise NotImplementedThere(str(error)) from None
+            raise
+
+    return run
 
 
 def pytorch(program):
@@ -88,7 +97,10 @@ def pytorch(program):
     torch.backends.mkldnn.enabled = False
     _, block = _body(program)
     *operations, end = block.operations
-    dtypes = {6: torch.float32, 7: torch.float64}
+    dtypes = {
+        1: torch.int8, 2: torch.int16, 3: torch.int32, 4: torch.int64, 5: torch.float16,
+        6: torch.float32, 7: torch.float64, 12: torch.qint8, 13: torch.quint8, 15: torch.bfloat16,
+    }  # fmt: skip
 
     def tensor(values):
         if values.dtype == ml_dtypes.bfloat16:
@@ -113,8 +125,7 @@ def pytorch(program):
         function = getattr(getattr(torch.ops.aten, name), overload or "default")
         names = [argument.name for argument in function._schema.arguments]
         given = dict(zip(names, operands, strict=True))
-        if given.get("dtype"):
-            given["dtype"] = dtypes[given["dtype"]]
+        given |= {n: dtypes[code] for n, code in given.items() if n.endswith("dtype") and code}
         positional = [given.pop(a.name) for a in function._schema.arguments if not a.kwarg_only]
         try:
             return function(*positional, **given)

@@ -1,5 +1,7 @@
 """Each reference accepts what the front end's own framework returns for the same MLIR."""
 
+import contextlib
+
 import numpy as np
 import pytest
 from frameworks import FRAMEWORKS, NotImplementedThere
@@ -18,9 +20,12 @@ def departs_from_onnx(kernel):
     """ONNX Runtime's automatic padding departs from ONNX's own shape inference in two ways.
 
     It ignores dilation, and it pads by a negative amount where the windows leave input over. That
-    shifts the windows if two elements are left, and its MaxPool refuses even one.
+    shifts the windows if two elements are left, and its MaxPool refuses even one. Also, without
+    VNNI it saturates pairs of products of unsigned and signed bytes, as its manual says.
     """
     a = kernel.step
+    if a.method == "requantise" and a.unsigned == "first":
+        return True
     if kernel.frontend != "onnx" or not getattr(a, "pad", "").startswith("same"):
         return False
     left_over = max(slide.room % slide.stride for slide in a.slides)
@@ -61,4 +66,15 @@ def test_the_framework_gives_what_the_reference_accepts(frontend, op):
         except NotImplementedThere:
             continue
     assert verdicts
+    assert {name: v for name, v in verdicts.items() if v.status is not Status.PASS} == {}
+
+
+@pytest.mark.parametrize("frontend", FRAMEWORKS)
+def test_the_framework_agrees_on_producers_and_consumers(frontend):
+    only = Grid(frontend=(frontend,), dynamic=(False,), profile=("default",))
+    verdicts = {}
+    for kernel in plan(Selection("crossed", only)).kernels:
+        with contextlib.suppress(NotImplementedThere):
+            verdicts[kernel.id] = verdict_on(kernel)
+    assert len(verdicts) > 50
     assert {name: v for name, v in verdicts.items() if v.status is not Status.PASS} == {}

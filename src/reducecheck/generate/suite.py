@@ -51,7 +51,7 @@ class Grid(Table):
     target: Several[str] = ()
     profile: Several[str] = ()
     flag: Several[str] = ()  # all of them together, on every kernel
-    cover: Literal["product", "pairwise", "first", "crossed"] = "product"
+    cover: Literal["product", "pairwise", "first", "crossed", "extents"] = "product"
 
     @field_validator("axis", mode="before")
     @classmethod

@@ -14,7 +14,11 @@ from reducecheck.steps.folds import draw_axes
 
 @dataclass(frozen=True)
 class Arg(AlongAxes):
+    """With the method `one-hot`, the result has a one at that position and zeros elsewhere."""
+
     ops: ClassVar[Mapping[str, str]] = {"argmax": "max", "argmin": "min"}
+
+    takes_init = False
 
     last: bool = False  # a tie goes to the last index
 
@@ -23,7 +27,9 @@ class Arg(AlongAxes):
         extreme = self.operand.without(axes, self.keep).called("%r")
         index = extreme.of("i32" if self.narrow else "i64").called("%r1")
         steps = [math.prod(self.shape[later] for later in axes if later > axis) for axis in axes]
-        return self.along_rows([extreme, index] if self.statistics else [index], steps=steps)
+        results = [extreme, index] if self.statistics else [index]
+        marked = [self.operand.called("%r")]
+        return self.along_rows(marked if self.method == "one-hot" else results, steps=steps)
 
 
 FAMILIES = {"arg": Arg}

@@ -63,9 +63,9 @@ class Conv(Windowed):
         require(not absent, f"the layout {self.layout} has no dimension {''.join(absent)}")
         layouts = zip(self.layout.split("_"), "swo", strict=True)
         xs, ws, ys = (layout_loops(*pair, count) for pair in layouts)
-        x, x_view = _grouped("%x", xs, "c", sizes, self.element)
-        w, w_view = _grouped("%w", ws, "c" if backward else "f", sizes, self.element)
-        y, y_view = _grouped("%y", ys, "f", sizes, acc)
+        x, x_view = grouped("%x", xs, "c", sizes, self.element)
+        w, w_view = grouped("%w", ws, "c" if backward else "f", sizes, self.element)
+        y, y_view = grouped("%y", ys, "f", sizes, acc)
         inputs = [
             Input(self.signed(x), Data.PATTERN, spatial_axes(x), "pre"),
             Input(self.signed(w, "second"), Data.WEIGHTS, (), "pre2", self.constant),
@@ -109,7 +109,7 @@ def _transposed(slide: Slide, extra: int) -> Slide:
     return replace(slide, stride=1, spread=slide.stride, before=before, after=after)
 
 
-def _grouped(
+def grouped(
     name: str, loops: list[str], merged: str, sizes: Mapping[str, int], dtype: DType
 ) -> tuple[Value, Value]:
     """Give a tensor as it is stored, and a view of it in which groups have their own dimension."""

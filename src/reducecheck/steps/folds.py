@@ -46,6 +46,7 @@ class Fold(AlongAxes):
 
     def shapes(self) -> Blueprint:
         result = self.accumulated(self.operand.without(self.reduced, self.keep)).called("%r")
+        result = result.of("i64") if self.term == "count" else result
         results = [result, *[result.called("%r1")] * self.statistics]
         return self.along_rows(results, *self.init_inputs(result))
 

@@ -76,7 +76,8 @@ class Pool(Windowed):
 class Adaptive(Windowed):
     """`window` gives the extents of the result.
 
-    Result i of n covers the input from floor(i * s / n) up to ceil((i + 1) * s / n).
+    Result i of n covers the input from floor(i * s / n) up to ceil((i + 1) * s / n). With the
+    method `nearest`, it is the gradient of an upsampling, and element j goes to floor(j * n / s).
     """
 
     def shapes(self) -> Blueprint:
@@ -99,6 +100,8 @@ class Adaptive(Windowed):
     def membership(self, slide: Slide) -> Array:
         """Say for each result which elements of one dimension belong to it."""
         place, at = np.arange(slide.window)[:, None], np.arange(slide.extent)
+        if self.method == "nearest":
+            return np.asarray(at * slide.window // slide.extent == place)
         starts, ends = place * slide.extent, (place + 1) * slide.extent
         return np.asarray((at >= starts // slide.window) & (at < -(-ends // slide.window)))
 

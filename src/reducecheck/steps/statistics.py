@@ -9,6 +9,9 @@ from reducecheck.steps.base.builder import Builder, whole
 from reducecheck.steps.base.reduction import EXACT, PLAIN
 from reducecheck.steps.folds import Fold, draw_axes, generic_fold
 
+# Where the mean is a result, there are no infinities: the running mean of one is NaN.
+_FOR_A_MEAN = (*EXACT, *PLAIN, "nan")
+
 
 @dataclass(frozen=True)
 class Moment(Fold):
@@ -23,13 +26,15 @@ class Moment(Fold):
         return blueprint
 
     def patterns(self, kind: str) -> Sequence[str]:
-        # The running mean of an infinity is NaN.
-        return (*EXACT, *PLAIN, "nan") if self.statistics else super().patterns(kind)
+        return _FOR_A_MEAN if self.statistics else super().patterns(kind)
 
 
 @dataclass(frozen=True)
 class Normalise(AlongAxes):
-    """Scale and bias run along the reduced axes or, with the method `channel`, along axis 1."""
+    """Scale and bias run along the reduced axes or, with the method `channel`, along axis 1.
+
+    `statistics` adds two results: the mean, and the inverse of the standard deviation.
+    """
 
     ops: ClassVar[Mapping[str, str]] = {"layernorm": "sum", "rmsnorm": "sum"}
     numeric = ("groups",)
@@ -55,7 +60,12 @@ class Normalise(AlongAxes):
             shape = (batch, self.groups, channels // self.groups, *rest)
             grouped = Value("%grouped", shape, x.dtype, ("d0", "g", *x.index[1:]))
         inits = self.init_inputs(x.without(self.reduced))
-        return self.along_rows([x.called("%r")], *affine, *inits, grouped=grouped)
+        row = grouped.only([0, 1]) if grouped else x.without(self.reduced, keep=True)
+        statistics = [row.called("%r1"), row.called("%r2")] * self.statistics
+        return self.along_rows([x.called("%r"), *statistics], *affine, *inits, grouped=grouped)
+
+    def patterns(self, kind: str) -> Sequence[str]:
+        return _FOR_A_MEAN if self.statistics else super().patterns(kind)
 
 
 FAMILIES = {"moment": Moment, "normalise": Normalise}

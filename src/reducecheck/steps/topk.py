@@ -10,6 +10,8 @@ from reducecheck.steps.base.reduction import FAR, FOR_ORDER
 
 @dataclass(frozen=True)
 class TopK(AlongAxes):
+    """With the method `positions` it gives no values, and with `last` only the k-th element."""
+
     ops: ClassVar[Mapping[str, str]] = {"topk": "max"}
     numeric = ("k",)
     takes_init = False
@@ -22,9 +24,11 @@ class TopK(AlongAxes):
         x, k, extent = self.operand, self.k, self.extent
         require(k <= extent, f"k is {k}, and the row has only {extent} elements")
         loop = x.index[self.reduced[0]]
-        values = (x.resized({loop: k}) if k else x).renamed(loop, "place").called("%r")
+        kept = 1 if self.method == "last" else k
+        values = (x.resized({loop: kept}) if kept else x).renamed(loop, "place").called("%r")
         index = values.of("i32" if self.narrow else "i64").called("%r1")
-        return self.along_rows([values, index], passes=extent, count=k or extent)
+        results = [index] if self.method == "positions" else [values, index]
+        return self.along_rows(results, passes=extent, count=k or extent)
 
     def patterns(self, kind: str) -> Sequence[str]:
         return FOR_ORDER

@@ -13,7 +13,7 @@ from reducecheck.generate.grammar import parse_axes, parse_shape
 from reducecheck.generate.grids.cover import Space, cover
 from reducecheck.generate.grids.pairwise import pairwise
 from reducecheck.generate.kernel import Kernel
-from reducecheck.generate.parameters import canonical
+from reducecheck.generate.parameters import canonical, possible
 from reducecheck.generate.suite import Grid
 from reducecheck.steps.base.draw import stable_hash
 
@@ -77,6 +77,21 @@ def _product(space: Space, grid: Grid) -> Iterator[Kernel]:
         yield from space.plainest(goal)
 
 
+def _with_dynamic_extents(space: Space, grid: Grid) -> Iterator[Kernel]:
+    """Make each extent of a kernel dynamic in turn, and then the first together with the last.
+
+    Shapes of rank 3 come first, because they have an extent between those two.
+    """
+    shapes = sorted(space.choices["shape"], key=lambda shape: len(shape[0]) != 3)
+    space = replace(space, choices={**space.choices, "shape": tuple(shapes)})
+    for kernel in _product(space, grid):
+        last, others = len(kernel.shape) - 1, dict(kernel.attributes)
+        for dyn in (*map(str, range(last + 1)), f"0{last}"):
+            attributes = tuple({**others, "dyn": dyn}.items())
+            if made := possible(replace(kernel, dynamic=True, attributes=attributes)):
+                yield made
+
+
 @cache  # the covers of a nightly take seconds, and several commands plan more than once
 def _covered(grid: Grid, frontend: str, op: str) -> tuple[Kernel, ...]:
     return tuple(cover([space_of(form, grid) for form in forms_in(grid, frontend, op)]))
@@ -88,7 +103,8 @@ def expand(grid: Grid, frontend: str, op: str, refusals: list[str]) -> list[Kern
     if grid.cover == "pairwise":
         made = list(_covered(grid.but(frontend=(), op=()), frontend, op))
     else:
-        each = (list(_product(space, grid)) for space in spaces)
+        make = _with_dynamic_extents if grid.cover == "extents" else _product
+        each = (list(make(space, grid)) for space in spaces)
         if grid.cover == "first" and not grid.variant:
             made = next(filter(None, each), [])
         else:

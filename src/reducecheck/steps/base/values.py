@@ -142,6 +142,11 @@ class Value:
         return self.at(index).resized({index[axis]: 1 for axis in axes})
 
     @property
+    def spread(self) -> "Value":
+        """Itself, as a generic reads it along the axes that were reduced and kept."""
+        return self.at("0" if loop.startswith(UNIT) else loop for loop in self.index)
+
+    @property
     def squeezed(self) -> "Value":
         return self.only(i for i, loop in enumerate(self.index) if not loop.startswith(UNIT))
 
