@@ -82,6 +82,8 @@ def _with_dynamic_extents(space: Space, grid: Grid) -> Iterator[Kernel]:
 
     Shapes of rank 3 come first, because they have an extent between those two.
     """
+    if space.is_apart({}):  # the importer lacks the whole op
+        return
     shapes = sorted(space.choices["shape"], key=lambda shape: len(shape[0]) != 3)
     space = replace(space, choices={**space.choices, "shape": tuple(shapes)})
     for kernel in _product(space, grid):
