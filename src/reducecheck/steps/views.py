@@ -39,13 +39,11 @@ class View(Move):
 class Merge(View):
     """Makes the first axis of two, as batch and sequence become tokens.
 
-    A static last axis is made of two as well, as heads are merged.
+    A last axis that is not prime is made of two as well, as heads are merged.
     """
 
     def _merges_heads(self, shape: Shape) -> bool:
-        return (
-            len(shape) > 1 and not isinstance(shape[-1], Dynamic) and _least_factor(shape[-1]) > 1
-        )
+        return len(shape) > 1 and _least_factor(shape[-1]) > 1
 
     def sources(self, site: Site) -> list[Value]:
         result = site.result
@@ -55,6 +53,7 @@ class Merge(View):
         first, *rest = result.shape
         name, outer = result.name[1:], _least_factor(first)
         if self._merges_heads(result.shape):
+            require(not isinstance(rest[-1], Dynamic), "its last axis must be static")
             heads = _least_factor(rest[-1])
             rest[-1:] = heads, rest[-1] // heads
         pair = _like(first, outer, f"{name}_outer"), _like(first, first // outer, f"{name}_inner")
