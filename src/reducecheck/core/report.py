@@ -72,6 +72,7 @@ class Finding:
     passes: tuple[str, ...] = ()  # the guilty compiler pass, or every candidate for it
     blame: tuple[str, ...] = ()  # sentences: the first names the pass, or says why it does not
     diff: str = ""  # of the IR before and after that pass
+    project: str = ""  # a key of `projects.TRACKERS`, if the pass or the op tells whose fault it is
 
     @property
     def steadiness(self) -> str:

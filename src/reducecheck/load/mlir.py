@@ -2,8 +2,8 @@
 
 import contextlib
 import re
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -17,6 +17,7 @@ from reducecheck.ir.printer import printed
 from reducecheck.ir.reader import read
 from reducecheck.ir.types import element_of
 from reducecheck.load import dumped
+from reducecheck.load.in_place import InPlace, returning_changes, takes_mutable
 from reducecheck.load.locations import SourceOps
 from reducecheck.load.parameters import Weights
 from reducecheck.load.signature import (
@@ -32,7 +33,7 @@ from reducecheck.toolchain.interface import Phase
 
 TEXT_NAME = "input.mlir"  # stands for MLIR that came as text and not as a file
 _EXECUTABLE = re.compile(r"^ *(flow|hal)\.executable ", re.MULTILINE)
-_FRONT_ENDS = {"torch", "torch_c", "tosa", "stablehlo", "chlo", "vhlo", "mhlo", "ml_program"}
+FRONT_ENDS = {"torch", "torch_c", "tosa", "stablehlo", "chlo", "vhlo", "mhlo", "ml_program"}
 _MODEL_FILE = "source/model.mlir"  # what the importers are given, whatever the user's file is named
 
 
@@ -48,6 +49,7 @@ class Model:
     source_ops: SourceOps
     weights: Weights
     dumped: bool = False  # each function stands for the dumped dispatch of the same name
+    in_place: Mapping[str, InPlace] = field(default_factory=dict)  # by the name of the function
 
     @cached_property
     def module(self) -> Operation | None:
@@ -109,7 +111,7 @@ def _has_f64(module: Operation) -> bool:
 
 
 def in_front_end_dialect(module: Operation) -> bool:
-    return any(op.dialect in _FRONT_ENDS for op in module.walk())
+    return any(op.dialect in FRONT_ENDS for op in module.walk())
 
 
 def _as_written(engine: Engine, source: str | bytes, name: str, config: Config) -> Operation:
@@ -163,6 +165,15 @@ def load_model(
         source = custom.pretty(written)
     if _is_flow_output(written):  # or its dispatches would be formed and named a second time
         config = toolchain.starting_at(config, Phase.DISPATCHES)
+    in_place = {}
+    for own, op in public_functions(written).items():
+        if takes_mutable(op):
+            rewritten, changed = returning_changes(written, own)
+            takes, gives = signature(rewritten, own, name)
+            gives = gives[: len(gives) - len(changed)]
+            program = Program(source, own, takes, gives, config, echo=True, archives=archives)
+            written, in_place[own] = rewritten, InPlace(program, changed)
+    source = printed(written, locations=True) if in_place else source
     functions = chosen_functions(written, function, name)
     for index, own in enumerate(functions):
         if takes_scalars(written.symbols()[own]):
@@ -178,4 +189,6 @@ def load_model(
         Program(source, own, *signature(written, own, name), config, archives=archives)
         for own in functions
     )
-    return Model(name, tuple(programs), written, lower, imported, source_ops, weights, is_dump)
+    return Model(
+        name, tuple(programs), written, lower, imported, source_ops, weights, is_dump, in_place
+    )

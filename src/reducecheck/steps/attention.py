@@ -24,6 +24,7 @@ class Attention(Reduction):
     batch: int = 1
     scaled: bool = False  # the scale differs from its default
     mask: str = "no"  # no, bool, float or causal
+    width: int = 0  # of the values; 0 is the depth or, with the method `uneven`, three more
 
     def shapes(self) -> Blueprint:
         require(len(self.shape) == 4, "its shape is heads x queries x keys x depth")
@@ -31,7 +32,7 @@ class Attention(Reduction):
         heads, depth, element = self.shape[0], self.shape[3], self.element
         require(heads % self.groups == 0, "the groups do not divide the heads")
         sizes = {"b": self.batch, "u": 1, **dict(zip("hmnd", self.shape, strict=True))}
-        sizes["e"] = depth + 3 * (self.method == "uneven")
+        sizes["e"] = self.width or depth + 3 * (self.method == "uneven")
         require(not (self.names(0) or self.names(3)), "heads and depth are static")
         sizes = with_dynamic(sizes, self.dyn, "b", "mn", "hmnd")
         shared = sizes | {"h": heads // self.groups}

@@ -21,7 +21,8 @@ class Unit(Fold):
 
     takes_init = False
     takes_empty_rows = False
-    limit = 4.0
+
+    limit: float = 4.0
 
     def shapes(self) -> Blueprint:
         x = self.operand
@@ -43,9 +44,11 @@ class LocalResponse(AlongAxes):
 
     numeric = ("size",)
     takes_init = False
-    alpha, beta, offset = 0.5, 0.75, 2.0
 
     size: int = 3
+    alpha: float = 0.5
+    beta: float = 0.75
+    offset: float = 2.0
 
     def neighbours(self) -> Array:
         """Say for each channel which channels its window holds. An even one reaches further up."""

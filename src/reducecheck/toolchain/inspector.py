@@ -51,6 +51,10 @@ class Inspector(ABC):
         """Retarget the end of the timeline so that LLVM picks other instructions, if it can."""
 
     @abstractmethod
+    def without_nested_compile(self, pass_name: str) -> Program | None:
+        """If this pass compiles and runs some ops, make a program that compiles them in the open."""
+
+    @abstractmethod
     def llvm_passes(self) -> list[LlvmPass]: ...
 
     @abstractmethod

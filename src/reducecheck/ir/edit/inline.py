@@ -53,7 +53,7 @@ class _Copier:
             else:
                 regions = tuple(self._region(region, scope, depth) for region in op.regions)
                 results = self.define(op.results, scope)
-                yield replace(op, operands=operands, results=results, regions=regions, location="")
+                yield replace(op, operands=operands, results=results, regions=regions)
 
 
 def _on_tensors(graph: Graph) -> Graph:

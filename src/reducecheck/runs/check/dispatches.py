@@ -183,6 +183,9 @@ def with_own_nans(function: Function, found: Examination) -> Examination:
         lines = nonfinite.explain(
             model.module, name, arguments, special, model.source_ops, model.weights
         )
+    if lines and model.imported and not found.import_judged:
+        doubt = "so it is the model's own or the importer's, not the compiler's"
+        return found.noting(f"the imported IR gives the {special} in the result, {doubt}", *lines)
     if lines:
         return found.noting(
             f"the {special} in the result is the model's own, not the compiler's", *lines

@@ -47,6 +47,9 @@ class Examination:
     dispatch_notes: tuple[str, ...] = ()
     accusation: Accusation | None = None  # where, among its dispatches, it first goes wrong
     vouched: bool = False  # every dispatch was judged with power, and is right
+    import_judged: bool = False  # every reduction of a front end was judged, and is right
+    # The source op that was imported wrongly, with its place, and the ops that `job` is cut to.
+    misimported: tuple[str, int] | None = None
     probes: int = 0
     weakness: str = "it could not be probed"  # why a pass is one only in part
 
@@ -93,9 +96,18 @@ class Function:
             arguments = given_tensors(self.name, request.inputs, program.arguments, "argument")
             self.feed = Feed.single(arguments, OWN_INPUT)
         if request.expected:
-            values = given_tensors(self.name, request.expected, program.results, "result")
+            values = self._expected()
             source = ", ".join(dict.fromkeys(map(_called, request.expected)))
             self.answer = Reference.of(source, values, request.rtol, request.atol)
+
+    def _expected(self) -> list[Array]:
+        """Arguments that change in place need no answer. The oracle's values then stand for them."""
+        given, types, model = self.request.expected, self.program.results, self.model
+        written = model.in_place.get(self.program.function)
+        if not written or not self.feed or len(given) != len(written.program.results):
+            return given_tensors(self.name, given, types, "result")
+        values = given_tensors(self.name, given, written.program.results, "result")
+        return [*values, *self.oracle().evaluation(self.feed).rounded[len(values) :]]
 
     @property
     def name(self) -> str:
@@ -110,6 +122,8 @@ class Function:
         """Refuse an input on which the compiled code may do anything, before it is run."""
         with asking_oracle():
             undefined = oracle.judge(feed).undefined
+        if undefined and self.model.imported:  # the importer may have made it so
+            raise NoOracle(f"the imported IR is not defined on these inputs: {undefined[0]}")
         if undefined:
             raise BadInput(f"{self.name} is not defined on these inputs: {undefined[0]}")
         return Job(self.program, lambda: [feed], oracle.expect)
@@ -229,6 +243,7 @@ def judged_by_answer(
         )
     if comparison.doubt is not Doubt.ANSWER:
         return refuted
-    culprit = "the answer or the importer" if function.model.imported else "the answer"
+    doubts_importer = function.model.imported and not found.import_judged
+    culprit = "the answer or the importer" if doubts_importer else "the answer"
     title = f"{answer.source} disagrees with both the compiler and the oracle on {function.name}"
     return replace(refuted, title=f"{title}: {culprit} is at fault")

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from reducecheck.core.feed import Witness
 from reducecheck.core.program import Config
+from reducecheck.core.projects import project_of
 from reducecheck.core.report import Finding, counted
 from reducecheck.core.verdict import Stage, Status
 from reducecheck.engine.execute import Engine
@@ -97,9 +98,27 @@ def _of_function(engine: Engine, function: Function, found: Examination) -> tupl
     return finding, Failure(case, verdict, witness.outputs if witness else ())
 
 
+def _of_import(function: Function, found: Examination) -> tuple[Finding, Failure]:
+    assert found.misimported
+    (place, ops), verdict = found.misimported, found.verdict
+    witness = found.outcome.witnesses[verdict.symptom]
+    evidence = (
+        "the fault is the importer's: the imported IR gives what the front end does not allow",
+        f"cut to {counted(ops, 'op')} of the source; the example is from that case",
+    )
+    title = f"{function.name}: {place} is imported wrongly, and {predicate(verdict, verdict.symptoms[0])}"
+    finding = Finding(
+        title, verdict.status, verdict.symptom, (function.name,), evidence=evidence, shrunk=True,
+        project=project_of(place),
+    )  # fmt: skip
+    return finding, Failure(Case.of(found.job, witness), verdict, witness.outputs)
+
+
 def _located(engine: Engine, function: Function, found: Examination) -> tuple[Finding, Failure]:
     """Join what the whole function showed with what its dispatches did."""
     accused, as_it_is = found.accusation, not function.request.shrink
+    if found.misimported:
+        return _of_import(function, found)
     if not accused:
         return _of_function(engine, function, found)
     generated = not function.feed and FOUND_BY_PROBE not in accused.evidence
@@ -154,7 +173,8 @@ def explain(
     failure = replace(failure, case=case)
     thorough, interrupted = function.request.shrink and not found.title, False
     # What only a given answer shows cannot be shrunk, since there is no answer for a part.
-    if thorough and (not found.comparison or found.comparison.doubt is Doubt.RESULT):
+    has_oracle = not found.comparison or found.comparison.doubt is Doubt.RESULT
+    if thorough and has_oracle and not found.misimported and not case.program.echo:
         small = _shrunk(engine, function, failure, progress)
         interrupted = small.ending is Ending.INTERRUPTED
         summary = small.summary + _OF_SMALL * bool(small.ops and small.verdict.example)

@@ -25,6 +25,8 @@ from reducecheck.runs.check.examine import (
     judged_by_oracle,
 )
 from reducecheck.runs.check.explain import explain
+from reducecheck.runs.check.importer import judged_by_front_end
+from reducecheck.runs.check.in_place import judged_in_place
 from reducecheck.runs.check.observer import Observer
 from reducecheck.runs.check.oracle import NoOracle
 from reducecheck.runs.check.request import CheckRequest
@@ -34,10 +36,6 @@ from reducecheck.toolchain.interface import Toolchain
 from reducecheck.toolchain.machine import cpu_name
 from reducecheck.triage.bundle.document import bundle_name
 
-_IMPORTER = (
-    "the oracle read what this toolchain's importer made of the file, so the importer was not "
-    "checked; --expected covers it"
-)
 _DUMPED = (
     "the file is a dumped dispatch, and was compiled as a function of the tensors that it reads: "
     "without its buffer offsets and lowering config, and for --target and not for its own CPU"
@@ -76,7 +74,9 @@ def _examined(
             return
         for function in functions:
             found = judged_by_oracle(engine, module, function)
-            found = with_own_nans(function, judged_closely(observer, module, function, found))
+            found = judged_closely(observer, module, function, found)
+            found = with_own_nans(function, judged_by_front_end(engine, function, found))
+            found = judged_in_place(engine, function, found)
             if other and not found.verdict.status.failed:
                 try:
                     rival = rival or Rival(other, stack.enter_context(other.compiled(program)))
@@ -103,9 +103,6 @@ def _notes(examined: Sequence[tuple[Function, Examination]]) -> Iterator[str]:
         yield from (prefix + note for note in (*found.dispatch_notes, *found.notes * passed))
     if first.model.dumped:
         yield _DUMPED
-    judged = any(found.oracle for _, found in examined)
-    if first.model.imported and judged and not first.request.expected:
-        yield _IMPORTER
     if first.request.has_tolerance and not first.request.has_reference:
         yield "--rtol and --atol were not used: the oracle derives its bounds"
 

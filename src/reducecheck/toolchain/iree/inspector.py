@@ -22,6 +22,7 @@ _CHANGES = ("--mlir-print-ir-after-all", "--mlir-print-ir-after-change")
 # This pass adds the copies that let stream ops overwrite their tied operands, as they do after it.
 _COPY_ON_WRITE = "iree-stream-materialize-copy-on-write"
 _RUNNING = re.compile(r"^BISECT: running pass \(\d+\) (.*?) on (.*)", re.MULTILINE)
+_NO_FOLDING = "--iree-opt-const-eval=false"
 _EVERY_PASS = 2**30
 _CPU = re.compile(r'\bcpu = "[^"]*", cpu_features = "[^"]*"')
 
@@ -91,6 +92,12 @@ class IreeInspector(Inspector):
     def on_generic_cpu(self, last: State) -> Program | None:
         generic = _CPU.sub('cpu = "generic", cpu_features = ""', last.mlir)
         return self._resumed(generic) if generic != last.mlir else None
+
+    def without_nested_compile(self, pass_name: str) -> Program | None:
+        config = self.program.config
+        if pass_name != "iree-consteval-jit-globals" or _NO_FOLDING in config.flags:
+            return None
+        return replace(self.program, config=replace(config, flags=(*config.flags, _NO_FOLDING)))
 
     def llvm_passes(self) -> list[LlvmPass]:
         log = self._log(f"--opt-bisect-limit={_EVERY_PASS}")

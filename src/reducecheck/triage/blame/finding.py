@@ -3,6 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
+from reducecheck.core.projects import project_of
 from reducecheck.core.report import Finding
 from reducecheck.core.verdict import Status
 from reducecheck.engine.execute import Engine
@@ -63,6 +64,8 @@ def blamed(
     if upstream and found.outcome == "found" and found.before:
         lines.append(_upstream(folder, engine, failed, found))
     lines.append(on_installed(engine, failed))
+    owners = {"LLVM"} if found.in_llvm else set(map(project_of, found.passes))
     return replace(
-        finding, passes=found.passes, blame=tuple(filter(None, lines)), diff=shown.difference
-    )
+        finding, passes=found.passes, blame=tuple(filter(None, lines)), diff=shown.difference,
+        project=owners.pop() if len(owners) == 1 else finding.project,
+    )  # fmt: skip

@@ -1,12 +1,14 @@
 """Searches the snapshots of a program that compiles, and then gives a wrong result or crashes."""
 
 from collections import Counter
+from dataclasses import replace
 from itertools import pairwise
 
 from reducecheck.engine.execute import Engine
 from reducecheck.toolchain.snapshots import State
 from reducecheck.triage.blame.answer import Blame
 from reducecheck.triage.blame.dataflow import dataflow
+from reducecheck.triage.blame.importers import within_importers
 from reducecheck.triage.blame.judge import FailedCall, SnapshotJudge, Unjudged
 from reducecheck.triage.blame.past_snapshots import blame_past_snapshots
 from reducecheck.triage.blame.search import boundary
@@ -77,6 +79,7 @@ def blame_result(engine: Engine, failed: FailedCall) -> Blame:
     suspects = states[right + 1 : wrong + 1]
     if len(suspects) > 1 and wrong < len(states):
         before, suspects = _changing(program.function, before, suspects)
+        before, suspects = within_importers(engine, failed.case, before, suspects)
     if wrong == len(states):
         beyond = blame_past_snapshots(engine, failed, states)
         if not suspects:
@@ -91,5 +94,20 @@ def blame_result(engine: Engine, failed: FailedCall) -> Blame:
     if len(names) > 1:
         reason = search.obstacle(right, wrong)
     elif -1 in search.reasons:
-        reason = "no other pass changes the computation before the IR is first seen to be wrong"
-    return Blame(names, reason, before, last.mlir, last.symbol)
+        reason = "the ops before it still mean what the source does, and those after it do not"
+    found = Blame(names, reason, before, last.mlir, last.symbol)
+    return _inside(engine, failed, found) if len(names) == 1 else found
+
+
+def _inside(engine: Engine, failed: FailedCall, found: Blame) -> Blame:
+    """Look inside a pass that compiles and runs part of the program, as one that folds constants."""
+    (name,) = found.passes
+    if not (program := engine.inspect(failed.case.program).without_nested_compile(name)):
+        return found
+    case = replace(failed.case, program=program)
+    outcome = case.run(engine)
+    if not outcome.verdict.shows(failed.verdict.status, failed.verdict.symptom):
+        return found
+    inner = blame_result(engine, replace(failed, case=case, outputs=outcome.outputs))
+    reason = f"{inner.reason}; it runs inside {name}"
+    return replace(inner, reason=reason) if len(inner.passes) == 1 else found

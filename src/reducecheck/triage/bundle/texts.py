@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from reducecheck.core.program import Program
+from reducecheck.core.projects import TRACKERS
 from reducecheck.core.report import Finding
 from reducecheck.core.verdict import Verdict
 from reducecheck.report.markup import MARKDOWN_FILTERS
@@ -29,6 +30,7 @@ def issue_text(
     template = templates_in(TEMPLATES, **MARKDOWN_FILTERS).get_template("issue.md.j2")
     return template.render(
         f=finding,
+        tracker=TRACKERS.get(finding.project),
         stage=failure.stage,
         toolchain=toolchain,
         cpu=program.config.target,

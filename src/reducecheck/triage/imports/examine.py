@@ -1,0 +1,115 @@
+"""Judges each op of a front end's function on the operands that it really got."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+import numpy as np
+
+from reducecheck.core.dtypes import Array
+from reducecheck.core.feed import Feed
+from reducecheck.core.program import Program
+from reducecheck.core.verdict import Verdict
+from reducecheck.engine.execute import Engine
+from reducecheck.errors import CannotCheck
+from reducecheck.ir.edit.build import Unfit
+from reducecheck.ir.edit.inline import graph_of
+from reducecheck.ir.model import Operation
+from reducecheck.load.mlir import FRONT_ENDS
+from reducecheck.load.parameters import Weights
+from reducecheck.meanings import Allowed, SourceOp, Unread, allowed_for, is_reduction, name_of
+from reducecheck.meanings.plain import is_elementwise
+from reducecheck.meanings.source import given, signless
+from reducecheck.oracle.diff import diff, verdict_of
+from reducecheck.triage.imports.taps import Taps, tensor_type
+
+_OPSET = "torch.onnx_meta.opset_version"
+
+
+@dataclass(frozen=True)
+class Misimport:
+    """An op whose imported form gives what the front end does not allow."""
+
+    op: Operation
+    allowed: Allowed
+    verdict: Verdict
+    values: Mapping[str, Any]  # of the whole function, in the call that shows it
+
+
+@dataclass
+class Imports:
+    """The ops of one function, and how each has fared in the calls so far."""
+
+    taps: Taps
+    arguments: Sequence[str]  # the names of the function's own, of which some may be unused
+    right: set[Operation] = field(default_factory=set)
+    reasons: dict[Operation, str] = field(default_factory=dict)  # why an op was not judged
+    _elementwise: set[Operation] = field(default_factory=set)  # though their names are reductions'
+
+    @classmethod
+    def of(cls, engine: Engine, source: Operation, program: Program, weights: Weights) -> Self:
+        try:
+            whole = graph_of(source, program.function, None)
+        except Unfit:
+            raise CannotCheck("the function has several blocks") from None
+        graph = whole.cut(whole.results, whole.effects)
+        return cls(Taps(engine, graph, program, weights), [v.name for v in whole.arguments])
+
+    @property
+    def ops(self) -> list[Operation]:
+        """The ops of the front end that make tensors, apart from constants and conversions."""
+        return [
+            op
+            for op in self.taps.graph.ops
+            if op.dialect in FRONT_ENDS - {"torch_c"} and op.operands
+            and any("tensor" in str(value.type).partition("<")[0] for value in op.results)
+        ]  # fmt: skip
+
+    def reduces(self, op: Operation) -> bool:
+        """Whether an op is a reduction, or has one inside it as a loop may."""
+        own = (inner for inner in op.walk() if inner not in self._elementwise)
+        return any(is_reduction(name_of(inner)) for inner in own)
+
+    @property
+    def unjudged(self) -> dict[Operation, str]:
+        """Map each op that no call could judge to the reason. Ops that hold a loop are among them."""
+        loops = (op for op in self.taps.graph.ops if op.regions and self.reduces(op))
+        ops = (op for op in (*self.ops, *loops) if op not in self.right)
+        return {op: self.reasons.get(op, "it is inside a loop or a branch") for op in ops}
+
+    def source_op(self, op: Operation, values: Mapping[str, Any]) -> SourceOp:
+        given(all(v.name in values for v in op.operands), "the value of an operand is not known")
+        opset = self.taps.graph.attributes.get(_OPSET)
+        return SourceOp(
+            op, [values[v.name] for v in op.operands], list(map(tensor_type, op.results)),
+            self.taps.used(op), opset.value if opset else 0,
+        )  # fmt: skip
+
+    def _judged(self, op: Operation, values: Mapping[str, Any], label: str) -> Misimport | None:
+        source = self.source_op(op, values)
+        given(source.used, "its result is no ranked tensor")
+        if is_elementwise(source):
+            self._elementwise.add(op)
+        allowed = allowed_for(source)
+        outputs = [signless(values[op.results[at].name])[None] for at in allowed.positions]
+        shown = [own for own in source.operands[:1] if isinstance(own, np.ndarray)]
+        try:
+            found = diff(Feed.single(shown, label), allowed.types, allowed.accepted(), outputs)
+        except CannotCheck as error:
+            raise Unread(f"its meaning cannot be worked out: {error}") from None
+        given(found.checked.any(), "its meaning allows anything on these operands")
+        return Misimport(op, allowed, verdict_of([found]), values) if found.symptoms else None
+
+    def first_wrong(
+        self, arguments: Sequence[Array], label: str, by_running: bool = False
+    ) -> Misimport | None:
+        """Judge the ops in one call. Raises CannotCheck if their values cannot be had."""
+        values = self.taps.values(dict(zip(self.arguments, arguments, strict=True)), by_running)
+        for op in self.ops:
+            try:
+                if found := self._judged(op, values, label):
+                    return found
+                self.right.add(op)
+            except Unread as why:
+                self.reasons.setdefault(op, str(why))
+        return None
