@@ -3,6 +3,7 @@
 import io
 import json
 import lzma
+import re
 from pathlib import Path
 
 import numpy as np
@@ -84,7 +85,7 @@ def test_a_front_end_is_lowered_first_and_the_verdict_says_so(name, inputs):
         for iree in ("3.12.0", None)
     )
     assert "is stuck at -0.0" in bad.findings[0].title and good.ok
-    assert "importer was not checked; --expected covers it" in good.notes[-1]
+    assert any(re.match("imports, each judged .* 1 reduction and", note) for note in good.notes)
     assert np.array_equal(
         reducecheck.evaluate(FILES / f"{name}.mlir", [NEGATIVE])[0], NEGATIVE.max(1)
     )

@@ -23,6 +23,7 @@ from reducecheck.generate.selection import Selection, plan
 from reducecheck.generate.spelling import usual_spelling
 from reducecheck.generate.suite import Grid
 from reducecheck.load.flagfile import read_flagfile
+from reducecheck.load.lit import read_schedule
 from reducecheck.load.parameters import parse_archive
 from reducecheck.load.tensors import Given
 from reducecheck.report.progress import Progress
@@ -62,8 +63,14 @@ def _archives(parameters: PathLike | Sequence[PathLike]) -> tuple[Archive, ...]:
     return tuple(parse_archive(p if isinstance(p, str) else Path(p)) for p in _several(parameters))
 
 
-def _toolchain(iree: PathLike | None, targets: Iterable[str]) -> Toolchain:
-    toolchain = resolve(None if iree is None else os.fspath(iree))
+def _spec(given: PathLike | int | None) -> str | None:
+    return None if given is None else str(given) if isinstance(given, int) else os.fspath(given)
+
+
+def _toolchain(
+    iree: PathLike | None, mlir: PathLike | int | None, targets: Iterable[str]
+) -> Toolchain:
+    toolchain = resolve(_spec(iree), mlir=_spec(mlir))
     for target in targets:
         toolchain.targets.require(target)
     return toolchain
@@ -107,6 +114,9 @@ def check(
     parameters: PathLike | Sequence[PathLike] = (),
     flagfile: PathLike | Sequence[PathLike] = (),
     strict: bool = False,
+    mlir_tools: PathLike | int | None = None,
+    schedule: PathLike | None = None,
+    pipeline: str | None = None,
 ) -> Report:
     """Compile and run your own MLIR, and judge what it returns.
 
@@ -114,16 +124,25 @@ def check(
     argument and each result. Nothing is written unless `out` names a folder. `parameters` holds
     the model's weights, each as `[SCOPE=]FILE`, and `flagfile` has a compiler flag on each line.
     With `strict`, the report is `ok` only if every part was judged with power.
+
+    `mlir_tools` names upstream MLIR in place of IREE. It applies `schedule`, which is text or a
+    path, and then `pipeline`.
     """
-    filed = (flag for file in _several(flagfile) for flag in read_flagfile(Path(file)))
-    config = Config(usual_spelling("target", target), (*filed, *_several(flags)))
-    request = CheckRequest(
-        _source(mlir), function, _several(inputs), _several(expected),
-        None if against is None else os.fspath(against), rtol, atol, config,
-        _settings(seed, timeout), _path(out), shrink, _archives(parameters), strict,
-    )  # fmt: skip
-    with no_stale_report(request.out, "check"):
-        return run_check(request, _toolchain(iree, [config.target]), Progress(quiet=not progress))
+    with no_stale_report(_path(out), "check"):
+        if mlir_tools is None and (schedule is not None or pipeline is not None):
+            raise BadInput("--schedule and --pipeline are for upstream MLIR; pass --mlir too")
+        filed = (flag for file in _several(flagfile) for flag in read_flagfile(Path(file)))
+        config = Config(
+            usual_spelling("target", target), (*filed, *_several(flags)), pipeline=pipeline or "",
+            schedule="" if schedule is None else read_schedule(_source(schedule)),
+        )  # fmt: skip
+        request = CheckRequest(
+            _source(mlir), function, _several(inputs), _several(expected), _spec(against), rtol,
+            atol, config, _settings(seed, timeout), _path(out), shrink, _archives(parameters),
+            strict,
+        )  # fmt: skip
+        toolchain = _toolchain(iree, mlir_tools, [config.target])
+        return run_check(request, toolchain, Progress(quiet=not progress))
 
 
 def evaluate(
@@ -138,7 +157,7 @@ def evaluate(
 
     `iree` matters only for a front end's dialect, which that toolchain lowers to linalg first.
     """
-    engine = Engine(_toolchain(iree, ()), Settings.timeout)
+    engine = Engine(_toolchain(iree, None, ()), Settings.timeout)
     return best_values(_source(mlir), function, _several(inputs), engine, _archives(parameters))
 
 
@@ -162,6 +181,7 @@ def sweep(
     static: bool = False,
     programs: int | None = None,
     strict: bool = False,
+    mlir_tools: PathLike | int | None = None,
     **axes: Any,
 ) -> Report:
     """Compile a suite of kernels, run them on adversarial inputs, and report what is wrong.
@@ -179,7 +199,9 @@ def sweep(
         raise BadInput("resume needs the folder of the earlier run as out")
     given = {name: _axis_values(name, values) for name, values in axes.items()}
     given["dynamic"] = (False,) * static + given.get("dynamic", ())
-    selection = Selection(os.fspath(suite), Grid.of(given), _several(pattern), programs, seed)
+    selection = Selection(
+        os.fspath(suite), Grid.of(given), _several(pattern), programs, seed, mlir_tools is not None
+    )
     planned = plan(selection)
     settings = replace(_settings(seed, timeout), patterns=planned.patterns, cache=cache)
     request = SweepRequest(
@@ -187,5 +209,5 @@ def sweep(
         load_known(_path(known)), shrink, resume, shard, budget, strict_known, strict,
     )  # fmt: skip
     with no_stale_report(request.out, "sweep"):
-        toolchain = _toolchain(iree, selection.only.target)
+        toolchain = _toolchain(iree, mlir_tools, selection.only.target)
         return run_sweep(request, toolchain, Progress(quiet=not progress))

@@ -17,7 +17,6 @@ from reducecheck.ir.printer import printed
 from reducecheck.oracle.accepted import Accepted, View, exactly
 from reducecheck.toolchain.fault import Fault
 from reducecheck.toolchain.find import resolve
-from reducecheck.toolchain.mlir import find_mlir
 from reducecheck.triage.bundle.folder import load_bundle
 from reducecheck.triage.case import Case
 from reducecheck.triage.upstream import Culprit, NotUpstream, Reproducer, reproduce
@@ -139,7 +138,7 @@ def tensor_culprit(body, outputs):
 def test_a_fault_is_claimed_only_if_upstream_gives_the_wrong_values_that_iree_gave():
     def answer(op, outputs):
         culprit = tensor_culprit(f"{op} %x, %x : tensor<2xf32>", outputs)
-        return reproduce(resolve(None), culprit, 60, find_mlir(str(LLVM_19)))
+        return reproduce(resolve(None), culprit, 60, resolve(None, mlir=str(LLVM_19)))
 
     own = answer("arith.addf", [1, 4])
     assert own == NotUpstream(
@@ -215,7 +214,7 @@ def test_right_code_is_never_claimed_and_wrong_bounds_are_noticed(kernel, pass_n
     culprit = culprit_of(toolchain, kernel_case(kernel), pass_name, which)
     assert culprit.verdict.status is Status.PASS
     culprit = replace(culprit, verdict=Verdict(Status.MISMATCH))
-    for mlir in (None, find_mlir(str(LLVM_19))):
+    for mlir in (None, resolve(None, mlir=str(LLVM_19))):
         assert reproduce(toolchain, culprit, 120, mlir).tried
     first = culprit.case.accepted[0]
     shifted = Accepted(first.expected, 900, 999, view=first.view)

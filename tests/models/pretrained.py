@@ -1,4 +1,4 @@
-"""Two pretrained models of real size as .onnx files, each with inputs and ONNX Runtime's answer."""
+"""Pretrained models of real size as .onnx files, each with inputs and ONNX Runtime's answer."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -23,15 +23,15 @@ class Pretrained:
 def _answered(file, inputs):
     session = onnxruntime.InferenceSession(file)
     names = [argument.name for argument in session.get_inputs()]
-    (answer,) = session.run(None, dict(zip(names, inputs, strict=True)))
+    answer, *_ = session.run(None, dict(zip(names, inputs, strict=True)))
     return Pretrained(Path(file), inputs, answer)
 
 
-def minilm():
+def minilm(name="model"):
     """all-MiniLM-L6-v2, on 37 tokens of which the last 7 are padding."""
     tokens = np.random.default_rng(0).integers(1000, 20000, (1, 37))
     mask = (np.arange(37) < 30).astype(np.int64)[None]
-    file = hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx")
+    file = hf_hub_download("Xenova/all-MiniLM-L6-v2", f"onnx/{name}.onnx")
     return _answered(file, [tokens * mask, mask, np.zeros_like(tokens)])
 
 
@@ -84,3 +84,28 @@ def resnet(folder):
     model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8)
     onnx.save(model, file := Path(folder, "resnet18.onnx"))
     return _answered(file, [image])
+
+
+def distilgpt2(folder, dynamo=True):
+    """One step of DistilGPT-2 on 2 tokens, with the keys and values of 5, as PyTorch exports it."""
+    import torch
+    import transformers
+
+    class Step(torch.nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.model = transformers.AutoModelForCausalLM.from_pretrained("distilbert/distilgpt2")
+
+        def forward(self, tokens, mask, *past):
+            cache = transformers.DynamicCache()
+            for layer, (keys, values) in enumerate(zip(past[::2], past[1::2], strict=True)):
+                cache.update(keys, values, layer)
+            logits = self.model(tokens, past_key_values=cache, attention_mask=mask).logits
+            return logits, *(own for layer in cache.layers for own in (layer.keys, layer.values))
+
+    random = np.random.default_rng(0)
+    inputs = [random.integers(0, 50000, (1, 2)), np.ones((1, 7), np.int64)]
+    inputs += [random.normal(size=(1, 12, 5, 64)).astype(np.float32) for _ in range(12)]
+    file = Path(folder, "distilgpt2.onnx")
+    torch.onnx.export(Step().eval(), tuple(map(torch.tensor, inputs)), file, dynamo=dynamo)
+    return _answered(file, inputs)

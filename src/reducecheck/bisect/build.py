@@ -9,12 +9,12 @@ from typing import IO
 
 from reducecheck.bisect.checkout import Checkout, borrowed
 from reducecheck.bisect.git import Repo
-from reducecheck.bisect.judge import Tools, Untestable
+from reducecheck.bisect.judge import Untestable
 from reducecheck.bisect.session import Session
 from reducecheck.errors import BadInput, CannotCheck
 from reducecheck.toolchain import process
 from reducecheck.toolchain.find import resolve
-from reducecheck.toolchain.mlir import find_mlir
+from reducecheck.toolchain.interface import Toolchain
 from reducecheck.toolchain.releases.versions import release_named
 
 
@@ -29,11 +29,10 @@ class ToolsOption:
     def flag(self) -> str:
         return "--mlir" if self.is_mlir else "--iree"
 
-    def fresh(self) -> Tools:
+    def fresh(self) -> Toolchain:
         """Find tools that were just rebuilt, so that no cached answer about them is reused."""
-        if self.is_mlir:
-            return find_mlir(self.spec or "")
-        return resolve(self.spec, build=uuid.uuid4().hex)
+        iree, mlir = (None, self.spec or "") if self.is_mlir else (self.spec, None)
+        return resolve(iree, build=uuid.uuid4().hex, mlir=mlir)
 
 
 def check_build(command: str, tools: ToolsOption) -> None:
@@ -99,16 +98,16 @@ def open_workspace(build: BuildCommand) -> Iterator[Workspace]:
 class Builder:
     def __init__(self, workspace: Workspace, session: Session) -> None:
         self._workspace, self._session = workspace, session
-        self._latest: tuple[str, Tools] | None = None
+        self._latest: tuple[str, Toolchain] | None = None
 
-    def toolchain(self, commit: str, key: str) -> Tools:
+    def toolchain(self, commit: str, key: str) -> Toolchain:
         if not self._latest or self._latest[0] != key:
             self._latest = None
             self._workspace.go(commit)
             self._latest = key, self._finished_build(key) or self._build(key)
         return self._latest[1]
 
-    def _finished_build(self, key: str) -> Tools | None:
+    def _finished_build(self, key: str) -> Toolchain | None:
         """Reuse a build that finished just before a kill, if its identity has not changed."""
         built = self._session.journal.built
         if built and built[0] == key and built[1]:
@@ -125,7 +124,7 @@ class Builder:
         self._session.journal.logs[key] = name
         return out.claim(name)
 
-    def _build(self, key: str) -> Tools:
+    def _build(self, key: str) -> Toolchain:
         journal, build, path = self._session.journal, self._workspace.build, self._log(key)
         journal.built = None
         self._session.save()

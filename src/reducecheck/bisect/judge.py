@@ -6,11 +6,8 @@ from enum import StrEnum
 
 from reducecheck.core.verdict import Status, Verdict
 from reducecheck.toolchain.interface import Toolchain
-from reducecheck.toolchain.mlir import MlirTools
 from reducecheck.triage.bundle.replay import Test
 from reducecheck.triage.upstream.test import UpstreamTest
-
-Tools = Toolchain | MlirTools  # what a step builds or installs
 
 
 class Mark(StrEnum):
@@ -103,18 +100,11 @@ class Experiment:
             return Sought(recorded.status, recorded.symptom or None, recorded.assertion)
         return Sought(self.symptom)
 
-    def _run_once(self, tools: Tools) -> Verdict:
-        if isinstance(self.test, UpstreamTest):
-            assert isinstance(tools, MlirTools), "--mlir chooses both the test and the tools"
-            return self.test.run(tools, self.timeout)
-        assert not isinstance(tools, MlirTools)
-        return self.test.run(tools, self.timeout)
-
-    def run(self, tools: Tools, sought: Sought) -> tuple[Verdict, ...]:
+    def run(self, tools: Toolchain, sought: Sought) -> tuple[Verdict, ...]:
         """Run the test up to `repeat` times, and stop as soon as it shows the failure."""
         verdicts = []
         for _ in range(self.repeat):
-            verdicts.append(self._run_once(tools))
+            verdicts.append(self.test.run(tools, self.timeout))
             if sought.shown_by(verdicts[-1]) or verdicts[-1].status is Status.UNSUPPORTED:
                 break
         return tuple(verdicts)

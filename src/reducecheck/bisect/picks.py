@@ -10,7 +10,7 @@ from reducecheck.bisect.answer import Answer, Conclusion, Direction, Section
 from reducecheck.bisect.build import BuildCommand, Builder, open_workspace
 from reducecheck.bisect.judge import Experiment, Mark
 from reducecheck.bisect.pick_stack import Conflict, Pick, Stack, parse_picks
-from reducecheck.bisect.safety import Safety, with_changes, without_sweep
+from reducecheck.bisect.safety import Safety, with_changes
 from reducecheck.bisect.search import steps_for
 from reducecheck.bisect.session import Point, Session, open_session
 from reducecheck.bisect.subsets import Subset, partial_sets, shortest_prefix, smallest
@@ -143,7 +143,7 @@ class _Hunt:
         return replace(answer, culprits=culprits, sections=sections, details=details)
 
 
-def _hunt(hunt: _Hunt, safety: Safety | None, patience: int) -> Answer:
+def _hunt(hunt: _Hunt, safety: Safety, patience: int) -> Answer:
     session, base = hunt.session, hunt.point(())
     steps = steps_for(len(hunt.applied))
     # The base comes second, so that it is still built when it turns out to be worth sweeping.
@@ -173,15 +173,15 @@ def _hunt(hunt: _Hunt, safety: Safety | None, patience: int) -> Answer:
         answer = Answer(Conclusion.NO_CHANGE, None, headline).noting(note if untried else "")
         return hunt.explained(answer)
 
-    old = safety.results(base) if safety else []
+    old = safety.results(base)
     needed = smallest(pool, reaches)
-    new = safety.results(hunt.point(needed)) if safety else []
+    new = safety.results(hunt.point(needed))
     picks = hunt.chosen(needed)
     what = f"{len(picks)} picks together" if picks[1:] else f"Pick {picks[0].short}"
     answer = Answer(Conclusion.FOUND, direction, f"{what} {direction} it", of_picks=True)
     answer = answer.noting(hunt.undoing(whole, needed) if undone else "")
     answer = hunt.explained(answer, needed)
-    return with_changes(answer, old, new) if safety else without_sweep(answer)
+    return with_changes(answer, old, new, safety.plan.scheduled)
 
 
 def bisect_picks(
@@ -195,12 +195,12 @@ def bisect_picks(
     jobs: int = 1,
     patience: int = PARTIAL_SETS,
 ) -> Answer:
-    planned = None if build.tools.is_mlir else plan(selection)
+    planned = plan(replace(selection, scheduled=build.tools.is_mlir))
     with open_workspace(build) as workspace:
         stack = Stack(workspace.repo, workspace.repo.commit(base, "--base"))
         parsed = parse_picks(workspace.repo, picks)
         question = ["picks", *workspace.question, stack.base.hash, *(pick.name for pick in parsed)]
         with open_session(experiment, out, question) as session:
             hunt = _Hunt(session, Builder(workspace, session), stack, parsed)
-            safety = Safety(session, planned, jobs) if planned else None
+            safety = Safety(session, planned, jobs)
             return session.finish(_hunt(hunt, safety, patience))

@@ -14,7 +14,6 @@ from reducecheck.engine.stored import result_from_json
 from reducecheck.errors import CannotCheck
 from reducecheck.generate.selection import Plan
 from reducecheck.report.store import result_to_json
-from reducecheck.toolchain.interface import Toolchain
 from reducecheck.triage.changes import REGRESSIONS, Change, comparable, compare, describe
 
 
@@ -33,7 +32,6 @@ class Safety:
                 toolchain = point.toolchain()
             except Untestable as why:
                 raise CannotCheck(f"cannot sweep {point.title}: {why}") from None
-            assert isinstance(toolchain, Toolchain), "nothing is swept with --mlir"
             settings = Settings(experiment.seed, self.plan.patterns, experiment.timeout)
             with Pool(self.jobs) as pool:
                 results = sweep(toolchain, self.plan.kernels, settings, pool)
@@ -42,15 +40,16 @@ class Safety:
         return [result_from_json(entry, self.plan.patterns) for entry in sweeps[key]]
 
 
-def without_sweep(answer: Answer) -> Answer:
-    """Say that the picks were not checked for harm, as they cannot be with MLIR's tools alone."""
-    note = "Whether they break anything else was not checked. That needs IREE: run with --iree."
-    headline = f"{answer.headline}; safety not checked"
-    return replace(answer.noting(note), headline=headline)
-
-
-def with_changes(answer: Answer, old: Sequence[Result], new: Sequence[Result]) -> Answer:
+def with_changes(
+    answer: Answer, old: Sequence[Result], new: Sequence[Result], optional: bool
+) -> Answer:
+    """The sweep is `optional` for an mlir-opt that may have been built with only a few passes."""
     changes = compare(old, new)
+    if not comparable(changes) and optional:
+        note = (
+            "Whether they break anything else was not checked: these tools run no selected kernel."
+        )
+        return replace(answer.noting(note), headline=f"{answer.headline}; safety not checked")
     if not comparable(changes):
         raise CannotCheck(
             f"{answer.headline}, but no selected kernel runs both with and without, so it cannot "

@@ -11,12 +11,13 @@ from pathlib import Path
 from typing import Any
 
 from reducecheck.bisect.answer import JSON, MARKDOWN, Answer, BisectStep, to_json, to_markdown
-from reducecheck.bisect.judge import Experiment, Mark, Tools, Untestable, deciding_verdict
+from reducecheck.bisect.judge import Experiment, Mark, Untestable, deciding_verdict
 from reducecheck.core.report import counted
 from reducecheck.core.verdict import Verdict
 from reducecheck.errors import BrokenToolchain, CannotCheck
 from reducecheck.report.folder import OutFolder, out_folder
 from reducecheck.report.store import plain, typed
+from reducecheck.toolchain.interface import Toolchain
 
 JOURNAL = "bisect-journal.json"
 
@@ -34,7 +35,7 @@ class Point:
     key: str
     at: str
     title: str
-    toolchain: Callable[[], Tools]  # may raise Untestable
+    toolchain: Callable[[], Toolchain]  # may raise Untestable
 
 
 @dataclass(frozen=True)

@@ -16,12 +16,12 @@ from reducecheck.bisect.judge import Experiment
 from reducecheck.bisect.picks import PARTIAL_SETS, bisect_picks
 from reducecheck.bisect.releases import bisect_releases
 from reducecheck.bisect.search import PATIENCE
-from reducecheck.cli.kernels import mlir_option, refuse_both
 from reducecheck.cli.options import (
     PATH,
     Command,
     iree_option,
     jobs_option,
+    mlir_option,
     seed_option,
     selection_options,
     timeout_option,
@@ -29,8 +29,8 @@ from reducecheck.cli.options import (
 from reducecheck.core.verdict import Status
 from reducecheck.errors import BadInput
 from reducecheck.report.markup import printable
+from reducecheck.toolchain.find import refuse_both
 from reducecheck.triage.bundle.replay import load_test
-from reducecheck.triage.upstream.test import load_upstream_test
 
 
 def _experiment_options(command: Command) -> Command:
@@ -56,8 +56,7 @@ def _experiment_options(command: Command) -> Command:
         test: str, symptom: str | None, repeat: int, seed: int, timeout: float, **rest: Any
     ) -> Any:
         status = Status(symptom) if symptom else None
-        loaded = load_test(test, seed)
-        chosen = loaded if rest.get("mlir") is None else load_upstream_test(test, loaded.recorded)
+        chosen = load_test(test, seed, on_upstream=rest.get("mlir") is not None)
         return command(experiment=Experiment(chosen, status, repeat, timeout, seed), **rest)
 
     return gathered

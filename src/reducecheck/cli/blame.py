@@ -14,18 +14,21 @@ from reducecheck.runs.blame import run_blame
 @click.command()
 @click.argument("test")
 @options.iree_option
+@options.mlir_option
 @options.seed_option
 @options.timeout_option
 @click.option(
     "--out", type=options.PATH, default="reducecheck-blame", show_default=True, metavar="DIR",
     help="Where the bundle goes, with blame.json, before.mlir and after.mlir.",
 )  # fmt: skip
-def blame(test: str, iree: str | None, seed: int, timeout: float, out: Path) -> int:
+def blame(
+    test: str, iree: str | None, mlir: str | None, seed: int, timeout: float, out: Path
+) -> int:
     """Name the compiler pass that makes a kernel id or a bundle fail.
 
     Exits 0 if it names one pass, and 3 if it gives a range or the test does not fail.
     """
-    finding = run_blame(test, iree, Settings(seed, (), timeout), out)
+    finding = run_blame(test, iree, Settings(seed, (), timeout), out, mlir)
     lines = [finding.title, *(f"   {fact}" for fact in finding.facts)]
     if len(finding.passes) > 1:
         lines += ["   candidates, in the order in which they run:"]

@@ -22,6 +22,12 @@ from reducecheck.report.terminal import print_check
 @click.option("--rtol", type=float, metavar="R", help="Default: by dtype.")
 @click.option("--atol", type=float, metavar="A", help="Default: by dtype.")
 @options.iree_option
+@options.mlir_option
+@click.option(
+    "--schedule", type=options.PATH, metavar="FILE",
+    help="With --mlir: a transform module with @__transform_main, to apply first.",
+)  # fmt: skip
+@click.option("--pipeline", metavar="TEXT", help="With --mlir: as for mlir-opt --pass-pipeline.")
 @click.option("--target", default="host", metavar="T", help="host, or an LLVM CPU name.")
 @click.option("--flag", "flags", multiple=True, help="A compiler flag, as --flag=--iree-...")
 @click.option(
@@ -37,13 +43,13 @@ from reducecheck.report.terminal import print_check
 @options.timeout_option
 @options.strict_option
 @click.option("--no-shrink", is_flag=True, help="Bundle the file as it is, and try no workarounds.")
-def check(file: Path, out: Path, no_shrink: bool, **rest: Any) -> int:
+def check(file: Path, out: Path, no_shrink: bool, mlir: str | None, **rest: Any) -> int:
     """Check your own MLIR, and make a small reproducer if the compiler gets it wrong.
 
     FILE is MLIR in any dialect, --compile-to=flow output, a dumped dispatch, or an .onnx model.
     The oracle works out from the IR what each function may return. Without --input, adversarial
     inputs are generated.
     """
-    report = api.check(file, out=out, shrink=not no_shrink, progress=True, **rest)
+    report = api.check(file, out=out, shrink=not no_shrink, progress=True, mlir_tools=mlir, **rest)
     print_check(report, out)
     return report.exit_code()

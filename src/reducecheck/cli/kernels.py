@@ -7,27 +7,12 @@ import click
 from reducecheck.cli import options
 from reducecheck.core.report import Exit, counted
 from reducecheck.core.verdict import Status
-from reducecheck.errors import BadInput
 from reducecheck.generate.ids import parse_id
 from reducecheck.generate.selection import Selection, plan
 from reducecheck.generate.source import render_module
 from reducecheck.report.markup import printable
-from reducecheck.toolchain.find import resolve
-from reducecheck.toolchain.mlir import find_mlir
+from reducecheck.toolchain.find import refuse_both, resolve
 from reducecheck.triage.bundle.replay import load_test
-from reducecheck.triage.upstream.test import load_upstream_test
-
-mlir_option = click.option(
-    "--mlir",
-    metavar="DIR",
-    help="In place of --iree: a folder or an LLVM build with mlir-opt and its runner. "
-    "The test is then the bundle's upstream reproducer.",
-)
-
-
-def refuse_both(iree: str | None, mlir: str | None) -> None:
-    if iree is not None and mlir is not None:
-        raise BadInput("--mlir stands in for --iree; pass only one of them")
 
 
 @click.command("list")
@@ -48,21 +33,16 @@ def show(ids: tuple[str, ...]) -> None:
 @click.command()
 @click.argument("test")
 @options.iree_option
-@mlir_option
+@options.mlir_option
 @options.seed_option
 @options.timeout_option
 def replay(test: str, iree: str | None, mlir: str | None, seed: int, timeout: float) -> int:
     """Run one kernel id or bundle folder on a toolchain."""
     refuse_both(iree, mlir)
-    loaded = load_test(test, seed)
-    if mlir is None:
-        toolchain = resolve(iree)
-        verdict, recorded = loaded.run(toolchain, timeout), loaded.recorded
-        lines = [f"{loaded.name} on {toolchain.title}: {verdict}"]
-    else:
-        upstream, tools = load_upstream_test(test, loaded.recorded), find_mlir(mlir)
-        verdict, recorded = upstream.run(tools, timeout), upstream.recorded
-        lines = [f"the upstream test of {loaded.name} on MLIR {tools.version}: {verdict}"]
+    loaded = load_test(test, seed, on_upstream=mlir is not None)
+    toolchain = resolve(iree, mlir=mlir)
+    verdict, recorded = loaded.run(toolchain, timeout), loaded.recorded
+    lines = [f"{loaded.title} on {toolchain.title}: {verdict}"]
     if verdict.checks:
         lines.append(f"  {verdict.failed_checks} of {counted(verdict.checks, 'check')} failed")
     for symptom in verdict.symptoms:

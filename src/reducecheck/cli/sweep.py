@@ -26,6 +26,7 @@ def _shard(_: click.Context, __: click.Parameter, text: str | None) -> tuple[int
 @click.command()
 @options.selection_options
 @options.iree_option
+@options.mlir_option
 @options.out_option
 @options.jobs_option
 @options.seed_option
@@ -51,13 +52,21 @@ def _shard(_: click.Context, __: click.Parameter, text: str | None) -> tuple[int
     metavar="DURATION",
     help="After the grid, random kernels and programs for this long.",
 )
-def sweep(selection: Selection, out: Path, no_shrink: bool, strict_known: bool, **rest: Any) -> int:
+def sweep(
+    selection: Selection,
+    out: Path,
+    no_shrink: bool,
+    strict_known: bool,
+    mlir: str | None,
+    **rest: Any,
+) -> int:
     """Compile a suite of kernels, run them on adversarial inputs, and report what is wrong."""
     axes = selection.only.model_dump(exclude={"cover"})
     try:
         report = api.sweep(
             selection.suite, out=out, shrink=not no_shrink, strict_known=strict_known,
-            pattern=selection.patterns, programs=selection.programs, progress=True, **axes, **rest,
+            pattern=selection.patterns, programs=selection.programs, progress=True,
+            mlir_tools=mlir, **axes, **rest,
         )  # fmt: skip
     except Interrupted as interrupt:
         print_summary(interrupt.report, out, strict_known)

@@ -14,6 +14,9 @@ class Config:
     flags: tuple[str, ...] = ()
     driver: str = "local-sync"
     f64: bool = False  # the program has f64 values, which IREE demotes unless told not to
+    schedule: str = ""  # a module of transform ops, which upstream MLIR applies first
+    pipeline: str = ""  # the passes that it runs next, as for `mlir-opt --pass-pipeline`
+    must_apply: bool = False  # a pipeline that changes nothing leaves the program unchecked
 
 
 @dataclass(frozen=True)

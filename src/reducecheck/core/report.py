@@ -106,6 +106,7 @@ class ToolchainInfo:
     commit: str | None = None
     identity: str | None = None
     product: str = "IREE"
+    option: str = "--iree"  # of the command line, to which `spec` was given
 
     @property
     def title(self) -> str:

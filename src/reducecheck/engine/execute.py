@@ -30,11 +30,11 @@ class Engine:
         """Compile programs of one config into one module, or raise a Fault."""
         with process.scratch() as folder:
             toolchain, module = self.toolchain, folder / "module"
-            mlir, config = "".join(program.mlir for program in programs), programs[0].config
+            text = "".join(program.mlir + program.config.schedule for program in programs)
             cache = self.cache if self.cache and self.cache.toolchain == toolchain else None
-            entry = cache and cache.entry(mlir, toolchain.settings(config, skip))
+            entry = cache and cache.entry(text, toolchain.settings(programs[0].config, skip))
             if not (cache and entry and cache.fetch(entry, module)):
-                toolchain.compile(mlir, config, module, self.timeout, skip)
+                toolchain.compile(programs, module, self.timeout, skip)
                 if cache and entry:
                     cache.store(entry, module)
             yield module

@@ -18,7 +18,7 @@ from reducecheck.toolchain.interface import Toolchain
 def describe(toolchain: Toolchain) -> ToolchainInfo:
     return ToolchainInfo(
         toolchain.version, toolchain.spec, toolchain.release, toolchain.commit,
-        toolchain.identity(), toolchain.product,
+        toolchain.identity(), toolchain.product, toolchain.option,
     )  # fmt: skip
 
 

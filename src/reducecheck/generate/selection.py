@@ -29,12 +29,14 @@ class Selection:
     patterns: tuple[str, ...] = ()
     programs: int | None = None  # so many composed programs, in place of the suite
     seed: int = 0  # of those programs
+    scheduled: bool = False  # for upstream MLIR: the linalg kernels, crossed with schedules
 
 
 @dataclass(frozen=True)
 class Plan:
     kernels: tuple[Source, ...]
     patterns: tuple[str, ...]  # empty means all
+    scheduled: bool = False
 
     @property
     def fingerprint(self) -> str:
@@ -156,4 +158,4 @@ def plan(selection: Selection) -> Plan:
     if not kernels:
         valid = ", ".join(made[0].patterns())
         raise BadInput(f"pattern {patterns[0]!r} suits no selected kernel; valid: {valid}")
-    return Plan(kernels, patterns)
+    return Plan(kernels, patterns, selection.scheduled)

@@ -145,14 +145,16 @@ def _importer(engine: Engine) -> Engine:
 
 def load_model(
     given: str | Path, function: str | None, config: Config, engine: Engine,
-    archives: tuple[Archive, ...] = (),
+    archives: tuple[Archive, ...] = (), name: str = "",
 ) -> Model:  # fmt: skip
+    """Load a file or a text. `name` stands for the text in messages."""
     weights, toolchain = Weights(archives), engine.toolchain
     if isinstance(given, Path) and given.suffix.lower() == ".onnx":
         name = given.name
         source: str | bytes = toolchain.import_onnx(given, engine.timeout)
     else:
-        name, source = source_of(given)
+        own_name, source = source_of(given)
+        name = name or own_name
     plain = toolchain.starting_at(config, Phase.SOURCE)
     written = _as_written(engine, source, name, replace(plain, f64=True))
     weights.require(written)

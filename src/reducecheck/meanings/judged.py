@@ -109,7 +109,7 @@ def allowed_near(op: SourceOp, results: Sequence[Array]) -> Allowed:
 
 
 def _checked(op: SourceOp, allowed: Allowed) -> Allowed:
-    """A meaning whose types are not those that the file declares was misread, or the file is odd."""
+    """A meaning with other types than the file declares was misread, or the file is odd."""
     for at, type_ in zip(allowed.positions, allowed.types, strict=True):
         declared = op.results[at]
         assert declared

@@ -222,7 +222,7 @@ READERS = {f"onnx.{name}": own for names, own in _BY_NAMES.items() for name in n
 UNREAD = [
     f"onnx.{name}"
     for name in (
-        "CausalConvWithState", "CumProd", "DFT", "DeformConv", "Det", "GRU", "GroupedMatMul", "LSTM",
-        "LinearAttention", "LogCumSumExp", "MaxRoiPool", "RNN", "RoiAlign", "STFT",
+        "CausalConvWithState", "CumProd", "DFT", "DeformConv", "Det", "GRU", "GroupedMatMul",
+        "LSTM", "LinearAttention", "LogCumSumExp", "MaxRoiPool", "RNN", "RoiAlign", "STFT",
     )
 ]  # fmt: skip

@@ -47,6 +47,7 @@ def step_for(
     """
     form, dtype = _form(op.frontend, callee or op.callee, name), dtype_of(signless(x))
     kinds = {DTYPES[own].kind for own in form.choices["dtype"]}
+    kinds |= {"b"} if "i" in kinds and form.choices["combiner"][0] in ("max", "min") else set()
     given(dtype.name in DTYPES and dtype.kind in kinds, f"its meaning is not known for {dtype}")
     own: dict[str, Any] = {"dtype": dtype.name, "unsigned": "all" if x.dtype.kind == "u" else "no"}
     own |= {"dyn": "no", "constant": False, "implicit": False}

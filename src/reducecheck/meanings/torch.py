@@ -206,7 +206,8 @@ def _scatter(op: SourceOp) -> Reading:
     how = op.operand(4) or "sum"
     return read.scatter(
         op, start, index, x[tuple(map(slice, index.shape))], dim, average=how == "mean",
-        combiner=_COMBINERS.get(how, how), base="unless-hit" if op.operand(5) is False else "tensor",
+        combiner=_COMBINERS.get(how, how),
+        base="unless-hit" if op.operand(5) is False else "tensor",
     )  # fmt: skip
 
 

@@ -11,7 +11,7 @@ from reducecheck.core.verdict import Status
 
 def rerun_command(report: Report, test: str, verb: str = "replay") -> str:
     command = ["reducecheck", verb, test]
-    command += ["--iree", report.toolchain.spec] * bool(report.toolchain.spec)
+    command += [report.toolchain.option, report.toolchain.spec] * bool(report.toolchain.spec)
     command += ["--seed", str(report.run.seed)] * bool(report.run.seed)
     return shlex.join(command)
 

@@ -48,12 +48,14 @@ def _of_bundle(folder: Path, engine: Engine, bundle: Bundle) -> Finding | Verdic
     return document(folder, engine, finding, failure, thorough=True, upstream=True)
 
 
-def run_blame(test: str, iree: str | None, settings: Settings, out: Path) -> Finding:
+def run_blame(
+    test: str, iree: str | None, settings: Settings, out: Path, mlir: str | None = None
+) -> Finding:
     """Give the failure with its pass. A test that does not fail gives a finding without a pass."""
     loaded = named_by(test)
     if isinstance(loaded, Bundle) and Path(test).resolve() == out.resolve():
         raise BadInput(f"--out {out} is the bundle itself; valid: another folder")
-    toolchain = resolve(iree)
+    toolchain = resolve(iree, mlir=mlir)
     names = (*FILES, MANIFEST, "case.mlir", "issue.md", "repro.sh")
     with out_folder(out, names, "blame") as folder, process.scratch() as staging:
         if isinstance(loaded, Bundle):

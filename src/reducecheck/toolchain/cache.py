@@ -50,9 +50,9 @@ class ModuleCache:
         """Make a cache that lasts as long as `folder`, unless the toolchain is a wrapper script."""
         return ModuleCache(folder, 0, toolchain, "") if toolchain.identity() else None
 
-    def entry(self, mlir: str, flags: Sequence[str]) -> Path | None:
+    def entry(self, mlir: str, flags: Sequence[str] | None) -> Path | None:
         """Give the place of a compile's module, or None if that compile must not be cached."""
-        if any(map(_touches_files, flags)):
+        if flags is None or any(map(_touches_files, flags)):
             return None
         return self.folder / hashlib.sha256(repr([self.context, flags, mlir]).encode()).hexdigest()
 

@@ -52,7 +52,7 @@ class Inspector(ABC):
 
     @abstractmethod
     def without_nested_compile(self, pass_name: str) -> Program | None:
-        """If this pass compiles and runs some ops, make a program that compiles them in the open."""
+        """If this pass compiles and runs some ops, give a program that compiles them openly."""
 
     @abstractmethod
     def llvm_passes(self) -> list[LlvmPass]: ...

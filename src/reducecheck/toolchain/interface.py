@@ -45,12 +45,23 @@ class Phase(Enum):
 
 
 @dataclass(frozen=True)
+class LitTest:
+    """What a lit test needs, beside a function and its `main`, to compile it as a toolchain did."""
+
+    tag: str  # the function gets this as its `transform.target_tag`
+    modules: str  # of transform ops
+    transforms: Sequence[str]  # passes
+    lowering: Sequence[str]  # the passes that follow, if the test is to be run
+
+
+@dataclass(frozen=True)
 class Reproduction:
     """The way to show a failure with a toolchain's own tools, from inside a bundle."""
 
     files: Mapping[str, str]  # repro.sh, and any other text that it reads, by name
     commands: Sequence[str]  # the same steps, for a person to paste into a shell
     commands_need_files: bool  # they read more than the program
+    lit: LitTest | None = None  # if LLVM's own tools are all that it takes
 
 
 def tensor_file(stem: str, type_: Tensor) -> str:
@@ -97,6 +108,9 @@ class Toolchain(ABC):
     """A compiler and the runtime that belongs to it. It is a value that can be pickled."""
 
     product: ClassVar[str]  # such as IREE
+    option: ClassVar[str]  # the option of the command line that takes `spec`
+    takes_schedules: ClassVar[bool]  # it applies the schedule and the pipeline of a config
+    forms_dispatches: ClassVar[bool]
     spec: str  # a release, a folder as the user gave it, or empty for the installed one
     release: str | None  # None for a source build
     banner: str  # what the compiler prints as its version
@@ -128,12 +142,25 @@ class Toolchain(ABC):
     # Compiling and calling
 
     @abstractmethod
-    def compile(self, mlir: str, config: Config, module: Path, timeout: float, skip: Skip) -> None:
-        """Write the compiled module, whose folder may be used for other files too."""
+    def compile(
+        self, programs: Sequence[Program], module: Path, timeout: float, skip: Skip
+    ) -> None:
+        """Write one module of programs whose configs differ at most in their schedules.
+
+        The module's folder may be used for other files too.
+        """
 
     @abstractmethod
-    def settings(self, config: Config, skip: Skip) -> list[str]:
-        """List the flags and environment variables on which the result of `compile` depends."""
+    def settings(self, config: Config, skip: Skip) -> list[str] | None:
+        """List all else that the result of `compile` depends on, or None if that is unknown."""
+
+    @abstractmethod
+    def require_valid(self, config: Config, timeout: float) -> None:
+        """Raise BadInput, naming the option, if the config fails on a trivial program too."""
+
+    @abstractmethod
+    def simpler(self, config: Config, timeout: float) -> Iterator[Config]:
+        """Propose the config with less in its schedule or its pipeline, the boldest first."""
 
     @abstractmethod
     def load(

@@ -9,6 +9,7 @@ import atexit
 import contextlib
 import os
 import re
+import resource
 import signal
 import subprocess
 import tempfile
@@ -18,6 +19,8 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import IO, Any
+
+from reducecheck.limits import tool_memory
 
 _REAPER = """
 while read -r line; do groups=$line; done
@@ -90,6 +93,13 @@ def start(command: Sequence[str | Path], **options: Any) -> "subprocess.Popen[by
     return child
 
 
+def limit_memory(pid: int) -> None:
+    """Keep a child that runs away from taking the machine down. It then fails to allocate."""
+    with contextlib.suppress(OSError):  # it has ended, or has a lower limit already
+        if (soft := resource.prlimit(pid, resource.RLIMIT_DATA)[0]) < 0 or soft > tool_memory():
+            resource.prlimit(pid, resource.RLIMIT_DATA, (tool_memory(), tool_memory()))
+
+
 def stop(child: "subprocess.Popen[bytes]") -> None:
     with contextlib.suppress(ProcessLookupError, PermissionError):
         os.killpg(child.pid, signal.SIGKILL)
@@ -139,17 +149,24 @@ def run(
     cwd: Path | None = None,
     env: Mapping[str, str] | None = None,
     log: IO[bytes] | None = None,
+    output: IO[bytes] | None = None,
+    limited: bool = False,
 ) -> Finished:
-    """Run to the end. With `log`, all output goes there instead of into the result."""
+    """Run to the end. With `log`, all output goes there instead of into the result.
+
+    With `output` as well, that gets the standard output. With `limited`, memory is limited.
+    """
     root = scratch_root()
     with tempfile.TemporaryFile(dir=root) as out, tempfile.TemporaryFile(dir=root) as err:
         try:
             child = start(
-                command, stdin=subprocess.DEVNULL, stdout=log or out, stderr=log or err, cwd=cwd,
-                env={**os.environ, **(env or {})},
+                command, stdin=subprocess.DEVNULL, stdout=output or log or out, stderr=log or err,
+                cwd=cwd, env={**os.environ, **(env or {})},
             )  # fmt: skip
         except OSError as error:
             return Finished(127, "", f"cannot run {command[0]}: {error.strerror}")
+        if limited:
+            limit_memory(child.pid)
         # A timer rather than wait(timeout), which polls and so slows down every short run.
         expired = threading.Event()
         timer = threading.Timer(min(timeout or 1e9, 1e9), lambda: (expired.set(), child.kill()))  # type: ignore[func-returns-value]

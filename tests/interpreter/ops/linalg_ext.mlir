@@ -164,3 +164,20 @@ func.func @attention() {
   tm_tensor.attention ins(%q, %k, %v, %mask : !q, !k, !v, !mask) outs(%out : !o) -> !o  // = [[[10]]]
   return
 }
+
+#each = affine_map<(i) -> (i)>
+#once = affine_map<(i) -> ()>
+
+func.func @quantisation() {
+  %stored = arith.constant dense<[-1, 0, 3, 127]> : tensor<4xi8>
+  %real = arith.constant dense<[0.25, 0.75, -9.0, 500.0]> : !f
+  %scale = arith.constant 0.5 : f32
+  %point = arith.constant 3 : i64
+  "iree_linalg_ext.dequantize_affine"(%stored, %scale, %point, %real) <{
+    indexing_maps = [#each, #once, #once, #each], input_unsigned, quant_min = 0, quant_max = 255
+  }> : (tensor<4xi8>, f32, i64, !f) -> !f  // = [126, -1.5, 0, 62]
+  "iree_linalg_ext.quantize_affine"(%real, %scale, %point, %stored) <{
+    indexing_maps = [#each, #once, #once, #each], quant_min = -10, quant_max = 127
+  }> : (!f, f32, i64, tensor<4xi8>) -> tensor<4xi8>  // = [3, 5, -10, 127]
+  return
+}

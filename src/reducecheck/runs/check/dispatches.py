@@ -149,7 +149,7 @@ def judged_closely(
 
     if not ran(found):
         return found
-    if function.model.dumped:
+    if function.model.dumped or not observer.engine.toolchain.forms_dispatches:
         return probed(observer.engine, module, function, found, THOROUGH)
     try:
         count = observer.dispatches(function)

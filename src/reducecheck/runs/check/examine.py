@@ -101,7 +101,7 @@ class Function:
             self.answer = Reference.of(source, values, request.rtol, request.atol)
 
     def _expected(self) -> list[Array]:
-        """Arguments that change in place need no answer. The oracle's values then stand for them."""
+        """Arguments that change in place need no answer. The oracle then gives theirs."""
         given, types, model = self.request.expected, self.program.results, self.model
         written = model.in_place.get(self.program.function)
         if not written or not self.feed or len(given) != len(written.program.results):

@@ -106,7 +106,8 @@ def _of_import(function: Function, found: Examination) -> tuple[Finding, Failure
         "the fault is the importer's: the imported IR gives what the front end does not allow",
         f"cut to {counted(ops, 'op')} of the source; the example is from that case",
     )
-    title = f"{function.name}: {place} is imported wrongly, and {predicate(verdict, verdict.symptoms[0])}"
+    what = predicate(verdict, verdict.symptoms[0])
+    title = f"{function.name}: {place} is imported wrongly, and {what}"
     finding = Finding(
         title, verdict.status, verdict.symptom, (function.name,), evidence=evidence, shrunk=True,
         project=project_of(place),

@@ -1,4 +1,4 @@
-"""Checks the import of a front end's function, once the compiled code has matched the imported IR."""
+"""Checks the import of a front end's function, if the compiled code matches the imported IR."""
 
 import itertools
 from collections import Counter
@@ -22,7 +22,7 @@ _UNJUDGED = "the import was not judged"
 
 
 def _calls(function: Function, found: Examination) -> Iterator[Feed]:
-    """Yield the user's call, or else a few calls of each generated pattern, the first of each first."""
+    """Yield the user's call, or else one call of each generated pattern and then a few more."""
     if function.feed:
         yield function.feed
         return

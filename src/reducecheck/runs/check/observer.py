@@ -44,7 +44,7 @@ class Observer:
 
     def __post_init__(self) -> None:
         first = self.functions[0]
-        if len(first.program.mlir) > _LARGE:
+        if len(first.program.mlir) > _LARGE and self.engine.toolchain.forms_dispatches:
             self._early = _in_background(lambda: self._compiled(first))
 
     def wait(self) -> None:

@@ -10,9 +10,8 @@ from reducecheck.core.report import Finding, Report, Result, Run
 from reducecheck.core.verdict import Stage, Status, Verdict
 from reducecheck.engine.execute import Engine, Outcome
 from reducecheck.engine.run import describe
-from reducecheck.errors import CannotCheck, heed
-from reducecheck.load.mlir import load_model
-from reducecheck.load.signature import require_runnable
+from reducecheck.errors import BadInput, CannotCheck, heed
+from reducecheck.load.lit import Loaded, load_parts
 from reducecheck.report.folder import OutFolder, out_folder
 from reducecheck.report.progress import Progress
 from reducecheck.report.write import FILES, write_report
@@ -42,12 +41,19 @@ _DUMPED = (
 )
 
 
-def _functions(request: CheckRequest, engine: Engine) -> list[Function]:
-    model = load_model(request.mlir, request.function, request.config, engine, request.archives)
-    programs = [model.only_program()] if request.inputs or request.expected else model.programs
-    for program in programs:
-        require_runnable(program, model.name)
-    return [Function(model, program, request) for program in programs]
+def _functions(request: CheckRequest, loaded: Loaded) -> list[list[Function]]:
+    """List the functions to check, for each module that is compiled."""
+    given = bool(request.inputs or request.expected)
+    if given and len(loaded.models) > 1:
+        names = ", ".join(own.function for model in loaded.models for own in model.programs)
+        raise BadInput(f"{loaded.name} has several functions; pass --function: {names}")
+    return [
+        [
+            Function(model, own, request)
+            for own in ([model.only_program()] if given else model.programs)
+        ]
+        for model in loaded.models
+    ]
 
 
 def _not_compiled(function: Function, fault: Fault) -> Examination:
@@ -112,13 +118,17 @@ def _findings(
     progress: Progress,
 ) -> Iterator[Finding]:  # fmt: skip
     failed = [(function, found) for function, found in examined if found.verdict.status.failed]
-    shared = bool(failed) and failed[0][1].verdict.stage is Stage.COMPILE
-    for index, (function, found) in enumerate(failed[:1] if shared else failed):
+    # Functions that fail to compile together are one finding.
+    sharing: dict[object, list[tuple[Function, Examination]]] = {}
+    for function, found in failed:
+        shared = found.verdict.stage is Stage.COMPILE
+        key = (function.program.mlir, function.program.config) if shared else function.name
+        sharing.setdefault(key, []).append((function, found))
+    for index, ((function, found), *others) in enumerate(sharing.values()):
         progress.say(f"{function.name} fails: {found.verdict}. Making a reproducer.")
         with process.scratch() as staging:
             finding, interrupted = explain(staging, engine, function, found, progress)
-            if shared:
-                finding = replace(finding, kernels=tuple(own.name for own, _ in failed))
+            finding = replace(finding, kernels=(function.name, *(own.name for own, _ in others)))
             brief = finding.title.replace(function.name, function.program.function)
             name = bundle_name(index, replace(finding, title=brief))
             yield replace(finding, bundle=out.adopt(staging, name)) if out else finding
@@ -137,8 +147,13 @@ def run_check(request: CheckRequest, toolchain: Toolchain, progress: Progress) -
     other = None
     if request.against is not None:
         other = replace(engine, toolchain=other_toolchain(request.against, toolchain))
-    functions = _functions(request, engine)
-    examined = list(zip(functions, _examined(engine, other, functions), strict=True))
+    toolchain.require_valid(request.config, engine.timeout)
+    loaded = load_parts(request.mlir, request.function, request.config, engine, request.archives)
+    examined = [
+        pair
+        for functions in _functions(request, loaded)
+        for pair in zip(functions, _examined(engine, other, functions), strict=True)
+    ]
     if all(found.verdict.status is Status.UNSUPPORTED for _, found in examined):
         function, found = examined[0]
         reason = "; ".join([found.verdict.symptom, *found.dispatch_notes[:2]])
@@ -151,6 +166,9 @@ def run_check(request: CheckRequest, toolchain: Toolchain, progress: Progress) -
         )
         for function, found in examined
     )  # fmt: skip
+    results += tuple(
+        Result(name, Verdict.unjudged(why), {}) for name, why in loaded.left_out.items()
+    )
     with contextlib.ExitStack() as stack:
         out = None
         if request.out:
@@ -166,7 +184,7 @@ def run_check(request: CheckRequest, toolchain: Toolchain, progress: Progress) -
             complete = False  # the smallest case so far is in its bundle
         seconds = round(time.monotonic() - started, 1)
         run = Run(
-            f"check of {functions[0].model.name}",
+            f"check of {loaded.name}",
             seed=request.settings.seed,
             complete=complete,
             seconds=seconds,

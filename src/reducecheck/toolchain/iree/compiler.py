@@ -8,6 +8,7 @@ from pathlib import Path
 
 from reducecheck.core.program import Config
 from reducecheck.core.verdict import Stage, Status
+from reducecheck.errors import BadInput
 from reducecheck.toolchain import process
 from reducecheck.toolchain.fault import Fault, unsupported
 from reducecheck.toolchain.interface import Phase, Skip
@@ -20,7 +21,7 @@ from reducecheck.toolchain.iree.flags import (
     lacks,
 )
 from reducecheck.toolchain.iree.installation import Installation
-from reducecheck.toolchain.iree.targets import find_target
+from reducecheck.toolchain.iree.targets import CONTROL, find_target
 from reducecheck.toolchain.process import Finished
 
 STAGES = {Phase.LINALG: "input", Phase.DISPATCHES: "flow", Phase.LLVM: "executable-targets"}
@@ -32,6 +33,8 @@ _SKIPS = {
     Skip.HOST_OPTIMISATION: "--iree-hal-memoization=false",
     Skip.VERIFIER: "--verify=false",
 }
+_READ = ("IREE_", "LLVM_", "MLIR_")  # how the variables begin that the compiler may read
+_OTHER_TOOLS = re.compile(r"link-embedded=(false|0)|link-static|linker-path|plugin")
 _LINKED_FUNCTION = re.compile(r"\.o:\((\w+?)(?:\$async)?_dispatch")
 # Words of MLIR's parser and verifier. A pass can use them too, so they prove nothing alone.
 _SYNTAX = re.compile(
@@ -63,6 +66,42 @@ def flags_for(iree: Installation, config: Config) -> list[str]:
     return [*(flag for flag in ours if flag_name(flag) not in given), *config.flags]
 
 
+def settings(iree: Installation, config: Config, skip: Skip) -> list[str] | None:
+    """Give None if the compile runs a tool that is not part of the installation.
+
+    A variable may name a linker, and the system's linker reads files that only it knows of.
+    """
+    flags = [*flags_for(iree, config), *skipping_flags(iree, config, skip)]
+    variables = {name: value for name, value in os.environ.items() if name.startswith(_READ)}
+    if any("LINKER" in name for name in variables) or any(map(_OTHER_TOOLS.search, flags)):
+        return None
+    return [*flags, *(f"{name}={variables[name]}" for name in sorted(variables))]
+
+
+def _fails_alone(iree: Installation, config: Config, timeout: float) -> Fault | None:
+    with process.scratch() as folder:
+        try:
+            compile_file(iree, CONTROL, config, folder / "control.vmfb", max(timeout, 60))
+        except Fault as fault:
+            return fault
+    return None
+
+
+def require_valid(iree: Installation, config: Config, timeout: float) -> None:
+    """A flag that the compiler lacks, or with which it compiles nothing, is the user's mistake."""
+    config = starting_at(config, Phase.SOURCE)
+    fault = _fails_alone(iree, config, timeout) if config.flags else None
+    if not fault or _fails_alone(iree, replace(config, flags=()), timeout):
+        return
+    each = ((flag, replace(config, flags=(flag,))) for flag in config.flags)
+    named = next((flag for flag, own in each if _fails_alone(iree, own, timeout)), "")
+    said = " ".join(fault.stderr.strip().partition("\n")[0].split())[:200] or fault.gist
+    raise BadInput(
+        f"bad flag {named or ' '.join(config.flags)}: IREE {iree.version} cannot compile even a "
+        f"trivial program with it: {said}"
+    )
+
+
 def invoke(
     iree: Installation, source: Path, flags: Sequence[str], out: Path, timeout: float,
     quick: bool = True,
@@ -74,7 +113,7 @@ def invoke(
     with process.shell_safe_scratch() as litter:  # a failed link leaves its objects behind
         env = {"TMPDIR": str(litter), **({"LLVM_DISABLE_SYMBOLIZATION": "1"} if quick else {})}
         env["GLIBC_TUNABLES"] = os.environ.get("GLIBC_TUNABLES", _HUGE_PAGES)
-        finished = process.run([*command, "-o", str(out)], timeout, env=env)
+        finished = process.run([*command, "-o", str(out)], timeout, env=env, limited=True)
     stderr = finished.stderr.replace(f"{source.parent}/", "").replace(f"{litter}/", "")
     return replace(finished, stderr=stderr)
 

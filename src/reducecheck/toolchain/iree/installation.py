@@ -1,6 +1,5 @@
 """Finds an iree-compile and the runtime that belongs to it, and tells one build from another."""
 
-import hashlib
 import importlib.machinery
 import importlib.metadata
 import os
@@ -15,6 +14,7 @@ from typing import Self
 from reducecheck.errors import BadInput, CannotCheck
 from reducecheck.toolchain import process
 from reducecheck.toolchain.fault import banner_of
+from reducecheck.toolchain.identity import head_of, identity_of
 from reducecheck.toolchain.releases.install import NATIVE_COMPILER, NATIVE_RUNNER, install
 from reducecheck.toolchain.releases.versions import (
     OLDEST,
@@ -72,26 +72,12 @@ class Installation:
         )
 
     def identity(self) -> str | None:
-        """Hash the code itself. A script could run anything, so it gives None.
-
-        iree-compile is a stub whose bytes and version survive an LLVM cherry-pick unchanged.
-        """
         return self._identity
 
     @cached_property
     def _identity(self) -> str | None:
-        if _is_script(self.compiler) or _is_script(self.runner):
-            return None
-        libraries = _libraries(self.compiler)
-        if libraries is None:
-            return None
         extensions = _extensions(self.bindings.packages) if self.bindings else []
-        files = [self.compiler, *libraries, *_linkers(self.compiler), self.runner, *extensions]
-        digest = hashlib.sha256()
-        for path in filter(Path.exists, files):
-            with path.open("rb") as file:
-                digest.update(hashlib.file_digest(file, "sha256").digest())
-        return digest.hexdigest()
+        return identity_of(self.compiler, self.runner, _linkers(self.compiler), extensions)
 
 
 def _linkers(compiler: Path) -> list[Path]:
@@ -109,23 +95,6 @@ def _source_commit(compiler: Path) -> str | None:
             head = process.run(["git", f"--git-dir={source[1]}/.git", "rev-parse", "HEAD"], 30)
             return head.stdout.strip() if head.code == 0 else None
     return None
-
-
-def _head(path: Path) -> bytes:
-    with path.open("rb") as file:
-        return file.read(1024)
-
-
-def _is_script(path: Path) -> bool:
-    return not _head(path).startswith((b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe"))
-
-
-def _libraries(compiler: Path) -> list[Path] | None:
-    listed = process.run(["ldd", compiler], timeout=30)
-    if listed.code != 0:
-        return sorted(compiler.parent.glob("*IREECompiler*")) or None
-    paths = map(Path, re.findall(r"=> (/.*) \(0x", listed.stdout))
-    return [path for path in paths if re.search("iree|mlir|llvm", path.name, re.IGNORECASE)]
 
 
 def _extensions(packages: Path) -> list[Path]:
@@ -150,7 +119,7 @@ def _packages_behind(script: Path, native: Path) -> Path | None:
     """If `script` launches the native tool of a wheel, return the folder of its packages."""
     if script.resolve() == (script.parent.parent / native).resolve():  # a link in our own cache
         return script.parent.parent
-    if not re.search(rb"^from iree\.[\w.]+ import main$", _head(script), re.MULTILINE):
+    if not re.search(rb"^from iree\.[\w.]+ import main$", head_of(script), re.MULTILINE):
         return None
     prefix = script.resolve().parent.parent
     folders = [*prefix.glob("lib/python*/site-packages"), prefix]

@@ -30,7 +30,7 @@ _INSTRUCTIONS = re.compile(
     r"|sve|sme|neon|fullfp16|fp16fml|bf16|i8mm|dotprod|lse$|rcpc|cssc|mops"
 )
 # The smallest program that reaches code generation, for asking the compiler questions.
-_CONTROL = Path(__file__).parent / "templates/control.mlir"
+CONTROL = Path(__file__).parent / "templates/control.mlir"
 _WORKAROUND_FLAGS = (
     "--iree-llvmcpu-vector-pproc-strategy=none",
     "--iree-llvmcpu-vector-pproc-strategy=peel",
@@ -57,7 +57,7 @@ def _triple(arch: str) -> tuple[str, ...]:
 
 @cache
 def _describe(iree: Installation, arch: str, flags: tuple[str, ...]) -> Target | None:
-    command = [str(iree.compiler), *backend_flags(iree), *flags, str(_CONTROL)]
+    command = [str(iree.compiler), *backend_flags(iree), *flags, str(CONTROL)]
     finished = process.run([*command, "--compile-to=executable-sources"], QUESTION_SECONDS)
     if finished.code:
         DIAGNOSTICS.raise_if_machine_at_fault(finished, Stage.COMPILE)

@@ -1,6 +1,5 @@
 """Answers each question of the toolchain interface with the module here that deals with it."""
 
-import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
@@ -9,6 +8,7 @@ from pathlib import Path
 from reducecheck.core.dtypes import Array, Tensor
 from reducecheck.core.program import Config, Program
 from reducecheck.core.verdict import Verdict
+from reducecheck.toolchain.fault import unsupported
 from reducecheck.toolchain.inspector import Inspector
 from reducecheck.toolchain.interface import (
     SOURCE_NAME,
@@ -30,6 +30,9 @@ from reducecheck.toolchain.iree.upstream_passes import IreeUpstreamPasses
 
 class Iree(Installation, Toolchain):
     product = "IREE"
+    option = "--iree"
+    takes_schedules = False
+    forms_dispatches = True
 
     def is_same(self, other: Toolchain) -> bool:
         if not isinstance(other, Iree):
@@ -43,19 +46,25 @@ class Iree(Installation, Toolchain):
     def targets(self) -> Targets:
         return IreeTargets(self)
 
-    def compile(self, mlir: str, config: Config, module: Path, timeout: float, skip: Skip) -> None:
+    def compile(
+        self, programs: Sequence[Program], module: Path, timeout: float, skip: Skip
+    ) -> None:
+        mlir, config = "".join(program.mlir for program in programs), programs[0].config
+        if any(own.config.schedule or own.config.pipeline for own in programs):
+            raise unsupported("a schedule or a pipeline needs --mlir")
         source, flags = module.with_name(SOURCE_NAME), compiler.skipping_flags(self, config, skip)
         source.write_text(mlir, encoding="utf-8")
         quick = Skip.STACK_NAMES in skip
         compiler.compile_file(self, source, config, module, timeout, flags, quick)
 
-    def settings(self, config: Config, skip: Skip) -> list[str]:
-        variables = sorted(name for name in os.environ if name.startswith("IREE_"))
-        return [
-            *compiler.flags_for(self, config),
-            *compiler.skipping_flags(self, config, skip),
-            *(f"{name}={os.environ[name]}" for name in variables),
-        ]
+    def settings(self, config: Config, skip: Skip) -> list[str] | None:
+        return compiler.settings(self, config, skip)
+
+    def require_valid(self, config: Config, timeout: float) -> None:
+        compiler.require_valid(self, config, timeout)
+
+    def simpler(self, config: Config, timeout: float) -> Iterator[Config]:
+        yield from ()
 
     def load(
         self, module: Path, programs: Sequence[Program], timeout: float

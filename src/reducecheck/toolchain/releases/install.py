@@ -72,6 +72,7 @@ def _uv_install(folder: Path, release: str, links: Sequence[str], arguments: lis
             list(dict.fromkeys(command + other)), timeout=1800, env=index_environment()
         )
         if finished.code == 0:
+            _link_tools(folder)
             return
         failures.append(" ".join(finished.stderr.split()))
         if "No solution found" not in finished.stderr or "no version of" in failures[0]:
@@ -97,7 +98,10 @@ def _link_tools(entry: Path) -> None:
                 (folder / tool.name).symlink_to(".." / tool.relative_to(entry))
 
 
-def _entry(name: str, needs: Sequence[Path], build: Callable[[Path], None]) -> Path:
+def cached_entry(
+    name: str, title: str, needs: Sequence[Path], build: Callable[[Path], None]
+) -> Path:
+    """Give a folder of the cache that has the files in `needs`, and build it if it does not."""
     folder = cache_folder() / name
     if all((folder / need).exists() for need in needs):
         return folder
@@ -109,17 +113,16 @@ def _entry(name: str, needs: Sequence[Path], build: Callable[[Path], None]) -> P
             partial = folder.with_name(f".{name}.partial")
             for stale in (partial, folder):
                 shutil.rmtree(stale, ignore_errors=True)
-            print(f"Installing IREE {name} into {folder.parent}", file=sys.stderr)
+            print(f"Installing {title} into {folder.parent}", file=sys.stderr)
             try:
                 build(partial)
                 if missing := [need.name for need in needs if not (partial / need).exists()]:
-                    raise CannotCheck(f"the wheels of IREE {name} hold no {missing[0]}")
-                _link_tools(partial)
+                    raise CannotCheck(f"the packages of {title} hold no {missing[0]}")
                 partial.rename(folder)
             finally:
                 shutil.rmtree(partial, ignore_errors=True)
     except OSError as error:
-        raise CannotCheck(f"cannot install IREE {name}: {error}") from error
+        raise CannotCheck(f"cannot install {title}: {error}") from error
     return folder
 
 
@@ -129,8 +132,9 @@ def install(release: str, links: Sequence[str] = ()) -> Path:
     # Each worker imports ml_dtypes through iree.runtime, and 0.7.0 takes a second over that.
     beside = ["numpy<2"] if is_dated(release) else ["numpy", "ml_dtypes!=0.7.0"]
     wanted = [*_requirements(release), *beside]
-    return _entry(
+    return cached_entry(
         release,
+        f"IREE {release}",
         [NATIVE_COMPILER, NATIVE_RUNNER],
         lambda into: _uv_install(into, release, links, wanted),
     )
@@ -138,8 +142,9 @@ def install(release: str, links: Sequence[str] = ()) -> Path:
 
 def install_aarch64_runner(release: str, links: Sequence[str] = ()) -> Path:
     wanted = [_requirements(release)[1], "--no-deps", "--python-platform=aarch64-manylinux_2_34"]
-    folder = _entry(
+    folder = cached_entry(
         f"{release}-aarch64",
+        f"IREE {release}-aarch64",
         [NATIVE_RUNNER],
         lambda into: _uv_install(into, release, links, wanted),
     )

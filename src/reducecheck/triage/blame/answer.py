@@ -54,7 +54,9 @@ class Blame:
     def difference(self) -> str:
         """Give what the pass changed, as a unified diff."""
         sides = self.listings if self.in_llvm else self
-        return difference(sides.before, sides.after) if sides and sides.after else ""
+        return (
+            difference(sides.before, sides.after) if self.passes and sides and sides.after else ""
+        )
 
     def readable(self, inspector: Inspector) -> "Blame":
         """Give the same answer with its IR in custom form, on both sides or on neither."""

@@ -6,6 +6,7 @@ calculations of shapes.
 """
 
 import hashlib
+import re
 from collections.abc import Mapping, Sequence
 
 from reducecheck.errors import BadInput
@@ -14,6 +15,7 @@ from reducecheck.ir.reader import read
 
 _PURE = ("torch", "torch_c", "tosa", "stablehlo", "chlo", "arith", "math", "tensor", "linalg")
 _CALCULATIONS = ("torch.shape.calculate", "torch.dtype.calculate")  # the op is in the first region
+_REFINED = re.compile(r"(?<=!torch\.vtensor)<.*")  # passes work these out from the ops
 _CHECKS = ("torch.runtime.assert", "cf.assert", "torch.bind_symbolic_shape")
 
 
@@ -38,6 +40,8 @@ def _yielded(block: Block, outer: Mapping[str, str], depth: int) -> Sequence[str
 def _results(op: Operation, known: Mapping[str, str], depth: int) -> Sequence[str]:
     if op.name in _CALCULATIONS:
         return _yielded(op.body, known, depth)
+    if op.name == "torch.tensor_static_info_cast":
+        return [known[op.operands[0].name]]
     mutable = any(str(value.type).startswith("!torch.tensor") for value in op.operands)
     branches = any(len(region.blocks) != 1 for region in op.regions)
     if op.dialect not in _PURE or not op.results or mutable or branches:
@@ -45,7 +49,8 @@ def _results(op: Operation, known: Mapping[str, str], depth: int) -> Sequence[st
     attributes = sorted((k, own.text) for k, own in {**op.properties, **op.attributes}.items())
     regions = [_yielded(region.blocks[0], known, depth + 1) for region in op.regions]
     whole = _digest(op.name, attributes, [known[value.name] for value in op.operands], regions)
-    return [_digest(whole, at, result.type) for at, result in enumerate(op.results)]
+    types = (_REFINED.sub("", str(result.type)) for result in op.results)
+    return [_digest(whole, at, type_) for at, type_ in enumerate(types)]
 
 
 def dataflow(mlir: str, function: str) -> Sequence[str] | None:

@@ -26,6 +26,8 @@ def on_installed(engine: Engine, failed: FailedCall) -> str:
         installed = resolve(None)
     except CannotCheck:
         return ""
+    if installed.product != engine.toolchain.product:
+        return ""
     if not installed.release or release_key(installed.release) <= release_key(release):
         return ""
     verdict = failed.case.run(replace(engine, toolchain=installed)).verdict
@@ -61,7 +63,7 @@ def blamed(
     folder.mkdir(parents=True, exist_ok=True)
     shown.write(folder)
     lines = [found.summary]
-    if upstream and found.outcome == "found" and found.before:
+    if upstream and engine.toolchain.forms_dispatches and found.outcome == "found" and found.before:
         lines.append(_upstream(folder, engine, failed, found))
     lines.append(on_installed(engine, failed))
     owners = {"LLVM"} if found.in_llvm else set(map(project_of, found.passes))

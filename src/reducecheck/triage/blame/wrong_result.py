@@ -2,12 +2,10 @@
 
 from collections import Counter
 from dataclasses import replace
-from itertools import pairwise
 
 from reducecheck.engine.execute import Engine
 from reducecheck.toolchain.snapshots import State
 from reducecheck.triage.blame.answer import Blame
-from reducecheck.triage.blame.dataflow import dataflow
 from reducecheck.triage.blame.importers import within_importers
 from reducecheck.triage.blame.judge import FailedCall, SnapshotJudge, Unjudged
 from reducecheck.triage.blame.past_snapshots import blame_past_snapshots
@@ -53,14 +51,6 @@ class _StateSearch:
         return f"some snapshots cannot be judged: {between.most_common(1)[0][0]}"
 
 
-def _changing(function: str, before: str, suspects: list[State]) -> tuple[str, list[State]]:
-    """Drop the passes that leave the computation as it is, and give the state before the rest."""
-    texts = [before, *(state.mlir for state in suspects)]
-    flows = [dataflow(text, function) for text in texts]
-    kept = [at for at, (old, new) in enumerate(pairwise(flows)) if old is None or old != new]
-    return (texts[kept[0]], [suspects[at] for at in kept]) if kept else (before, suspects)
-
-
 def _names_of(states: list[State]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(state.name for state in states))
 
@@ -78,7 +68,6 @@ def blame_result(engine: Engine, failed: FailedCall) -> Blame:
         return Blame((), "the program is already wrong as the compiler reads it, before any pass")
     suspects = states[right + 1 : wrong + 1]
     if len(suspects) > 1 and wrong < len(states):
-        before, suspects = _changing(program.function, before, suspects)
         before, suspects = within_importers(engine, failed.case, before, suspects)
     if wrong == len(states):
         beyond = blame_past_snapshots(engine, failed, states)
@@ -100,7 +89,7 @@ def blame_result(engine: Engine, failed: FailedCall) -> Blame:
 
 
 def _inside(engine: Engine, failed: FailedCall, found: Blame) -> Blame:
-    """Look inside a pass that compiles and runs part of the program, as one that folds constants."""
+    """Look inside a pass that compiles and runs part of the program, to fold constants."""
     (name,) = found.passes
     if not (program := engine.inspect(failed.case.program).without_nested_compile(name)):
         return found

@@ -18,7 +18,7 @@ from reducecheck.toolchain.interface import Skip
 from reducecheck.triage.blame import FailedCall
 from reducecheck.triage.blame.finding import blamed
 from reducecheck.triage.bundle.folder import Bundle, write_bundle
-from reducecheck.triage.bundle.retry import portable, rerun, workarounds
+from reducecheck.triage.bundle.retry import portable, rerun, simplified, workarounds
 from reducecheck.triage.bundle.texts import shown_mlir
 from reducecheck.triage.case import Case
 
@@ -75,6 +75,8 @@ def document(
     With `thorough` the case is rerun and tried with other flags, and its pass is looked for. With
     `upstream` as well, the bundle gets a reproducer for upstream MLIR if there is one.
     """
+    if thorough and finding.status is not Status.TIMEOUT:
+        failure = replace(failure, case=simplified(engine, failure.case, failure.verdict))
     case, verdict, outputs = failure.case, failure.verdict, failure.outputs
     afresh = replace(engine, cache=None)  # a compiler may differ from one run to the next
     again = case.run(afresh, Skip.NOTHING)

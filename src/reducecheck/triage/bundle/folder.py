@@ -23,6 +23,7 @@ from reducecheck.report.store import FORMAT, damaged, plain, read_json, typed
 from reducecheck.toolchain.interface import Toolchain, tensor_file
 from reducecheck.triage.bundle.texts import TEMPLATES, issue_text
 from reducecheck.triage.case import Case
+from reducecheck.triage.upstream import Culprit, Reproducer, reproduce_whole
 
 MANIFEST = "bundle.json"
 REFERENCE = "reference.mlir"
@@ -34,6 +35,7 @@ class Bundle:
     verdict: Verdict  # how it failed when it was made
     found_on: str  # the target as it was asked for, which may be `host`
     title: str = ""  # of its finding, once it has been written
+    option: str = "--iree"  # the one that names the kind of toolchain on which it was found
 
     def case_for(self, toolchain: Toolchain) -> Case:
         """Give the case, for the target first asked for if the toolchain does not know its CPU."""
@@ -104,6 +106,7 @@ def write_bundle(
         "kernel": finding.minimal,
         "verdict": plain(verdict),
         "toolchain": toolchain.version,
+        "option": toolchain.option,
         "function": program.function,
         "config": plain(config),
         "found_on": bundle.found_on,
@@ -120,6 +123,14 @@ def write_bundle(
     for name, text in steps.files.items():
         write_whole(folder / name, text)
     (folder / "repro.sh").chmod(0o755)
+    if steps.lit:
+        culprit = Culprit(
+            case, verdict, [own[None] for own in actual], " or ".join(finding.passes), ""
+        )
+        if isinstance(shown := reproduce_whole(engine, culprit, steps.lit), Reproducer):
+            shown.write(folder)
+        else:
+            finding = replace(finding, evidence=(*finding.evidence, shown.summary))
     dumps = {} if verdict.status is Status.TIMEOUT else toolchain.inspect(program, timeout).dumps()
     for name, data in dumps.items():
         (folder / "compiled").mkdir(exist_ok=True)
@@ -160,6 +171,7 @@ def load_bundle(folder: Path) -> Bundle:
         )  # fmt: skip
         case = Case(program, feed, types, tuple(accepted.load(folder / "accepted.npz")))
         verdict = typed(Verdict, manifest["verdict"])
-        return Bundle(case, verdict, manifest["found_on"], str(manifest["title"]))
+        option = str(manifest.get("option", Bundle.option))
+        return Bundle(case, verdict, manifest["found_on"], str(manifest["title"]), option)
     except (OSError, EOFError, KeyError, TypeError, ValueError, zipfile.BadZipFile) as error:
         raise damaged(folder, error) from None

@@ -15,6 +15,7 @@ from reducecheck.generate.ids import parse_id
 from reducecheck.generate.source import Source, render_module
 from reducecheck.toolchain.interface import Toolchain
 from reducecheck.triage.bundle.folder import Bundle, load_bundle
+from reducecheck.triage.upstream.test import UpstreamTest, load_upstream_test
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,10 @@ class Test:
     fingerprint: str  # changes with the test's content
     recorded: Verdict | None  # how a bundle failed when it was made
     run: Callable[[Toolchain, float], Verdict]  # the second argument is the timeout
+
+    @property
+    def title(self) -> str:
+        return self.name
 
 
 def _fingerprint(*parts: bytes) -> str:
@@ -48,13 +53,18 @@ def _run_kernel(kernel: Source, seed: int, toolchain: Toolchain, timeout: float)
     return run_alone(toolchain, kernel, Settings(seed, (), timeout)).verdict
 
 
-def load_test(text: str, seed: int = 0) -> Test:
-    """Read all of a test now, so that a checkout which moves later cannot change it."""
+def load_test(text: str, seed: int = 0, on_upstream: bool = False) -> Test | UpstreamTest:
+    """Read all of a test now, so that a checkout which moves later cannot change it.
+
+    `on_upstream`, a bundle that another toolchain made stands for its upstream reproducer.
+    """
     named = named_by(text)
     if isinstance(named, Source):
         mlir = render_module([named])
         fingerprint = _fingerprint(mlir.encode(), str(seed).encode())
         return Test(named.id, mlir, fingerprint, None, partial(_run_kernel, named, seed))
+    if on_upstream and named.option != "--mlir":
+        return load_upstream_test(text, named.verdict)
     case = named.case
     data = [a.tobytes() for a in (case.feed.arguments if case.feed else [])]
     data += [chunk.expected.tobytes() for chunk in case.accepted]

@@ -25,6 +25,15 @@ def rerun(engine: Engine, case: Case, failure: Verdict) -> list[Verdict]:
     return [verdict for verdict in verdicts if verdict.status is not Status.UNSUPPORTED]
 
 
+def simplified(engine: Engine, case: Case, failure: Verdict) -> Case:
+    """Take from the schedule and the pipeline whatever the failure does not need."""
+    for config in engine.toolchain.simpler(case.config, engine.timeout):
+        simpler = case.with_config(config)
+        if simpler.run(engine).verdict.shows(failure.status, failure.symptom):
+            return simplified(engine, simpler, failure)
+    return case
+
+
 def portable(engine: Engine, case: Case, failure: Verdict) -> Config:
     """Replace a target such as `host` by a common one on which the case fails too."""
     targets, asked = engine.toolchain.targets, case.config.target

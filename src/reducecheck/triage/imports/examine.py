@@ -72,7 +72,7 @@ class Imports:
 
     @property
     def unjudged(self) -> dict[Operation, str]:
-        """Map each op that no call could judge to the reason. Ops that hold a loop are among them."""
+        """Map each op that no call could judge to the reason. A loop counts as one op."""
         loops = (op for op in self.taps.graph.ops if op.regions and self.reduces(op))
         ops = (op for op in (*self.ops, *loops) if op not in self.right)
         return {op: self.reasons.get(op, "it is inside a loop or a branch") for op in ops}

@@ -24,7 +24,7 @@ _DEPTHS = (0, 1, 2, 4, 8)  # how far back the ops go that are kept in front of i
 
 
 def _cuts(imports: Imports, found: Misimport) -> Iterator[Graph]:
-    """Yield the op alone, and then with more and more of the ops that an importer may fuse with it."""
+    """Yield the op alone, then with more and more ops that an importer may fuse with it."""
     graph, sizes = imports.taps.graph, set[int]()
     results = [found.op.results[at] for at in found.allowed.positions]
     known = [op for op in imports.ops if all(v.name in found.values for v in op.results)]

@@ -1,22 +1,27 @@
-"""Writes the upstream test of a failing case, and runs it to see if it fails as IREE did."""
+"""Writes the upstream test of a failing case, and runs it to see if it fails in the same way."""
 
+import re
 import textwrap
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
 
 from reducecheck.core.verdict import Status
 from reducecheck.engine.execute import Engine
+from reducecheck.ir.attributes import Attribute
 from reducecheck.ir.model import FUNCTIONS, Operation
+from reducecheck.ir.printer import printed
 from reducecheck.ir.reader import read
 from reducecheck.toolchain.fault import Fault
-from reducecheck.toolchain.interface import Phase
-from reducecheck.toolchain.mlir import MlirTools
+from reducecheck.toolchain.interface import LitTest, Phase
+from reducecheck.toolchain.upstream.lowering import passes_to_llvm, passes_to_loops, pipeline
+from reducecheck.toolchain.upstream.tools import MlirTools
 from reducecheck.triage.upstream.bounds import Bounds, accepted_bounds, bounds_around
 from reducecheck.triage.upstream.call import Call, call_function
 from reducecheck.triage.upstream.culprit import Culprit, Inexpressible
 from reducecheck.triage.upstream.dispatches import call_dispatches
 from reducecheck.triage.upstream.function import upstream_function
 from reducecheck.triage.upstream.launch import schedule_of
-from reducecheck.triage.upstream.lowering import passes_to_llvm, passes_to_loops, pipeline
 from reducecheck.triage.upstream.main import main_text
 from reducecheck.triage.upstream.portable import portable_text
 from reducecheck.triage.upstream.test import RUNNER_FLAGS, TEST, parse_test
@@ -27,6 +32,8 @@ _MOST_DISPATCHES = 8
 
 
 class Attempt:
+    whole = False  # the test compiles the program from its source, as its toolchain did
+
     def __init__(self, culprit: Culprit, engine: Engine, mlir: MlirTools | None) -> None:
         self.culprit, self.engine, self.mlir = culprit, engine, mlir
         self.runs = culprit.verdict.status is Status.MISMATCH
@@ -51,16 +58,21 @@ class Attempt:
 
     @property
     def _early_passes(self) -> list[str]:
-        return self.guilty + (passes_to_loops(self.ops) if self.lowers else [])
+        return self.guilty + passes_to_loops("\n".join(self._shown)) * self.lowers
 
     @property
     def pipeline(self) -> str:
-        return pipeline(self._early_passes + (passes_to_llvm(self.ops) if self.lowers else []))
+        return pipeline(self._early_passes + passes_to_llvm("\n".join(self._shown)) * self.lowers)
+
+    @property
+    def _shown(self) -> list[str]:
+        """Spell what the test holds in front of its `main`."""
+        return list(map(portable_text, self.ops))
 
     def _text(self, main: str = "") -> str:
-        spaced = self.pipeline.replace(",", ", ")
+        spaced = re.sub(r",(?![^{]*\})", ", ", self.pipeline)  # not inside the options of a pass
         passes = textwrap.wrap(spaced, 60, break_on_hyphens=False, break_long_words=False)
-        ops = map(portable_text, self.ops)
+        ops = self._shown
         return render("test.mlir.j2", passes=passes, main=main, flags=self.runner_flags, ops=ops)
 
     def _run(self, test: str) -> int:
@@ -139,5 +151,32 @@ class Attempt:
         if not self._run(test):
             return None
         if not culprit.outputs or self._run(accepting(list(map(bounds_around, culprit.outputs)))):
-            raise Inexpressible("upstream's passes give neither right values nor IREE's wrong ones")
+            raise Inexpressible(
+                "the test gives neither right values nor the wrong ones that were seen"
+            )
         return test
+
+
+class WholeAttempt(Attempt):
+    """Shows a failure of upstream MLIR itself. The culprit's `before` is the program as it is."""
+
+    whole = True
+
+    def __init__(self, culprit: Culprit, engine: Engine, lit: LitTest) -> None:
+        assert isinstance(engine.toolchain, MlirTools), "only LLVM's own tools give a lit test"
+        super().__init__(culprit, engine, engine.toolchain)
+        self._lit, self._tools = lit, engine.toolchain
+
+    @property
+    def pipeline(self) -> str:
+        return pipeline([*self._lit.transforms, *self._lit.lowering])
+
+    @cached_property
+    def _shown(self) -> list[str]:
+        *beside, kernel = self.ops
+        tag = {"transform.target_tag": Attribute(f'"{self._lit.tag}"')}
+        ops = [*beside, replace(kernel, attributes={**kernel.attributes, **tag})]
+        generic = "".join(map(printed, ops))
+        module = self._tools.optimise(generic, ["--mlir-print-local-scope"], self.engine.timeout)
+        inside = textwrap.dedent("\n".join(module.stdout.strip().splitlines()[1:-1]))
+        return [inside or generic, *filter(None, [self._lit.modules.rstrip()])]

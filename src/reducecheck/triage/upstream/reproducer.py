@@ -1,8 +1,8 @@
 """Makes an upstream test of a failing case, and claims it only after it has failed as IREE did."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from reducecheck.core.verdict import Stage, Status, Verdict
@@ -11,9 +11,9 @@ from reducecheck.errors import BadInput, CannotCheck
 from reducecheck.files import write_whole
 from reducecheck.ir.model import Operation
 from reducecheck.toolchain.fault import Fault
-from reducecheck.toolchain.interface import Toolchain
-from reducecheck.toolchain.mlir import MlirTools
-from reducecheck.triage.upstream.attempt import Attempt
+from reducecheck.toolchain.interface import LitTest, Phase, Toolchain
+from reducecheck.toolchain.upstream.tools import MlirTools
+from reducecheck.triage.upstream.attempt import Attempt, WholeAttempt
 from reducecheck.triage.upstream.culprit import Culprit, Inexpressible
 from reducecheck.triage.upstream.test import FOLDER, TEST
 from reducecheck.triage.upstream.texts import render
@@ -72,7 +72,7 @@ def _reproducer(attempt: Attempt, test: str) -> Reproducer:
     return Reproducer(summary, {TEST: test, **files})
 
 
-def _shown_upstream(culprit: Culprit, engine: Engine, mlir: MlirTools | None) -> Reproducer | None:
+def _shown_upstream(culprit: Culprit, attempt_at: Callable[[], Attempt]) -> Reproducer | None:
     verdict = culprit.verdict
     stops = verdict.stage is Stage.COMPILE and verdict.status in (
         Status.CRASH,
@@ -82,7 +82,7 @@ def _shown_upstream(culprit: Culprit, engine: Engine, mlir: MlirTools | None) ->
         raise Inexpressible(f"a test cannot show this kind of failure, {verdict}")
     if verdict.example and verdict.example.argument is not None:
         raise Inexpressible("an overwritten argument is a matter of IREE's calling convention")
-    attempt = Attempt(culprit, engine, mlir)
+    attempt = attempt_at()
     test = attempt.failing_to_compile() if stops else attempt.giving_wrong_results()
     return _reproducer(attempt, test) if test else None
 
@@ -100,7 +100,7 @@ def reproduce(
     """Try to show a fault with upstream passes alone: those of `mlir`, or else the toolchain's."""
     name = culprit.pass_name
     try:
-        shown = _shown_upstream(culprit, Engine(toolchain, timeout), mlir)
+        shown = _shown_upstream(culprit, lambda: Attempt(culprit, Engine(toolchain, timeout), mlir))
     except (Inexpressible, Fault, BadInput, CannotCheck) as why:
         return _untried(culprit, str(why))
     except (LookupError, ValueError, TypeError, AttributeError, StopIteration) as error:
@@ -110,3 +110,13 @@ def reproduce(
         return shown
     whose = "is IREE's own" if culprit.pass_is_irees else "goes wrong only inside IREE"
     return NotUpstream(f"{name} {whose}: upstream passes alone get this case right.", True)
+
+
+def reproduce_whole(engine: Engine, culprit: Culprit, lit: LitTest) -> Reproducer | NotUpstream:
+    """Write the lit test of a case that fails on upstream MLIR itself."""
+    try:
+        culprit = replace(culprit, before=engine.lowered(culprit.case.program, Phase.SOURCE))
+        shown = _shown_upstream(culprit, lambda: WholeAttempt(culprit, engine, lit))
+    except (Inexpressible, Fault, BadInput, CannotCheck) as why:
+        return NotUpstream(f"no lit test could be written: {why}", False)
+    return shown or NotUpstream("a lit test with its inputs as constants does not fail", True)

@@ -10,8 +10,9 @@ from reducecheck.errors import BadInput
 from reducecheck.files import read_text
 from reducecheck.toolchain import process
 from reducecheck.toolchain.fault import Fault, unsupported
-from reducecheck.toolchain.mlir import DIAGNOSTICS, MlirTools
+from reducecheck.toolchain.interface import Toolchain
 from reducecheck.toolchain.process import Finished
+from reducecheck.toolchain.upstream.tools import DIAGNOSTICS, MlirTools
 
 FOLDER, TEST = "upstream", "test.mlir"
 RUNNER_FLAGS = ("-e", "main", "-entry-point-result=i32")
@@ -33,10 +34,15 @@ class UpstreamTest:
     recorded: Verdict | None = None  # how it fails where the fault is present
 
     @property
+    def title(self) -> str:
+        return f"the upstream test of {self.name}"
+
+    @property
     def fingerprint(self) -> str:
         return hashlib.sha256(self.mlir.encode()).hexdigest()[:16]
 
-    def run(self, tools: MlirTools, timeout: float) -> Verdict:
+    def run(self, tools: Toolchain, timeout: float) -> Verdict:
+        assert isinstance(tools, MlirTools), "--mlir chooses both the test and the tools"
         try:
             wrong = self.wrong_elements(tools, timeout)
         except Fault as fault:
@@ -52,10 +58,8 @@ class UpstreamTest:
         is not the fault.
         """
         with process.scratch() as folder:
-            source, lowered = folder / TEST, folder / "lowered.mlir"
-            source.write_text(self.mlir, encoding="utf-8")
-            finished = tools.lower(source, self.pipeline, timeout)
-            finished = replace(finished, stderr=finished.stderr.replace(f"{folder}/", ""))
+            lowered = folder / "lowered.mlir"
+            finished = tools.optimise(self.mlir, [f"--pass-pipeline={self.pipeline}"], timeout)
             if finished.code != 0:
                 fault = DIAGNOSTICS.fault_of(finished, Stage.COMPILE)
                 sought = self.recorded and self.recorded.shows(fault.status, fault.gist)

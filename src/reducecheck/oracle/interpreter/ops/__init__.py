@@ -14,11 +14,12 @@ from reducecheck.oracle.interpreter.ops import (
     iree,
     linalg,
     ordering,
+    quantised,
     scatter,
     tensor,
 )
 
 __all__ = [
     "affine", "attention", "casts", "comparisons", "constants", "control", "floats", "flow",
-    "functions", "ints", "iree", "linalg", "ordering", "scatter", "tensor",
+    "functions", "ints", "iree", "linalg", "ordering", "quantised", "scatter", "tensor",
 ]  # fmt: skip
