@@ -150,13 +150,13 @@ def test_a_long_f16_sum_differs_from_numpy_by_rounding_alone(wrapped):
     assert not reducecheck.check(*given, iree=subtracting, shrink=False).ok
 
 
-def test_an_answer_that_disagrees_with_both_points_at_the_importer():
+def test_an_answer_that_disagrees_with_both_is_traced_to_the_importer():
     folder = CASES / "onnx-bool-max"
     given = folder / "case.mlir", folder / "in0.npy"
     report = reducecheck.check(*given, folder / "expected.npy", iree="3.12.0", shrink=False)
-    assert "the answer or the importer is at fault" in report.findings[0].title
+    assert "onnx.ReduceMax at case.mlir:3:8 is imported wrongly" in report.findings[0].title
     [finding] = reducecheck.check(given[0], iree="3.12.0", against="3.13.0").findings
-    assert finding.title.endswith("disagree on @f in case.mlir: their importers differ")
+    assert "is imported wrongly" in finding.title and finding.project == "torch-mlir"
 
 
 def test_the_oracle_has_its_say_against_another_toolchain():

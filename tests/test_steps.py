@@ -128,7 +128,7 @@ def test_the_shrinker_drops_the_steps_that_do_not_matter():
 
 def test_the_crossed_suite_puts_steps_around_every_op():
     kernels = plan(Selection("crossed")).kernels
-    assert 600 <= len(kernels) <= 800
+    assert 900 <= len(kernels) <= 1200
     for producer in ("abs", "transpose", "slice0"):
         assert {k.op for k in kernels if k.producer == producer} == set(COMBINERS)
     assert {k.op for k in kernels if k.consumer == "cast"} == set(COMBINERS)

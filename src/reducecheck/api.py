@@ -182,6 +182,7 @@ def sweep(
     programs: int | None = None,
     strict: bool = False,
     mlir_tools: PathLike | int | None = None,
+    schedule: str | Sequence[str] = (),
     **axes: Any,
 ) -> Report:
     """Compile a suite of kernels, run them on adversarial inputs, and report what is wrong.
@@ -190,6 +191,9 @@ def sweep(
     suite. With `programs`, so many composed programs are drawn from `seed` in its place. Nothing
     is written unless `out` names a folder. With `strict`, the report is `ok` only if every kernel
     was judged with power.
+
+    `mlir_tools` names upstream MLIR in place of IREE. The kernels in linalg are then crossed with
+    generated schedules, or with those that `schedule` names.
     """
     if jobs is not None and jobs < 1:
         raise BadInput(f"bad jobs {jobs!r}; valid: 1 or more")
@@ -200,7 +204,13 @@ def sweep(
     given = {name: _axis_values(name, values) for name, values in axes.items()}
     given["dynamic"] = (False,) * static + given.get("dynamic", ())
     selection = Selection(
-        os.fspath(suite), Grid.of(given), _several(pattern), programs, seed, mlir_tools is not None
+        os.fspath(suite),
+        Grid.of(given),
+        _several(pattern),
+        programs,
+        seed,
+        mlir_tools is not None,
+        _several(schedule),
     )
     planned = plan(selection)
     settings = replace(_settings(seed, timeout), patterns=planned.patterns, cache=cache)

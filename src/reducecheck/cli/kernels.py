@@ -17,10 +17,12 @@ from reducecheck.triage.bundle.replay import load_test
 
 @click.command("list")
 @options.selection_options
+@options.mlir_option
 @options.seed_option
-def list_kernels(selection: Selection, seed: int) -> None:
+def list_kernels(selection: Selection, mlir: str | None, seed: int) -> None:
     """Print the ids of the selected kernels, one a line."""
-    click.echo("\n".join(kernel.id for kernel in plan(replace(selection, seed=seed)).kernels))
+    planned = plan(replace(selection, seed=seed, scheduled=mlir is not None))
+    click.echo("\n".join(kernel.id for kernel in planned.kernels))
 
 
 @click.command()

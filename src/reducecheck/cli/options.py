@@ -40,11 +40,12 @@ def selection_options(command: Command) -> Command:
     @functools.wraps(command)
     def gathered(
         suite: str, static: bool, dynamic: bool, pattern: tuple[str, ...], programs: int | None,
-        **rest: Any,
+        schedule: tuple[str, ...], **rest: Any,
     ) -> Any:  # fmt: skip
         axes = {name: tuple(dict.fromkeys(rest.pop(name))) for name in _AXES}
         only = Grid.of({**axes, "dynamic": (False,) * static + (True,) * dynamic})
-        return command(selection=Selection(suite, only, pattern, programs), **rest)
+        selection = Selection(suite, only, pattern, programs, schedules=schedule)
+        return command(selection=selection, **rest)
 
     options = [
         click.option("--suite", default="default", metavar="NAME|FILE",
@@ -54,6 +55,8 @@ def selection_options(command: Command) -> Command:
         click.option("--static", is_flag=True, help="Static shapes."),
         click.option("--dynamic", is_flag=True, help="Dynamic shapes."),
         click.option("--pattern", multiple=True, help="normal, negative, needle, ..."),
+        click.option("--schedule", multiple=True, metavar="NAME",
+                     help="With --mlir: such as tile4 or masked4+simplify."),
         click.option("--programs", type=int, metavar="N",
                      help="N composed programs, drawn from --seed, in place of the suite."),
     ]  # fmt: skip

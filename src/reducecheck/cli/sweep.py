@@ -66,7 +66,7 @@ def sweep(
         report = api.sweep(
             selection.suite, out=out, shrink=not no_shrink, strict_known=strict_known,
             pattern=selection.patterns, programs=selection.programs, progress=True,
-            mlir_tools=mlir, **axes, **rest,
+            mlir_tools=mlir, schedule=selection.schedules, **axes, **rest,
         )  # fmt: skip
     except Interrupted as interrupt:
         print_summary(interrupt.report, out, strict_known)

@@ -18,6 +18,13 @@ class Config:
     pipeline: str = ""  # the passes that it runs next, as for `mlir-opt --pass-pipeline`
     must_apply: bool = False  # a pipeline that changes nothing leaves the program unchecked
 
+    @property
+    def key(self) -> str:
+        """Spell it for a hash. Journals store such hashes, so a new field counts only if set."""
+        names = ("target", "flags", "driver", "f64")
+        first = ", ".join(f"{name}={getattr(self, name)!r}" for name in names)
+        return f"Config({first}){self.schedule}{self.pipeline}"
+
 
 @dataclass(frozen=True)
 class Archive:

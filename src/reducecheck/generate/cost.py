@@ -8,7 +8,7 @@ from reducecheck.generate.source import BATCH_SIZE, Source
 
 def _module_key(source: Source) -> tuple[str, str, int]:
     """Only sources with equal keys can share a module."""
-    return repr(source.config), source.parameters["frontend"], source.most_in_module
+    return source.config.key, source.parameters["frontend"], source.most_in_module
 
 
 def _order(source: Source) -> tuple[object, ...]:

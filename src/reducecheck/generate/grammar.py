@@ -1,6 +1,6 @@
 """The grammar of ids: a head, and then a part for each attribute that is not at its default.
 
-[frontend.]op.variant.dtype.shape[.axAXES][.name[-value]]...[.cpu-X][.with-X][.iree-X]...
+[frontend.]op.variant.dtype.shape[.axAXES][.name[-value]]...[.by-X][.cpu-X][.with-X][.iree-X]...
 program.seed.index[.cpu-X][.with-X][.iree-X]...
 """
 
@@ -14,6 +14,7 @@ from urllib.parse import quote, unquote
 from reducecheck.core.dtypes import DTYPES, Shape
 from reducecheck.errors import BadInput, require_one_of
 from reducecheck.generate.profiles import PROFILES, Compiled
+from reducecheck.generate.schedules.named import Schedule
 from reducecheck.generate.spelling import usual_spelling
 from reducecheck.steps.base.checks import MAX_RANK
 from reducecheck.steps.base.reduction import INITS
@@ -51,6 +52,7 @@ def _part(name: str, value: object) -> str:
 
 def id_of(head: Iterable[object], attributes: Mapping[str, object], how: Compiled) -> str:
     parts = [*map(str, head), *itertools.starmap(_part, attributes.items())]
+    parts += [_part("by", how.schedule)] * bool(how.schedule)
     parts += [_part("cpu", how.target)] * (how.target != Compiled.target)
     parts += [_part("with", how.profile)] * (how.profile != Compiled.profile)
     for flag in how.flags:
@@ -65,10 +67,12 @@ def parse_parts(parts: Iterable[str], defaults: Mapping[str, Any]) -> dict[str, 
         if "axes" in defaults and re.match(r"ax-?[0-9]", part):
             part = f"axes-{part[2:]}"
         name, _, escaped = part.partition("-")
-        require_one_of("part", name, [*defaults, "cpu", "with", "iree", "flag"])
+        require_one_of("part", name, [*defaults, "by", "cpu", "with", "iree", "flag"])
         text = unquote(escaped)
         if name in ("iree", "flag"):
             values["flags"] += (_IREE * (name == "iree") + text,)
+        elif name == "by":
+            values["schedule"] = text
         elif name in ("cpu", "with"):
             field = "target" if name == "cpu" else "profile"
             values[field] = usual_spelling(field, text)
@@ -133,5 +137,6 @@ def check_name(field: str, value: str) -> None:
 def check_compiled(how: Compiled) -> None:
     check_name("target", how.target)
     check_name("profile", how.profile)
+    Schedule.named(how.schedule)
     for flag in how.flags:
         check_name("flag", flag)

@@ -25,6 +25,8 @@ def _program(parts: list[str]) -> Composed:
     require(numbered, "ids of composed programs look like program.0.17, with a seed and an index")
     program = Composed(int(parts[0]), int(parts[1]), **parse_parts(parts[2:], {}))
     check_compiled(program)
+    if program.schedule:
+        program.program()  # refuses a schedule whose precondition it breaks
     return program
 
 

@@ -22,7 +22,10 @@ from reducecheck.generate.grammar import value_text
 from reducecheck.generate.parameters import FIELDS, Parameters, canonical, possible
 from reducecheck.generate.passes import passes_for
 from reducecheck.generate.patterns import EVERY_POSITION
+from reducecheck.generate.schedules.named import Schedule
+from reducecheck.generate.schedules.target import target_of
 from reducecheck.generate.source import IN_TYPE, Source, Trait
+from reducecheck.steps.base import require
 from reducecheck.steps.base.hazard import Hazard
 from reducecheck.steps.catalogue import kind_of
 from reducecheck.steps.row_variants import OPS, find_variant
@@ -39,7 +42,16 @@ class Kernel(Parameters, Source):
         own = {name: named.pop(name) for name in _FIELDS & named.keys()}
         own.setdefault("dynamic", named.get("dyn", "no") != "no")
         attributes = tuple(named.items())
-        return canonical(Kernel(op, variant, frontend=frontend, attributes=attributes, **own))
+        kernel = canonical(Kernel(op, variant, frontend=frontend, attributes=attributes, **own))
+        require(kernel.fits_schedule, f"it breaks a precondition of the schedule {kernel.schedule}")
+        return kernel
+
+    @property
+    def fits_schedule(self) -> bool:
+        schedule = Schedule.named(self.schedule)
+        return not schedule.recipe or schedule.fits(
+            target_of(replace(self, schedule="").program().mlir)
+        )
 
     @property
     def tests_host_code(self) -> bool:
@@ -56,6 +68,7 @@ class Kernel(Parameters, Source):
         values["frontend"] = self.frontend or "linalg"
         values["shape"], values["flags"] = list(self.shape), list(self.flags)
         values["axes"] = sorted(axis % len(self.shape) for axis in self.axes)
+        values |= {"schedule": self.schedule} if self.schedule else {}
         if self.frontend:
             values["attributes"] = {n: value_text(n, value) for n, value in self.chosen.items()}
         return values
@@ -79,7 +92,7 @@ class Kernel(Parameters, Source):
             reference = graph_of(static, self.placement, reference=True).text(self.id, function)
         # An argument that is the `outs` of some op is at risk of being overwritten.
         echo = self.placement == "inplace" or self.init == "carried"
-        return replace(program, echo=echo, reference=reference)
+        return self.scheduled(replace(program, echo=echo, reference=reference))
 
     def patterns(self, wanted: Sequence[str] = ()) -> list[str]:
         if self.frontend:
@@ -150,6 +163,9 @@ class Kernel(Parameters, Source):
         fused += [("producer", kind) for kind in kinds]
         traits += [(*trait, self.profile) for trait in fused if self.profile != Kernel.profile]
         traits += fused
+        if self.schedule:
+            parts = Schedule.named(self.schedule)
+            traits += [("schedule", name) for name in (parts.recipe, parts.pipeline) if name]
         for name in ("consumer", "init", "placement", "profile", "target"):
             if getattr(self, name) != getattr(Kernel, name):
                 traits.append((name, getattr(self, name)))
@@ -169,6 +185,7 @@ class Kernel(Parameters, Source):
             "with {} shapes": "dynamic" if self.dynamic else "static",
             "with producer {}": "+".join(map(kind_of, self.producers)) or "none",
             "with profile {}": self.profile,
+            "with schedule {}": self.schedule,
             "with consumer {}": self.consumer,
             "with the producer placed {}": self.placement,
             "with init {}": self.init,
@@ -198,4 +215,4 @@ def is_row_kernel(source: Source) -> bool:
 
 
 def _existing(propose: Callable[[Kernel], Iterator[Kernel]], kernel: Kernel) -> Iterator[Source]:
-    return filter(None, map(possible, propose(kernel)))
+    return (own for own in map(possible, propose(kernel)) if own and own.fits_schedule)

@@ -73,6 +73,7 @@ def smaller_numbers(k: P) -> Iterator[P]:
 
 
 def fewer_flags(k: P) -> Iterator[P]:
+    yield from (replace(k, schedule=part) for part in k.schedule.split("+") if "+" in k.schedule)
     yield replace(k, profile="default")
     yield replace(k, target="host")
     for index in range(len(k.flags)):

@@ -1,8 +1,9 @@
-"""How a generated program is compiled: its target, a named set of flags, and further flags."""
+"""How a generated program is compiled: its target, a named set of flags, others, and a schedule."""
 
 from dataclasses import dataclass
 
-from reducecheck.core.program import Config
+from reducecheck.core.program import Config, Program
+from reducecheck.generate.schedules.named import Schedule
 
 
 @dataclass(frozen=True)
@@ -28,11 +29,18 @@ class Compiled:
     target: str = "host"
     profile: str = "default"
     flags: tuple[str, ...] = ()
+    schedule: str = ""  # the name of the one that upstream MLIR applies
 
     def config_for(self, f64: bool) -> Config:
+        """Give what programs must share to share a module. `scheduled` adds the transform ops."""
         profile = PROFILES[self.profile]
-        return Config(self.target, profile.flags + self.flags, profile.driver, f64)
+        passes = Schedule.named(self.schedule).passes
+        flags = profile.flags + self.flags
+        return Config(self.target, flags, profile.driver, f64, "", passes, bool(passes))
+
+    def scheduled(self, program: Program) -> Program:
+        return Schedule.named(self.schedule).applied(program) if self.schedule else program
 
     @property
     def emulation_cost(self) -> int:
-        return 800 * self.target.startswith("aarch64")
+        return 800 * self.target.startswith(("aarch64", "riscv64"))

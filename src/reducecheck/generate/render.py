@@ -12,7 +12,7 @@ import numpy as np
 from reducecheck.core.combiners import Rule
 from reducecheck.core.dtypes import DTYPES, Array
 from reducecheck.resources import MLIR_CASES
-from reducecheck.steps.base import Size, Value, literals
+from reducecheck.steps.base import Size, Value, literals, require
 from reducecheck.steps.base.values import loops_of
 
 
@@ -68,6 +68,11 @@ def _channel_scales(like: Value) -> Array:
     return (0.5 ** (1 + np.arange(like.size) % 3)).reshape(like.shape)
 
 
+def _need(holds: object) -> str:
+    require(holds, "the kernel breaks a precondition of this schedule")
+    return ""
+
+
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.FileSystemLoader(MLIR_CASES),
     undefined=jinja2.StrictUndefined,
@@ -79,7 +84,7 @@ _TEMPLATES.globals.update(
     identity=literals.identity, affine_map=_affine_map, loops_of=loops_of, plain=Operand.stored,
     vector=_vector, each_of=_each_of, zero_points=_zero_points, zip=zip, Rule=Rule, inf=math.inf,
     nan=math.nan, f32=DTYPES["f32"], f64=DTYPES["f64"], i32=DTYPES["i32"], i64=DTYPES["i64"],
-    channel_scales=_channel_scales,
+    channel_scales=_channel_scales, need=_need,
 )  # fmt: skip
 
 

@@ -13,6 +13,7 @@ from reducecheck.generate.forms import forms_of
 from reducecheck.generate.frontends import FRONTENDS
 from reducecheck.generate.grammar import parse_shape
 from reducecheck.generate.grids import operators, rows
+from reducecheck.generate.schedules.cross import crossed
 from reducecheck.generate.source import Source
 from reducecheck.generate.suite import Grid, Suite, count_of_programs, known_patterns, load_suite
 from reducecheck.steps.base.checks import check_size
@@ -30,6 +31,7 @@ class Selection:
     programs: int | None = None  # so many composed programs, in place of the suite
     seed: int = 0  # of those programs
     scheduled: bool = False  # for upstream MLIR: the linalg kernels, crossed with schedules
+    schedules: tuple[str, ...] = ()  # the names of some, in place of all
 
 
 @dataclass(frozen=True)
@@ -147,8 +149,16 @@ def plan(selection: Selection) -> Plan:
     patterns = known_patterns(selection.patterns) or suite.patterns
 
     refusals: list[str] = []
+    if selection.schedules and not selection.scheduled:
+        raise BadInput("--schedule is for upstream MLIR; pass --mlir too")
     if selection.programs is not None:
         made = _programs(selection, selection.programs)
+    elif selection.scheduled:
+        if only.profile or set(only.frontend) - {"linalg"}:
+            raise BadInput("--mlir sweeps kernels in linalg, and has no profiles of flags")
+        made = _row_kernels(suite, only, refusals) + _operators(suite, only, refusals)
+        refusals += ["no such kernel in linalg fits a schedule"] * bool(made)
+        made = crossed(made, selection.schedules, only.target)
     else:
         made = _row_kernels(suite, only, refusals) + _operators(suite, only, refusals)
         made += programs(only, 0, range(0 if unsupported_axes(only) else suite.programs))

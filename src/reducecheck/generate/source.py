@@ -127,4 +127,4 @@ def programs_of(sources: Sequence[Source]) -> list[Program]:
 
 
 def render_module(sources: Sequence[Source]) -> str:
-    return "".join(program.mlir for program in programs_of(sources))
+    return "".join(own.mlir + own.config.schedule for own in programs_of(sources))

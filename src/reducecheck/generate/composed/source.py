@@ -66,7 +66,7 @@ class Composed(Source):
         return 100 + 60 * len(self.drawn.steps) + self.emulation_cost
 
     def program(self, function: str = "f") -> Program:
-        return self.drawn.graph.program(self.id, function, self.config)
+        return self.scheduled(self.drawn.graph.program(self.id, function, self.config))
 
     def patterns(self, wanted: Sequence[str] = ()) -> list[str]:
         return inputs.patterns_for(self.arguments, wanted)

@@ -96,7 +96,7 @@ class UpstreamInspector(Inspector):
         return self._events
 
     def passes_after(self, last: State) -> Sequence[str]:
-        return ()
+        return ("mlir-translate", "llc")
 
     def on_generic_cpu(self, last: State) -> Program | None:
         return None

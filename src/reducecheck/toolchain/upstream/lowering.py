@@ -12,11 +12,13 @@ TOSA = "func.func(tosa-to-linalg-named,tosa-to-linalg,tosa-to-arith,tosa-to-tens
 FROM_LIBRARY = "transform-interpreter{entry-point=lower_for_the_runner}"
 _NEED_LIBRARY = r"(linalg|tensor)\.(un)?pack|linalg\.softmax|tensor\.concat|vector\.scan"
 # Each pass, in order, with a pattern for the ops or types that call for it.
+_OF_VECTORS = {
+    "func.func(lower-vector-multi-reduction)": r"vector\.multi_reduction",
+    "func.func(lower-vector-mask)": r"vector\.mask\b",
+}
 _TO_LOOPS = {
     TOSA: r"\btosa\.",
     "inline,convert-elementwise-to-linalg": r"tensor<",
-    "func.func(lower-vector-multi-reduction)": r"vector\.multi_reduction",
-    "func.func(lower-vector-mask)": r"vector\.mask\b",
     "one-shot-bufferize{bufferize-function-boundaries allow-return-allocs-from-loops}": r"tensor<",
     "convert-linalg-to-loops": r"tensor<|\blinalg\.",
 }
@@ -51,7 +53,7 @@ def passes_to_loops(mlir: str) -> list[str]:
 
 
 def passes_to_llvm(mlir: str) -> list[str]:
-    return _chosen(_TO_LLVM, mlir)
+    return _chosen(_OF_VECTORS | _TO_LLVM, mlir)
 
 
 def library_for(mlir: str) -> str:
@@ -63,7 +65,7 @@ def library_for(mlir: str) -> str:
 def lowering_of(mlir: str) -> list[str]:
     """List every pass for a program that ends with `library_for` it."""
     first = [FROM_LIBRARY, "symbol-dce"] * bool(re.search(_NEED_LIBRARY, mlir))
-    return [*first, *passes_to_loops(mlir), *passes_to_llvm(mlir)]
+    return [*first, *_chosen(_OF_VECTORS | _TO_LOOPS | _TO_LLVM, mlir)]
 
 
 def pipeline(passes: Iterable[str]) -> str:

@@ -141,15 +141,15 @@ def _installed(major: int) -> Path:
         raise BadInput(f"MLIR {major} is too old; valid: {OLDEST} and later")
     if (system := Path(f"/usr/lib/llvm-{major}")).joinpath("bin/mlir-opt").exists():
         return system
-    advice = f"install micromamba, or run: sudo apt-get install mlir-{major}-tools"
+    advice = f"run: sudo apt-get install mlir-{major}-tools"
 
     def create(prefix: Path) -> None:
         if not (installer := next(filter(shutil.which, _INSTALLERS), None)):
-            raise CannotCheck(f"MLIR {major} is not installed; {advice}")
+            raise CannotCheck(f"MLIR {major} is not installed; install micromamba, or {advice}")
         command = [installer, "create", "--quiet", "--yes", "--prefix", str(prefix)]
         wanted = ["--channel", "conda-forge", f"mlir={major}", f"llvm-tools={major}"]
         if (finished := process.run([*command, *wanted], 1800)).code != 0:
             said = " ".join((finished.stderr + finished.stdout).split())[-300:]
-            raise CannotCheck(f"cannot install MLIR {major} from conda-forge: {said}")
+            raise CannotCheck(f"cannot install MLIR {major} from conda-forge ({said}); {advice}")
 
     return cached_entry(f"mlir-{major}", f"MLIR {major}", [Path("bin/mlir-opt")], create)

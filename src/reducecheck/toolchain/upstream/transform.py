@@ -27,7 +27,7 @@ _PREPARING = ("one-shot-bufferize", "func.func(convert-linalg-to-")
 def _spelling(tools: MlirTools, lines: re.Match[str]) -> str:
     spellings = [own.replace(_OTHERWISE, "") for own in lines[0].splitlines()]
     for spelling in spellings:
-        op = re.sub(r"(?<=[\[ ])\d+(?=[\], ])", "1", spelling.partition(" = transform.")[2])
+        op = re.sub(r"(?<=[\[ ])[1-9]\d*(?=[\], ])", "1", spelling.partition(" = transform.")[2])
         takes = ", ".join(
             f"{name}: !transform.any_op {{transform.consumed}}"
             for name in dict.fromkeys(re.findall(r"%\w+", op))
@@ -91,20 +91,11 @@ class Transformer:
         outputs = [own.strip() for own in finished.stdout.split(f"{lit.SEPARATOR}\n")]
         if finished.code not in (0, 1) or len(outputs) != len(texts):
             raise DIAGNOSTICS.fault_of(finished, Stage.COMPILE)
-        # Each error starts with the line at which its part does.
-        said: dict[str, str] = {}
-        for error in re.split(
-            r"(?m)^(?=within split at \S+:\d+ offset \S+ error)", finished.stderr
-        ):
-            if start := re.match(r"within split at \S+:(\d+)", error):
-                said[start[1]] = said.get(start[1], "") + error
-        errors = iter(said.values() if len(said) == outputs.count("") else ())
-        return [
-            output or DIAGNOSTICS.fault_of(
-                replace(finished, stdout="", stderr=next(errors, finished.stderr)), Stage.COMPILE
-            )
-            for output in outputs
-        ]  # fmt: skip
+        if len(texts) == 1:
+            return [outputs[0] or DIAGNOSTICS.fault_of(replace(finished, stdout=""), Stage.COMPILE)]
+        # The errors of several parts are hard to tell apart, so each is asked for again.
+        pairs = zip(outputs, texts, strict=True)
+        return [output or self._each([text], flags)[0] for output, text in pairs]
 
     def as_read(self, texts: Sequence[str]) -> list[str | Fault]:
         """Give each program in generic form. What these tools cannot read is `unsupported`."""

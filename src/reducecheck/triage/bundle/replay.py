@@ -68,5 +68,5 @@ def load_test(text: str, seed: int = 0, on_upstream: bool = False) -> Test | Ups
     case = named.case
     data = [a.tobytes() for a in (case.feed.arguments if case.feed else [])]
     data += [chunk.expected.tobytes() for chunk in case.accepted]
-    fingerprint = _fingerprint(case.program.mlir.encode(), repr(case.config).encode(), *data)
+    fingerprint = _fingerprint(case.program.mlir.encode(), case.config.key.encode(), *data)
     return Test(text, case.program.mlir, fingerprint, named.verdict, partial(_run_bundle, named))

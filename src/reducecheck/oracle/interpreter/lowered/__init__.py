@@ -6,6 +6,7 @@ takes one run of them for the only right answer.
 
 from reducecheck.oracle.interpreter.lowered import (
     attention,
+    buffer_loops,
     launch,
     llvm,
     llvm_memory,
@@ -20,6 +21,6 @@ from reducecheck.oracle.interpreter.lowered import (
 from reducecheck.oracle.interpreter.lowered.machine import Returned, TooSlow, World, execute
 
 __all__ = [
-    "Returned", "TooSlow", "World", "attention", "execute", "launch", "llvm", "llvm_memory",
-    "memref", "reductions", "stream", "torch", "transfers", "ukernels", "vector",
+    "Returned", "TooSlow", "World", "attention", "buffer_loops", "execute", "launch", "llvm",
+    "llvm_memory", "memref", "reductions", "stream", "torch", "transfers", "ukernels", "vector",
 ]  # fmt: skip

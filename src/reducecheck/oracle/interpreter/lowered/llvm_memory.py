@@ -1,5 +1,6 @@
 """The pointers and aggregates of MLIR's LLVM dialect, and the arguments of IREE's entry points."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -7,14 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from reducecheck.core.dtypes import Array, Tensor
+from reducecheck.core.dtypes import Array, DType, Shape, Tensor
 from reducecheck.errors import CannotCheck
 from reducecheck.ir.constants import array_of
 from reducecheck.ir.model import Operation
-from reducecheck.ir.types import Type, parse_type, tensor_of
+from reducecheck.ir.types import ShapedType, Type, element_of, parse_type, shape_of, tensor_of
 from reducecheck.oracle.interpreter.lowered.launch import Workgroup
 from reducecheck.oracle.interpreter.lowered.machine import ConcreteRun, lowered
-from reducecheck.oracle.interpreter.lowered.memory import MemRef, Pointer
+from reducecheck.oracle.interpreter.lowered.memory import MemRef, Pointer, row_major
+from reducecheck.oracle.interpreter.registry import OPS
 
 _DYNAMIC_INDEX = -(2**31)
 _POINTER_BYTES = 8
@@ -112,6 +114,33 @@ def extract_value(_run: ConcreteRun, op: Operation, source: Any) -> Any:
     if position not in source.fields:
         raise CannotCheck(f"the field at {position} is not known")
     return source.fields[position]
+
+
+def _descriptor(source: MemRef, rank: int) -> _Struct:
+    """Its numbers count the elements of the memref's type, which may be vectors."""
+    size = math.prod(source.shape[rank:])
+    fields: dict[tuple[int, ...], Any] = {(0,): source.base, (1,): source.base}
+    for axis in range(rank):
+        fields |= {(3, axis): source.shape[axis], (4, axis): source.strides[axis] // size}
+    return _Struct({**fields, (2,): source.offset // size})
+
+
+def _described(source: _Struct, dtype: DType, inner: Shape = ()) -> MemRef:
+    axes, size = range(sum(key[0] == 3 for key in source.fields)), math.prod(inner)
+    shape = (*(int(source.fields[3, axis]) for axis in axes), *inner)
+    strides = (*(int(source.fields[4, axis]) * size for axis in axes), *row_major(inner))
+    return MemRef(source.fields[1,], dtype, shape, strides, int(source.fields[2,]) * size)
+
+
+@lowered("builtin.unrealized_conversion_cast")
+def conversion_cast(run: ConcreteRun, op: Operation, *values: Any) -> Any:
+    """In the middle of the conversion, memrefs are cast to their descriptors and back."""
+    old, new = op.operands[0].type, op.results[0].type
+    if isinstance(values[0], MemRef) and "struct" in str(new):
+        return _descriptor(values[0], len(shape_of(old)))
+    if isinstance(values[0], _Struct) and isinstance(new, ShapedType):
+        return _described(values[0], run.dtype(element_of(new)), shape_of(element_of(new)))
+    return OPS[op.name][1](run, op, *values)
 
 
 @lowered("llvm.alloca", attributes=["elem_type"])

@@ -202,6 +202,14 @@ class Returned:
     strayed: bool  # something was read or written outside its buffer
 
 
+def _on_buffers(run: ConcreteRun, callee: Operation, arguments: Sequence[Array]) -> Returned:
+    """Call a function whose tensors have become memrefs."""
+    buffers = [MemRef.dense(run.heap.holding(own), dtype_of(own), own.shape) for own in arguments]
+    with np.errstate(all="ignore"):
+        results = [own.read() for own in run.invoke(callee, *buffers)]
+    return Returned(results, [own.read() for own in buffers], run.heap.strayed)
+
+
 def execute(
     module: Operation, function: str, arguments: Sequence[Array], world: World, seconds: float,
     parameters: Parameters | None = None,
@@ -212,5 +220,8 @@ def execute(
         deadline=time.process_time() + seconds,
     )  # fmt: skip
     stacks = [np.array(argument)[None] for argument in arguments]
+    callee = module.symbols().get(function)
+    if callee and "memref<" in str(callee.get("function_type")):
+        return _on_buffers(run, callee, arguments)
     results = [plain(result) for result in results_of(run, function, stacks)]
     return Returned(results, [stack[0, ...] for stack in stacks], run.heap.strayed)

@@ -145,6 +145,11 @@ def to_buffer(_run: ConcreteRun, _op: Operation, value: Array, target: MemRef) -
     target.write(value)
 
 
+@lowered("bufferization.materialize_in_destination", attributes=["restrict", "writable"])
+def materialize(_run: ConcreteRun, _op: Operation, value: Array, target: Array | MemRef) -> Any:
+    return target.write(value) if isinstance(target, MemRef) else value
+
+
 @lowered("bufferization.to_memref", "bufferization.to_buffer", attributes=["read_only"])
 def to_memref(run: ConcreteRun, op: Operation, value: Array) -> MemRef:
     return MemRef.dense(run.heap.holding(value), run.dtype(op.results[0].type), value.shape)

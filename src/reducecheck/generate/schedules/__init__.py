@@ -1,0 +1,1 @@
+"""The schedules and pipelines with which upstream MLIR compiles a generated program."""
