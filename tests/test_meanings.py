@@ -1,17 +1,28 @@
 """An op that is read back from a front end's MLIR means what the kernel that wrote it means."""
 
 import numpy as np
+import onnx
+import pytest
+from onnx.backend.test.case.node import collect_testcases
 
+import reducecheck
+from reducecheck.core.feed import Feed
+from reducecheck.core.program import Config
+from reducecheck.engine.execute import Engine
 from reducecheck.engine.expect import Oracle
+from reducecheck.generate.forms import forms_of
+from reducecheck.generate.selection import Selection, plan
 from reducecheck.generate.suite import Grid
 from reducecheck.ir.custom import parse
 from reducecheck.ir.edit.inline import graph_of
+from reducecheck.load.mlir import load_model
 from reducecheck.meanings import Unread, allowed_for, is_reduction, name_of
 from reducecheck.meanings.source import signless
 from reducecheck.oracle.diff import diff
 from reducecheck.oracle.interpreter import evaluate
+from reducecheck.toolchain.find import resolve
 from reducecheck.triage.imports import Imports
-from reducecheck.triage.imports.taps import Taps
+from reducecheck.triage.imports.taps import Taps, tensor_type
 
 FRONT_ENDS = ("onnx", "torch", "stablehlo", "tosa")
 
@@ -20,36 +31,85 @@ class Untapped(Taps):
     """Knows the arguments and the constants alone, so that no importer takes part."""
 
     def _tapped(self, arguments, by_running):
-        return [np.zeros((), np.int8)] * len(self._copy.results)
+        return [np.zeros((), tensor_type(value).dtype.numpy) for value in self._copy.results]
 
 
-def meaning_of(program, arguments):
-    """Give what the last op of a function allows, if it is a reduction of its arguments."""
-    graph = graph_of(parse(program.mlir), program.function, None)
+def meaning_of(module, program, arguments):
+    """Give what a function allows, if it is one reduction of its arguments."""
+    graph = graph_of(module, program.function, None)
     imports = Imports(Untapped(None, graph, program, None), [v.name for v in graph.arguments])
-    (op, *others) = imports.ops
-    if others or not is_reduction(name_of(op)):
-        raise Unread("it is not one op")
-    taps = imports.taps
-    values = taps.values(dict(zip(imports.arguments, arguments, strict=True)), False)
-    return allowed_for(imports.source_op(op, values))
+    if len(imports.ops) != 1 or not is_reduction(name_of(imports.ops[0])):
+        raise Unread("it is not one reduction")
+    values = imports.taps.values(dict(zip(imports.arguments, arguments, strict=True)), False)
+    allowed = allowed_for(imports.source_op(imports.ops[0], values))
+    made = [imports.ops[0].results[at] for at in allowed.positions]
+    return allowed, [graph.results.index(value) for value in made]
 
 
-def verdicts(kernel):
-    """Yield whether the meaning accepts the kernel's own answer, and whether it rejects a shift."""
+def accepts(allowed, outputs):
+    stacks = [signless(np.asarray(own))[None] for own in outputs]
+    return not diff(Feed.single([], ""), allowed.types, allowed.accepted(), stacks).symptoms
+
+
+def changed(values):
+    return ~values if values.dtype.kind in "biu" else (1 - values * 2).astype(values.dtype)
+
+
+def round_trip(kernel):
+    """Tell whether the meaning accepts the kernel's own answer, and whether it rejects another."""
     program = kernel.program()
-    for feed in kernel.feeds(patterns=["ties", "normal"]):
-        one = feed.call(feed.calls - 1)
-        arguments = [stack[0, ...] for stack in one.arguments]
-        allowed = meaning_of(program, arguments)
-        best = evaluate(Oracle(program).module, program.function, arguments)
-        outputs = [signless(best[at])[None] for at in allowed.positions]
-        yield not diff(one, allowed.types, allowed.accepted(), outputs).symptoms
+    feed = next(kernel.feeds(patterns=["ties", "normal"]))
+    arguments = [stack[-1, ...] for stack in feed.arguments]
+    allowed, places = meaning_of(parse(program.mlir), program, arguments)
+    best = evaluate(Oracle(program).module, program.function, arguments)
+    outputs = [best[at] for at in places]
+    return accepts(allowed, outputs), not accepts(allowed, list(map(changed, outputs)))
 
 
-def kernels_of(frontend, cover):
-    grid = Grid(frontend=(frontend,), dynamic=(False,), cover=cover)
-    from reducecheck.generate.forms import forms_of
-    from reducecheck.generate.grids.operators import expand
+def trips_of(suite, only):
+    trips = {}
+    for kernel in plan(Selection(suite, only)).kernels:
+        try:
+            trips[kernel.id] = round_trip(kernel)
+        except Unread:
+            continue
+    assert [name for name, (accepted, _) in trips.items() if not accepted] == []
+    return trips
 
-    return [k for op in forms_of(frontend) for k in expand(grid, frontend, op, [])]
+
+@pytest.mark.parametrize("frontend", FRONT_ENDS)
+def test_the_plainest_ops_mean_what_their_kernels_do(frontend):
+    ops = [op for op in ("max", "sum", "avgpool", "matmul") if op in forms_of(frontend)]
+    trips = trips_of("default", Grid(frontend=(frontend,), op=tuple(ops), shape=()))
+    assert len(trips) >= 3 and sum(rejected for _, rejected in trips.values()) > 0.9 * len(trips)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("frontend", FRONT_ENDS)
+def test_every_op_with_every_attribute_means_what_its_kernel_does(frontend):
+    """The kernels' own meanings are proved against the frameworks in test_frameworks.py."""
+    trips = trips_of("operators", Grid(frontend=(frontend,), dynamic=(False,)))
+    assert sum(rejected for _, rejected in trips.values()) > 0.9 * len(trips) > 50
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore")
+def test_onnxs_own_node_tests_are_accepted(tmp_path):
+    engine, verdicts = Engine(resolve(None), 60), {}
+    for case in collect_testcases(None):
+        nodes = case.model.graph.node
+        if len(nodes) != 1 or not is_reduction(f"onnx.{nodes[0].op_type}"):
+            continue
+        onnx.save(case.model, file := tmp_path / "model.onnx")
+        inputs, outputs = case.data_sets[0]
+        try:
+            model = load_model(file, None, Config(), engine)
+            allowed, places = meaning_of(
+                model.source, model.programs[0], list(map(np.asarray, inputs))
+            )
+        except (Unread, reducecheck.ReducecheckError):
+            continue
+        verdicts[case.name] = accepts(allowed, [outputs[at] for at in places])
+    print(len(verdicts))
+    assert len(verdicts) > 300
+    assert [name for name, accepted in verdicts.items() if not accepted] == []

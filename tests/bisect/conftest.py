@@ -21,8 +21,10 @@ def verdicts():
 def run(verdicts, monkeypatch, capfd):
     """Runs the command line in this process, and compiles no test twice with one toolchain."""
 
-    def load_shared(*arguments):
-        test = load_test(*arguments)
+    def load_shared(*arguments, on_upstream):
+        test = load_test(*arguments, on_upstream=on_upstream)
+        if on_upstream:
+            return test
 
         def run_once(toolchain, timeout):
             tools = (toolchain.compiler, toolchain.runner)

@@ -98,7 +98,9 @@ def test_commits_names_the_fix_past_a_commit_that_does_not_compile(
 
 
 def test_picks_needs_only_the_fix(run, llvm, upstream_bundle, tmp_path):
-    picks = ["--base=main", "--pick=main..upstream"]
+    picks = ["--base=main", "--pick=main..upstream", "--suite=smoke", "--schedule=inner_reduction8"]
     report = bisect(run, llvm, upstream_bundle, tmp_path, "picks", *picks)
     assert (report["direction"], report["culprits"]) == ("fixed", [llvm.fix])
-    assert (len(report["not_needed"]), report["swept"]) == (5, False)
+    assert (len(report["not_needed"]), report["swept"]) == (5, True)
+    assert "max.maximumf.f32.5x37.ax1.by-inner_reduction8" in report["fixed"]
+    assert not report["newly_broken"]

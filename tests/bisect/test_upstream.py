@@ -83,7 +83,6 @@ def test_replay_and_probe_take_mlir_in_place_of_iree(upstream_bundle, run, tmp_p
 def test_bad_uses_of_mlir_are_refused_in_one_line(upstream_bundle, run, tmp_path):
     for arguments, cause in (
         ([BUNDLE, "--mlir", LLVM_19], "reducecheck blame"),
-        (["max.maximumf.f32.9.ax0", "--mlir", LLVM_19], "needs a bundle"),
         ([upstream_bundle, "--mlir", tmp_path], "no mlir-opt"),
         ([upstream_bundle, "--mlir", LLVM_19, "--iree", WRONG], "only one"),
     ):
@@ -92,7 +91,7 @@ def test_bad_uses_of_mlir_are_refused_in_one_line(upstream_bundle, run, tmp_path
 
 
 @needs_mlir_19
-def test_picks_with_mlir_say_that_safety_needs_iree(upstream_bundle, run, tmp_path):
+def test_picks_with_mlir_are_swept_for_harm(upstream_bundle, run, tmp_path):
     project = Project(tmp_path / "llvm")
     project.commit("Start", {"edit": ""})
     fix = project.commit("Fix", {"edit": FIX})
@@ -103,10 +102,10 @@ def test_picks_with_mlir_say_that_safety_needs_iree(upstream_bundle, run, tmp_pa
         done = run(
             "bisect", "picks", upstream_bundle, "--repo", project.path, "--build", build,
             "--mlir", tools.parent, "--base", base, "--pick", pick, "--out", tmp_path / "out",
+            "--suite", "smoke", "--op", "max", "--shape", "5x37", "--static", "--schedule", "tile4",
         )  # fmt: skip
         assert done.returncode == code, done.stderr
-        assert fix[:12] in done.stdout.splitlines()[0]
-        assert "needs IREE" in done.stdout and "newly broken" not in done.stdout
+        assert fix[:12] in done.stdout.splitlines()[0] and "newly broken" in done.stdout
 
 
 def test_bounds_follow_the_oracles_rows_zeros_and_nans():
@@ -145,7 +144,7 @@ def test_a_fault_is_claimed_only_if_upstream_gives_the_wrong_values_that_iree_ga
         "iree-fuse is IREE's own: upstream passes alone get this case right.", True
     )
     assert isinstance(answer("arith.mulf", [1, 4]), Reproducer)
-    assert "neither right values nor IREE's" in answer("arith.mulf", [7, 4]).summary
+    assert "neither right values nor the wrong ones" in answer("arith.mulf", [7, 4]).summary
 
 
 def test_what_could_not_be_tried_is_said(wrapped):

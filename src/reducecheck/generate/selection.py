@@ -2,7 +2,7 @@
 
 import hashlib
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -95,8 +95,10 @@ def _operator_grids(suite: Suite, only: Grid) -> Iterator[tuple[Grid, str, str]]
                 yield _narrowed(lent, only), frontend, op
 
 
-def _operators(suite: Suite, only: Grid, refusals: list[str]) -> list[Source]:
-    wanted = list(dict.fromkeys(_operator_grids(suite, only)))
+def _operators(
+    suite: Suite, only: Grid, refusals: list[str], frontends: Iterable[str] = FRONTENDS
+) -> list[Source]:
+    wanted = [own for own in dict.fromkeys(_operator_grids(suite, only)) if own[1] in frontends]
     _refuse_past_limit(sum(operators.combinations(*each) for each in wanted))
     for frontend, op in itertools.product(only.frontend, only.op):
         if op not in forms_of(frontend) and (frontend != "linalg" or op not in OPS):
@@ -156,7 +158,7 @@ def plan(selection: Selection) -> Plan:
     elif selection.scheduled:
         if only.profile or set(only.frontend) - {"linalg"}:
             raise BadInput("--mlir sweeps kernels in linalg, and has no profiles of flags")
-        made = _row_kernels(suite, only, refusals) + _operators(suite, only, refusals)
+        made = _row_kernels(suite, only, refusals) + _operators(suite, only, refusals, ["linalg"])
         refusals += ["no such kernel in linalg fits a schedule"] * bool(made)
         made = crossed(made, selection.schedules, only.target)
     else:
