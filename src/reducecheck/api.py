@@ -22,10 +22,11 @@ from reducecheck.errors import BadInput
 from reducecheck.generate.selection import Selection, plan
 from reducecheck.generate.spelling import usual_spelling
 from reducecheck.generate.suite import Grid
+from reducecheck.limits import oracle_time, within_memory
+from reducecheck.load.collections import Given
 from reducecheck.load.flagfile import read_flagfile
 from reducecheck.load.lit import read_schedule
 from reducecheck.load.parameters import parse_archive
-from reducecheck.load.tensors import Given
 from reducecheck.report.progress import Progress
 from reducecheck.runs.check.request import CheckRequest
 from reducecheck.runs.check.run import run_check
@@ -68,9 +69,12 @@ def _spec(given: PathLike | int | None) -> str | None:
 
 
 def _toolchain(
-    iree: PathLike | None, mlir: PathLike | int | None, targets: Iterable[str]
+    iree: PathLike | None,
+    mlir: PathLike | int | None,
+    targets: Iterable[str],
+    device: str | None = None,
 ) -> Toolchain:
-    toolchain = resolve(_spec(iree), mlir=_spec(mlir))
+    toolchain = resolve(_spec(iree), mlir=_spec(mlir), device=device)
     for target in targets:
         toolchain.targets.require(target)
     return toolchain
@@ -100,7 +104,7 @@ def check(
     expected: Tensors = None,
     *,
     iree: PathLike | None = None,
-    target: str = "host",
+    target: str | Sequence[str] = "host",
     flags: str | Sequence[str] = (),
     shrink: bool = True,
     out: PathLike | None = None,
@@ -117,6 +121,7 @@ def check(
     mlir_tools: PathLike | int | None = None,
     schedule: PathLike | None = None,
     pipeline: str | None = None,
+    device: str | None = None,
 ) -> Report:
     """Compile and run your own MLIR, and judge what it returns.
 
@@ -128,21 +133,25 @@ def check(
     `mlir_tools` names upstream MLIR in place of IREE. It applies `schedule`, which is text or a
     path, and then `pipeline`.
     """
-    with no_stale_report(_path(out), "check"):
+    with no_stale_report(_path(out), "check", at_once=True):
         if mlir_tools is None and (schedule is not None or pipeline is not None):
             raise BadInput("--schedule and --pipeline are for upstream MLIR; pass --mlir too")
         filed = (flag for file in _several(flagfile) for flag in read_flagfile(Path(file)))
+        targets = tuple(
+            dict.fromkeys(usual_spelling("target", t) for t in _several(target) or ["host"])
+        )
         config = Config(
-            usual_spelling("target", target), (*filed, *_several(flags)), pipeline=pipeline or "",
+            targets[0], (*filed, *_several(flags)), pipeline=pipeline or "",
             schedule="" if schedule is None else read_schedule(_source(schedule)),
         )  # fmt: skip
         request = CheckRequest(
             _source(mlir), function, _several(inputs), _several(expected), _spec(against), rtol,
             atol, config, _settings(seed, timeout), _path(out), shrink, _archives(parameters),
-            strict,
+            strict, targets[1:],
         )  # fmt: skip
-        toolchain = _toolchain(iree, mlir_tools, [config.target])
-        return run_check(request, toolchain, Progress(quiet=not progress))
+        toolchain = _toolchain(iree, mlir_tools, targets, device)
+        with oracle_time(timeout):
+            return run_check(request, toolchain, Progress(quiet=not progress))
 
 
 def evaluate(
@@ -158,7 +167,8 @@ def evaluate(
     `iree` matters only for a front end's dialect, which that toolchain lowers to linalg first.
     """
     engine = Engine(_toolchain(iree, None, ()), Settings.timeout)
-    return best_values(_source(mlir), function, _several(inputs), engine, _archives(parameters))
+    with within_memory(), oracle_time(Settings.timeout):
+        return best_values(_source(mlir), function, _several(inputs), engine, _archives(parameters))
 
 
 def sweep(
@@ -183,6 +193,7 @@ def sweep(
     strict: bool = False,
     mlir_tools: PathLike | int | None = None,
     schedule: str | Sequence[str] = (),
+    device: str | None = None,
     **axes: Any,
 ) -> Report:
     """Compile a suite of kernels, run them on adversarial inputs, and report what is wrong.
@@ -195,29 +206,31 @@ def sweep(
     `mlir_tools` names upstream MLIR in place of IREE. The kernels in linalg are then crossed with
     generated schedules, or with those that `schedule` names.
     """
-    if jobs is not None and jobs < 1:
-        raise BadInput(f"bad jobs {jobs!r}; valid: 1 or more")
-    if shard and not 1 <= shard[0] <= shard[1]:
-        raise BadInput(f"bad shard {shard!r}; valid: (I, N) with I from 1 to N")
-    if resume and out is None:
-        raise BadInput("resume needs the folder of the earlier run as out")
-    given = {name: _axis_values(name, values) for name, values in axes.items()}
-    given["dynamic"] = (False,) * static + given.get("dynamic", ())
-    selection = Selection(
-        os.fspath(suite),
-        Grid.of(given),
-        _several(pattern),
-        programs,
-        seed,
-        mlir_tools is not None,
-        _several(schedule),
-    )
-    planned = plan(selection)
-    settings = replace(_settings(seed, timeout), patterns=planned.patterns, cache=cache)
-    request = SweepRequest(
-        selection, planned, settings, _path(out), jobs or cores(),
-        load_known(_path(known)), shrink, resume, shard, budget, strict_known, strict,
-    )  # fmt: skip
-    with no_stale_report(request.out, "sweep"):
-        toolchain = _toolchain(iree, mlir_tools, selection.only.target)
+    with no_stale_report(_path(out), "sweep", at_once=True):
+        if jobs is not None and jobs < 1:
+            raise BadInput(f"bad jobs {jobs!r}; valid: 1 or more")
+        if shard and not 1 <= shard[0] <= shard[1]:
+            raise BadInput(f"bad shard {shard!r}; valid: (I, N) with I from 1 to N")
+        if resume and out is None:
+            raise BadInput("resume needs the folder of the earlier run as out")
+        given = {name: _axis_values(name, values) for name, values in axes.items()}
+        given["dynamic"] = (False,) * static + given.get("dynamic", ())
+        selection = Selection(
+            os.fspath(suite),
+            Grid.of(given),
+            _several(pattern),
+            programs,
+            seed,
+            mlir_tools is not None,
+            _several(schedule),
+        )
+        planned = plan(selection)
+        settings = replace(_settings(seed, timeout), patterns=planned.patterns, cache=cache)
+        request = SweepRequest(
+            selection, planned, settings, _path(out), jobs or cores(),
+            load_known(_path(known)), shrink, resume, shard, budget, strict_known, strict,
+        )  # fmt: skip
+        toolchain = _toolchain(iree, mlir_tools, selection.only.target, device)
+        for target in selection.only.target or ["host"]:
+            toolchain.require_valid(Config(target, selection.only.flag), timeout)
         return run_sweep(request, toolchain, Progress(quiet=not progress))

@@ -5,10 +5,12 @@ import os
 from pathlib import Path
 
 from reducecheck.errors import BadInput
+from reducecheck.limits import require_file_within
 
 
 def read_bytes(path: Path) -> bytes:
     try:
+        require_file_within(path, path.stat().st_size)
         return path.read_bytes()
     except OSError as error:
         raise BadInput(f"cannot read {path}: {error.strerror}") from None

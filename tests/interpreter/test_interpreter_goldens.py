@@ -14,7 +14,7 @@ from reducecheck.generate.selection import Selection, plan
 from reducecheck.ir.custom import parse
 from reducecheck.oracle.diff import diff
 from reducecheck.oracle.interpreter import judge
-from reducecheck.oracle.interpreter.judgement import relaxed_by
+from reducecheck.oracle.interpreter.promises import promises_of
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 FIELDS = ("expected", "lo", "hi", "nan_ok", "zero_ok", "signed", "spread", "can_fail")
@@ -112,7 +112,8 @@ def row_kernels(suite):
     kernels = [k for k in plan(Selection(suite)).kernels if is_row_kernel(k)]
     texts = (kernel.program().mlir.partition("\n")[2] for kernel in kernels)
     keys = (
-        (t, k.many_extents, relaxed_by(k.config.flags)) for t, k in zip(texts, kernels, strict=True)
+        (t, k.many_extents, promises_of(k.config.flags).relaxed)
+        for t, k in zip(texts, kernels, strict=True)
     )
     return list(dict(zip(keys, kernels, strict=True)).values())
 

@@ -92,6 +92,7 @@ class Experiment:
     repeat: int = 1
     timeout: float = 120
     seed: int = 0  # the one that `test` was loaded with
+    device: str | None = None
 
     @property
     def sought(self) -> Sought:
@@ -102,7 +103,7 @@ class Experiment:
 
     def run(self, tools: Toolchain, sought: Sought) -> tuple[Verdict, ...]:
         """Run the test up to `repeat` times, and stop as soon as it shows the failure."""
-        verdicts = []
+        tools, verdicts = tools if self.device is None else tools.on_device(self.device), []
         for _ in range(self.repeat):
             verdicts.append(self.test.run(tools, self.timeout))
             if sought.shown_by(verdicts[-1]) or verdicts[-1].status is Status.UNSUPPORTED:
@@ -114,7 +115,7 @@ class Experiment:
         words = [self.test.name]
         if sought.status and (self.symptom or not self.test.recorded):
             words += ["--symptom", sought.status]
-        for name in ("repeat", "timeout", "seed"):
+        for name in ("repeat", "timeout", "seed", "device"):
             if (value := getattr(self, name)) != getattr(Experiment, name):
                 words += [f"--{name}", str(value)]
         return words

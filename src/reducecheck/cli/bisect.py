@@ -19,6 +19,7 @@ from reducecheck.bisect.search import PATIENCE
 from reducecheck.cli.options import (
     PATH,
     Command,
+    device_option,
     iree_option,
     jobs_option,
     mlir_option,
@@ -51,13 +52,16 @@ def _experiment_options(command: Command) -> Command:
     )
     @seed_option
     @timeout_option
+    @device_option
     @functools.wraps(command)
     def gathered(
         test: str, symptom: str | None, repeat: int, seed: int, timeout: float, **rest: Any
     ) -> Any:
         status = Status(symptom) if symptom else None
         chosen = load_test(test, seed, on_upstream=rest.get("mlir") is not None)
-        return command(experiment=Experiment(chosen, status, repeat, timeout, seed), **rest)
+        return command(
+            experiment=Experiment(chosen, status, repeat, timeout, seed, rest.pop("device")), **rest
+        )
 
     return gathered
 

@@ -15,20 +15,31 @@ from reducecheck.report.terminal import print_check
 @click.option("--function", metavar="NAME", help="Default: every public function.")
 @click.option(
     "--input", "inputs", multiple=True, metavar="X.npy",
-    help="One for each argument: X.npy, X.bin, @X.npy, 4x8xf32=@X.bin or 4x8xf32=1.5.",
+    help="One for each argument: X.npy, or as for iree-run-module. Or all in .npz or .safetensors.",
 )  # fmt: skip
-@click.option("--expected", multiple=True, metavar="Y.npy", help="One for each result, likewise.")
+@click.option(
+    "--expected",
+    "--expected_output",
+    "expected",
+    multiple=True,
+    metavar="Y.npy",
+    help="One for each result, likewise.",
+)
 @click.option("--against", metavar="SPEC", help="Another toolchain to compare with.")
 @click.option("--rtol", type=float, metavar="R", help="Default: by dtype.")
 @click.option("--atol", type=float, metavar="A", help="Default: by dtype.")
 @options.iree_option
 @options.mlir_option
+@options.device_option
 @click.option(
     "--schedule", type=options.PATH, metavar="FILE",
     help="With --mlir: a transform module with @__transform_main, to apply first.",
 )  # fmt: skip
 @click.option("--pipeline", metavar="TEXT", help="With --mlir: as for mlir-opt --pass-pipeline.")
-@click.option("--target", default="host", metavar="T", help="host, or an LLVM CPU name.")
+@click.option(
+    "--target", default=["host"], multiple=True, metavar="T",
+    help="host, an LLVM CPU, vmvx or vulkan[:ARCH]. Repeat it to compare targets.",
+)  # fmt: skip
 @click.option("--flag", "flags", multiple=True, help="A compiler flag, as --flag=--iree-...")
 @click.option(
     "--flagfile", multiple=True, type=options.PATH, metavar="FILE",

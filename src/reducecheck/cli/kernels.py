@@ -36,13 +36,16 @@ def show(ids: tuple[str, ...]) -> None:
 @click.argument("test")
 @options.iree_option
 @options.mlir_option
+@options.device_option
 @options.seed_option
 @options.timeout_option
-def replay(test: str, iree: str | None, mlir: str | None, seed: int, timeout: float) -> int:
+def replay(
+    test: str, iree: str | None, mlir: str | None, device: str | None, seed: int, timeout: float
+) -> int:
     """Run one kernel id or bundle folder on a toolchain."""
     refuse_both(iree, mlir)
     loaded = load_test(test, seed, on_upstream=mlir is not None)
-    toolchain = resolve(iree, mlir=mlir)
+    toolchain = resolve(iree, mlir=mlir, device=device)
     verdict, recorded = loaded.run(toolchain, timeout), loaded.recorded
     lines = [f"{loaded.title} on {toolchain.title}: {verdict}"]
     if verdict.checks:

@@ -6,6 +6,7 @@ import os
 import signal
 import sys
 import traceback
+from pathlib import Path
 from typing import NoReturn
 
 import click
@@ -45,6 +46,18 @@ def _interrupt(*_: object) -> NoReturn:
     raise Signalled
 
 
+def _withdraw_report(arguments: list[str], message: str) -> None:
+    """A command line that is refused never reaches the code that looks after --out."""
+    if arguments[:1] in (["check"], ["sweep"]):
+        from reducecheck.cli.options import out_option
+        from reducecheck.runs.stale import withdraw
+
+        only_out = out_option(click.Command("out"))
+        lenient = {"ignore_unknown_options": True, "resilient_parsing": True}
+        out = only_out.make_context("out", arguments[1:], **lenient).params.get("out")  # type: ignore[arg-type]
+        withdraw(out or Path("reducecheck-out"), arguments[0], " ".join(message.split()))
+
+
 def _attempt(arguments: list[str]) -> tuple[int, bool]:
     """The exit code, and whether it stands for an error of ours."""
     try:
@@ -55,10 +68,9 @@ def _attempt(arguments: list[str]) -> tuple[int, bool]:
         error.show()
         return 2, True
     except (BadInput, click.ClickException) as error:
-        message, code = (
-            error.format_message() if isinstance(error, click.ClickException) else str(error),
-            2,
-        )
+        message = error.format_message() if isinstance(error, click.ClickException) else str(error)
+        code = 2
+        _withdraw_report(arguments, message)
     except CannotCheck as error:
         message, code = str(error), 3
     except (KeyboardInterrupt, click.Abort):
@@ -67,8 +79,8 @@ def _attempt(arguments: list[str]) -> tuple[int, bool]:
     except (BrokenPipeError, SystemExit):  # click's own answer to `| head` is exit 1: findings
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
         return 128 + signal.SIGPIPE, True
-    except OSError as error:
-        message, code = str(error), 3
+    except (OSError, MemoryError) as error:
+        message, code = str(error) or "this machine is out of memory", 3
     except Exception:
         traceback.print_exc()
         message, code = "internal error", 3

@@ -60,10 +60,10 @@ def conclude_night(
 
     --last may be the same folder as --out: it is read first.
     """
-    if not folders:
-        raise CannotCheck("every shard is missing")
-    entries, before = load_known(known) if known else None, load_night(last)
     with no_stale_report(out, "sweep"):
+        if not folders:
+            raise CannotCheck("every shard is missing")
+        entries, before = load_known(known) if known else None, load_night(last)
         report = merge(folders, out, entries, strict_known, before.report if before else None)
     click.echo("\n\n".join(conclude(report, out, before, links)) + "\n")
     print_summary(report, out, strict_known)

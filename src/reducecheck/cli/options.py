@@ -28,7 +28,7 @@ _AXES = {
     "producer": "An op in front, such as abs, or a chain such as slice1+reverse1.",
     "placement": "Of the last producer: separate, body or inplace. Of all in one body: fused.",
     "consumer": "An op behind: subtract, cast, concat or concat-reversed.",
-    "target": "host, an LLVM CPU name, aarch64-neon, aarch64-sve or riscv64-rvv.",
+    "target": "host, an LLVM CPU, aarch64-neon, aarch64-sve, riscv64-rvv, vmvx or vulkan[:ARCH].",
     "profile": "A named set of flags, such as O3 or split-reduction.",
     "flag": "A compiler flag to add, as --flag=--iree-...",
 }
@@ -89,6 +89,11 @@ mlir_option = click.option(
     "--mlir",
     metavar="SPEC",
     help="Upstream MLIR in place of IREE: a version such as 22, or an LLVM build or prefix.",
+)
+device_option = click.option(
+    "--device",
+    metavar="URI",
+    help="As for iree-run-module, such as vulkan://1. Default: the first.",
 )
 jobs_option = click.option(
     "--jobs", type=click.IntRange(min=1), default=cores, metavar="N", help="Default: every core."

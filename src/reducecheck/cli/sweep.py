@@ -27,6 +27,7 @@ def _shard(_: click.Context, __: click.Parameter, text: str | None) -> tuple[int
 @options.selection_options
 @options.iree_option
 @options.mlir_option
+@options.device_option
 @options.out_option
 @options.jobs_option
 @options.seed_option

@@ -58,8 +58,9 @@ class Oracle:
         """A feed is asked about when it is made and again when it is run, so the last is kept."""
         if self._last is None or self._last[0] is not feed:
             self._last = None
-            function, flags = self.program.function, self.program.config.flags
-            self._last = feed, judge(self.module, function, feed, flags, self.parameters)
+            function, config = self.program.function, self.program.config
+            asked = self.module, function, feed, config.flags, self.parameters
+            self._last = feed, judge(*asked, target=config.target)
         return self._last[1]
 
     def expect(self, feed: Feed) -> Expected:

@@ -128,7 +128,7 @@ def check_name(field: str, value: str) -> None:
     elif field == "producer" and value != "none":
         for name in value.split("+"):
             require_one_of(field, name, PRODUCERS)
-    elif field == "target" and not re.fullmatch(r"[A-Za-z0-9][\w.+-]*", value, re.ASCII):
+    elif field == "target" and not re.fullmatch(r"(vulkan:)?[A-Za-z0-9][\w.+-]*", value, re.ASCII):
         raise BadInput(f"bad target {value!r}; valid: host, or an LLVM CPU such as x86-64-v3")
     elif field == "flag" and not re.fullmatch(r"--?[A-Za-z][^\0\n]*", value):
         raise BadInput(f"bad flag {value!r}; valid: a compiler option, such as --iree-opt-level=O2")

@@ -22,7 +22,7 @@ _EMPTY_MODULE = re.compile(
 def parts_of(text: str) -> Iterator[tuple[int, str]]:
     """Yield each part that holds more than comments, with the line at which its code starts."""
     before = 0
-    for part in _SEPARATOR.split(text):
+    for part in _SEPARATOR.split(text) if SEPARATOR in text else [text]:
         if code := re.search(r"^[ \t]*(?!//)\S", part, re.MULTILINE):
             yield before + part.count("\n", 0, code.start()) + 1, "\n" * before + part
         before += part.count("\n")

@@ -8,10 +8,10 @@ from reducecheck.core.program import Archive, Config
 from reducecheck.engine.execute import Engine
 from reducecheck.errors import BadInput, CannotCheck
 from reducecheck.ir import lit
-from reducecheck.load.mlir import Model, load_model, source_of
+from reducecheck.load.mlir import Model, load_model, onnx_file, source_of
 from reducecheck.load.signature import require_runnable
 
-_FUNCTION = re.compile(r"^[ \t]*func\.func +(?:public +)?@([\w$.-]+)", re.MULTILINE)
+_FUNCTION = re.compile(r"^[ \t]*(?:func|util)\.func +(?:public +)?@([\w$.-]+)", re.MULTILINE)
 _ENTRY = "__transform_main"
 
 
@@ -44,18 +44,29 @@ def load_parts(
 
     Lit tests hold functions on buffers, and some that are invalid on purpose. Those are left out.
     """
-    is_onnx = isinstance(given, Path) and given.suffix.lower() == ".onnx"
-    name, text = source_of(given) if engine.toolchain.takes_schedules and not is_onnx else ("", b"")
+    name, text = ("", b"") if onnx_file(given) else source_of(given)
     parts = list(lit.parts_of(text)) if isinstance(text, str) else []
-    if len(parts) < 2 and sum(len(_FUNCTION.findall(part)) for _, part in parts) < 2:
-        source, schedule = lit.without_schedule(parts[0][1]) if parts else ("", "")
-        own = replace(config, schedule=config.schedule or schedule)
-        model = load_model(source if schedule else given, function, own, engine, archives, name)
-        return Loaded(model.name, [_runnable(model)])
+    scheduling = engine.toolchain.takes_schedules
+
+    def with_schedule(part: str) -> tuple[str, Config]:
+        source, schedule = lit.without_schedule(part) if scheduling else (part, "")
+        return source, replace(config, schedule=config.schedule or schedule)
+
+    functions = sum(len(_FUNCTION.findall(part)) for _, part in parts) if scheduling else 0
+    if not scheduling or max(len(parts), functions) < 2:
+        source, own = (
+            with_schedule(text) if scheduling and isinstance(text, str) else (text, config)
+        )
+        try:
+            whole = source if isinstance(source, str) else given
+            model = _runnable(load_model(whole, function, own, engine, archives, name))
+            return Loaded(model.name, [model])
+        except (BadInput, CannotCheck):
+            if len(parts) < 2:
+                raise
     loaded = Loaded(name)
     for line, part in parts:
-        source, schedule = lit.without_schedule(part)
-        own = replace(config, schedule=config.schedule or schedule)
+        source, own = with_schedule(part)
         place = f"{name}:{line}" if len(parts) > 1 else name
         for each in _FUNCTION.findall(source) or [None]:
             if function is None or each == function.removeprefix("@"):

@@ -19,6 +19,7 @@ from reducecheck.ir.types import element_of
 from reducecheck.load import dumped
 from reducecheck.load.in_place import InPlace, returning_changes, takes_mutable
 from reducecheck.load.locations import SourceOps
+from reducecheck.load.names import Names, names_in_onnx, names_in_text
 from reducecheck.load.parameters import Weights
 from reducecheck.load.signature import (
     chosen_functions,
@@ -26,6 +27,7 @@ from reducecheck.load.signature import (
     takes_scalars,
     with_scalars_boxed,
 )
+from reducecheck.load.sizes import require_within_limits
 from reducecheck.load.types import declared_type
 from reducecheck.toolchain.fault import Fault
 from reducecheck.toolchain.find import resolve
@@ -50,6 +52,7 @@ class Model:
     weights: Weights
     dumped: bool = False  # each function stands for the dumped dispatch of the same name
     in_place: Mapping[str, InPlace] = field(default_factory=dict)  # by the name of the function
+    onnx: Path | None = None  # the file, if it is one of ONNX
 
     @cached_property
     def module(self) -> Operation | None:
@@ -69,8 +72,17 @@ class Model:
             raise BadInput(f"{self.name} has several functions; pass --function: {names}")
         return self.programs[0]
 
+    def names(self, program: Program) -> Names:
+        if self.onnx:
+            return names_in_onnx(self.onnx)
+        return names_in_text(program.mlir, program.function.removesuffix("_on_tensors"))
+
     def name_of(self, program: Program) -> str:
         return f"@{program.function} in {self.name}"
+
+
+def onnx_file(given: str | Path) -> Path | None:
+    return given if isinstance(given, Path) and given.suffix.lower() == ".onnx" else None
 
 
 def source_of(given: str | Path) -> tuple[str, str | bytes]:
@@ -149,14 +161,20 @@ def load_model(
 ) -> Model:  # fmt: skip
     """Load a file or a text. `name` stands for the text in messages."""
     weights, toolchain = Weights(archives), engine.toolchain
-    if isinstance(given, Path) and given.suffix.lower() == ".onnx":
-        name = given.name
-        source: str | bytes = toolchain.import_onnx(given, engine.timeout)
+    if onnx := onnx_file(given):
+        name = onnx.name
+        source: str | bytes = toolchain.import_onnx(onnx, engine.timeout)
     else:
         own_name, source = source_of(given)
         name = name or own_name
     plain = toolchain.starting_at(config, Phase.SOURCE)
     written = _as_written(engine, source, name, replace(plain, f64=True))
+    if any(op.dialect == "vhlo" for op in written.walk()):  # a portable artifact of StableHLO
+        source = custom.pretty(
+            custom.parse(_importer(engine).toolchain.import_portable(source, engine.timeout), name)
+        )
+        written = custom.parse(source, name)
+    require_within_limits(written, name)
     weights.require(written)
     source_ops = SourceOps(written, name)
     if is_dump := dumped.is_dumped(written):
@@ -192,5 +210,14 @@ def load_model(
         for own in functions
     )
     return Model(
-        name, tuple(programs), written, lower, imported, source_ops, weights, is_dump, in_place
+        name,
+        tuple(programs),
+        written,
+        lower,
+        imported,
+        source_ops,
+        weights,
+        is_dump,
+        in_place,
+        onnx,
     )

@@ -13,18 +13,22 @@ import numpy as np
 from reducecheck.core.dtypes import Array, DType, Shape, Tensor, shape_text
 from reducecheck.core.report import counted
 from reducecheck.errors import BadInput
+from reducecheck.load.collections import Given, one_by_one
 from reducecheck.load.types import spelled_type
 from reducecheck.steps.base.checks import MAX_BYTES
 
 _NPY = b"\x93NUMPY"
+_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?|[-+]?inf|nan", re.IGNORECASE)
 
 
 def _spelled(text: str) -> tuple[Tensor | None, str]:
     """Split a spelling into its type, if any, and its values or `@file`. A real file name wins."""
-    head, _, rest = text.partition("=")
-    stated = spelled_type(head.strip())
-    if stated and not (len(text) < 256 and Path(text).is_file()):
+    head, _, rest = text.removeprefix("&").partition("=")  # & marks storage for a result
+    stated, is_file = spelled_type(head.strip()), len(text) < 256 and Path(text).is_file()
+    if stated and not is_file:
         return stated, rest.strip()
+    if _NUMBER.fullmatch(text) and not is_file:
+        return None, text
     return None, text if text.startswith("@") else f"@{text}"
 
 
@@ -57,7 +61,7 @@ def _npy(file: IO[bytes], path: Path, wanted: Tensor, role: str) -> Array:
     _require_shape(path, shape, wanted, role)
     needed, there = math.prod(shape) * dtype.itemsize, path.stat().st_size - file.tell()
     if there != needed:
-        cause = "is truncated" if there < needed else "holds more than one array"
+        cause = "is truncated" if there < needed else f"holds more than one array (*{path} is all)"
         raise BadInput(
             f"{path} {cause}: it has {there:,} bytes of data, its header says {needed:,}"
         )
@@ -117,7 +121,9 @@ def _from_file(path: Path, wanted: Tensor, stated: bool, role: str, rounding: bo
             elif start.startswith(b"\x80"):
                 raise BadInput(f"{path} is pickled, and so is never loaded; save it with np.save")
             elif start.startswith(b"PK"):
-                raise BadInput(f"{path} is a zip archive; save each array with np.save")
+                raise BadInput(
+                    f"{path} is a zip archive; name it .npz, or save each array with np.save"
+                )
             elif _NPY.startswith(start):
                 raise BadInput(f"{path} is {'truncated' if start else 'empty'}")
             else:
@@ -165,12 +171,12 @@ def load_tensor(text: str, wanted: Tensor, role: str, rounding: bool = False) ->
             raise BadInput(f"{name} {cause}, but {role} is {wanted}")
         _require_shape(name, stated.shape, wanted, role)
         wanted = replace(wanted, shape=stated.shape)
+    if text in ("(null)", "(ignored)"):
+        raise BadInput(f"{role} is {wanted}, and cannot be {text}")
     if path := file_of(text):
         return _from_file(path, wanted, bool(stated), role, rounding)
+    _require_shape(name, wanted.shape if stated else (), wanted, role)
     return _inline(name, wanted, rest)
-
-
-Given = str | Path | Array | float  # a tensor as the command line or the Python API gives it
 
 
 def given_tensor(given: Given, wanted: Tensor, role: str, rounding: bool = False) -> Array:
@@ -189,10 +195,11 @@ def given_tensor(given: Given, wanted: Tensor, role: str, rounding: bool = False
 
 
 def given_tensors(
-    name: str, given: Sequence[Given], types: Sequence[Tensor], noun: str
+    name: str, given: Sequence[Given], types: Sequence[Tensor], noun: str, names: Sequence[str] = ()
 ) -> list[Array]:
     """Load one tensor for each `noun`, which is `argument` or `result`. Results are rounded."""
     option = "--expected" if noun == "result" else "--input"
+    given = one_by_one(given, names, types)
     if len(given) != len(types):
         listed = f" ({', '.join(map(str, types))})" if types else ""
         raise BadInput(

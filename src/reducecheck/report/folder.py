@@ -43,6 +43,7 @@ class OutFolder:
     def __init__(self, path: Path, command: str) -> None:
         self.path, self._command = path, command
         self._ours: dict[str, _LedgerLine] = {}
+        self._outdated: set[str] = set()  # files of an earlier run, which this one will replace
         self._last_written = 0.0
         if (ledger := path / _LEDGER).exists():
             self._last_written = ledger.stat().st_mtime
@@ -81,6 +82,7 @@ class OutFolder:
         for name in names:
             self._set_aside_if_changed(name)
             self._ours[name] = _LedgerLine(self._command, _UNSEALED)
+            self._outdated.discard(name)
         (self.path / names[-1]).parent.mkdir(parents=True, exist_ok=True)
         self._save()
         return self.path / names[-1]
@@ -96,6 +98,10 @@ class OutFolder:
 
     def adopt(self, source: Path, name: str) -> str:
         """Copy a folder in, under `name` or, if that is taken, a name like it."""
+        if earlier := {own for own in self._outdated if own.startswith(f"{name}/")}:
+            self.copy_in(source, name)
+            self._remove_all(earlier & self._outdated)
+            return name
         endings = itertools.chain([""], (f"-{number}" for number in itertools.count(2)))
         target = _free_name(self.path / f"{name}{ending}" for ending in endings)
         free = str(target.relative_to(self.path))
@@ -125,8 +131,8 @@ class OutFolder:
                     (self.path / parent).rmdir()
         self._ours.pop(name, None)
 
-    def clear(self, keep: Sequence[str] = ()) -> None:
-        """Delete what this command wrote before. A bundle with an edited file stays whole."""
+    def outdate(self, keep: Sequence[str] = ()) -> None:
+        """Mark what this command wrote before for `clear`. A bundle with an edited file stays."""
         own = [name for name, line in self._ours.items() if line.command == self._command]
         bundles = {name: "/".join(Path(name).parts[:2]) for name in own if name.count("/") > 1}
         edited = {bundle for name, bundle in bundles.items() if self._changed(name)}
@@ -134,7 +140,16 @@ class OutFolder:
             if bundles.get(name) in edited:
                 del self._ours[name]  # it is the user's from now on
             elif not name.startswith(tuple(keep)):
-                self.remove(name)
+                self._outdated.add(name)
+
+    def clear(self) -> None:
+        """Delete the outdated files that have not been written again."""
+        self._remove_all(self._outdated)
+
+    def _remove_all(self, names: set[str]) -> None:
+        for name in sorted(names):
+            self.remove(name)
+        self._outdated -= names
         self._save()
 
     def _save(self) -> None:
@@ -155,6 +170,8 @@ def out_folder(path: Path, names: Sequence[str], command: str = "sweep") -> Iter
     except OSError as error:
         raise BadInput(f"cannot use --out {path}: {error.strerror}") from None
     try:
+        for left in path.glob(".*.partial"):  # by a run that was killed
+            left.unlink(missing_ok=True)
         yield OutFolder(path, command)
     finally:
         lock.release()

@@ -12,7 +12,6 @@ from reducecheck.errors import BadInput
 from reducecheck.generate.source import Source
 from reducecheck.report.folder import out_folder
 from reducecheck.toolchain import process
-from reducecheck.toolchain.find import resolve
 from reducecheck.toolchain.interface import Toolchain
 from reducecheck.triage.blame import FILES, Blame
 from reducecheck.triage.bundle.document import Failure, document
@@ -48,14 +47,11 @@ def _of_bundle(folder: Path, engine: Engine, bundle: Bundle) -> Finding | Verdic
     return document(folder, engine, finding, failure, thorough=True, upstream=True)
 
 
-def run_blame(
-    test: str, iree: str | None, settings: Settings, out: Path, mlir: str | None = None
-) -> Finding:
+def run_blame(test: str, toolchain: Toolchain, settings: Settings, out: Path) -> Finding:
     """Give the failure with its pass. A test that does not fail gives a finding without a pass."""
     loaded = named_by(test)
     if isinstance(loaded, Bundle) and Path(test).resolve() == out.resolve():
         raise BadInput(f"--out {out} is the bundle itself; valid: another folder")
-    toolchain = resolve(iree, mlir=mlir)
     names = (*FILES, MANIFEST, "case.mlir", "issue.md", "repro.sh")
     with out_folder(out, names, "blame") as folder, process.scratch() as staging:
         if isinstance(loaded, Bundle):
@@ -68,6 +64,7 @@ def run_blame(
             nothing.write(staging)
             found = Finding(test, found.status, "", (), blame=(nothing.summary,))
         folder.refuse_foreign([str(file.relative_to(staging)) for file in staging.rglob("*.*")])
-        folder.clear()
+        folder.outdate()
         folder.copy_in(staging)
+        folder.clear()
     return found

@@ -7,8 +7,9 @@ from reducecheck.core.dtypes import Array
 from reducecheck.core.program import Archive, Config
 from reducecheck.engine.execute import Engine
 from reducecheck.errors import CannotCheck
+from reducecheck.load.collections import Given
 from reducecheck.load.mlir import load_model
-from reducecheck.load.tensors import Given, given_tensors
+from reducecheck.load.tensors import given_tensors
 from reducecheck.oracle.interpreter import evaluate
 
 

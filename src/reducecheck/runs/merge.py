@@ -120,8 +120,9 @@ def merge(
         lost = compare(last.results, report.results, cpus_differ(last, report))[Change.LOST]
         report = replace(report, lost=tuple(pair.id for pair in lost))
     with out_folder(into, FILES) as out:
-        out.clear()
+        out.outdate()
         findings = tuple(_with_bundle(i, f, shards, out) for i, f in enumerate(report.findings))
         report = replace(report, findings=findings)
         write_report(report, out, strict_known)
+        out.clear()
     return report

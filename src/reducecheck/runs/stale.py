@@ -1,4 +1,4 @@
-"""Keeps the report of an earlier run from passing for that of a run that failed."""
+"""Keeps the report of an earlier run from passing for that of a run that did not finish."""
 
 import contextlib
 from collections.abc import Iterator
@@ -7,29 +7,42 @@ from pathlib import Path
 
 from reducecheck.core.report import Report, Run, ToolchainInfo
 from reducecheck.engine.stored import load_report
-from reducecheck.errors import BadInput, CannotCheck
+from reducecheck.errors import BadInput
+from reducecheck.limits import within_memory
 from reducecheck.report.folder import OutFolder, out_folder
 from reducecheck.report.store import to_json
 from reducecheck.report.write import write_report
 
+_UNFINISHED = "the run has not finished: it is still going, or it was stopped"
+
 
 @contextlib.contextmanager
-def no_stale_report(path: Path | None, command: str) -> Iterator[None]:
-    """If the block cannot check, the pages of an earlier run in `path` are made to say so.
+def no_stale_report(path: Path | None, command: str, at_once: bool = False) -> Iterator[None]:
+    """If the block fails, the pages of an earlier run in `path` are made to say so.
 
-    Otherwise a CI job would publish the last run's "Nothing new" as this one's.
+    Otherwise a CI job would publish the last run's "Nothing new" as this one's. With `at_once`
+    they are withdrawn before the block, in case the process is killed. That is not for a command
+    that reads them.
     """
+    if at_once:
+        withdraw(path, command, _UNFINISHED)
     try:
-        yield
-    except (CannotCheck, OSError) as error:
-        if path and OutFolder(path, command).wrote("summary.md"):
-            with contextlib.suppress(BadInput, OSError), out_folder(path, (), command) as out:
-                _mark_failed(out, " ".join(str(error).split()))
+        with within_memory():
+            yield
+    except Exception as error:
+        withdraw(path, command, " ".join(str(error).split()) or "internal error")
         raise
 
 
-def _mark_failed(out: OutFolder, error: str) -> None:
+def withdraw(path: Path | None, command: str, error: str) -> None:
     """report.json keeps the results that it has, but can no longer pass for a finished run."""
+    with contextlib.suppress(BadInput, OSError):
+        if path and OutFolder(path, command).wrote("summary.md"):
+            with out_folder(path, (), command) as out:
+                _mark_failed(out, error)
+
+
+def _mark_failed(out: OutFolder, error: str) -> None:
     try:
         report = load_report(out.path)
     except BadInput:

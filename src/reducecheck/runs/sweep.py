@@ -17,6 +17,7 @@ from reducecheck.generate.cost import shard
 from reducecheck.generate.explore import explore
 from reducecheck.generate.selection import Plan, Selection
 from reducecheck.generate.source import Source
+from reducecheck.oracle.interpreter.promises import unchecked_on
 from reducecheck.report.folder import OutFolder, out_folder
 from reducecheck.report.progress import Progress
 from reducecheck.report.write import FILES, write_report
@@ -74,7 +75,9 @@ def _resumed(
     if request.resume:
         done = f"Resuming: {counted(len(kept), 'kernel')} done."
         progress.say(f"Starting afresh: {refusal}." if refusal else done)
-    out.clear(keep=[JOURNAL, PREVIOUS] if request.resume else [])
+    for name in () if request.resume else (JOURNAL, PREVIOUS):
+        out.remove(name)
+    out.outdate(keep=[JOURNAL, PREVIOUS])
     journal.begin(earlier)
     return kept
 
@@ -116,7 +119,13 @@ def run_sweep(request: SweepRequest, toolchain: Toolchain, progress: Progress) -
         request.selection.suite, plan.fingerprint, settings.seed, plan.patterns, request.shard,
         strict=request.strict,
     )  # fmt: skip
-    report = Report(describe(toolchain), run, (), cpu=cpu_name())
+    report = Report(
+        describe(toolchain),
+        run,
+        (),
+        cpu=cpu_name(),
+        notes=unchecked_on({own.target for own in plan.kernels}),
+    )
     stopped: BaseException | None = None
     with contextlib.ExitStack() as stack:
         out, journal, results = None, None, []
@@ -151,6 +160,8 @@ def run_sweep(request: SweepRequest, toolchain: Toolchain, progress: Progress) -
         report = replace(report, run=replace(run, seconds=round(time.monotonic() - started, 1)))
         if out:
             write_report(report, out, request.strict_known)
+        if out and not stopped:
+            out.clear()
     if isinstance(stopped, KeyboardInterrupt):
         raise Interrupted(report) from stopped
     if stopped:

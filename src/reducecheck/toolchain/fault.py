@@ -37,6 +37,10 @@ def unsupported(reason: str, stage: Stage = Stage.COMPILE, stderr: str = "") -> 
 
 
 _ASSERTION = r"(Assertion .* failed)"
+_NO_MEMORY = (
+    r"out of memory|bad_alloc|MemoryError|Cannot allocate memory|Allocation failed|VK_ERROR_OUT_OF|"
+    r"RESOURCE_EXHAUSTED; (?:system )?(?:allocator|libc)"
+)
 _CANNOT_START = (126, 127)  # what a shell or the dynamic loader exits with
 # What any MLIR tool says when it lacks something.
 _LACKS = {
@@ -96,6 +100,8 @@ class Diagnostics:
         stderr = finished.stderr or finished.stdout
         if finished.code is None:
             return Fault(Status.TIMEOUT, stage, f"{who} does not finish", stderr)
+        if finished.signal == "SIGKILL" or re.search(_NO_MEMORY, stderr):
+            return unsupported(f"{who} runs out of memory, or is killed", stage, stderr)
         for evidence, lack in {**_LACKS, **self.lacks}.items():
             if found := re.search(evidence, stderr):
                 return unsupported(f"this toolchain {lack.format(*found.groups())}", stage, stderr)

@@ -9,7 +9,11 @@ from reducecheck.toolchain.upstream.toolchain import Upstream
 
 
 def resolve(
-    spec: str | None, links: Sequence[str] = (), build: str = "", mlir: str | None = None
+    spec: str | None,
+    links: Sequence[str] = (),
+    build: str = "",
+    mlir: str | None = None,
+    device: str | None = None,
 ) -> Toolchain:
     """Find a release of IREE, its tools in a folder, or with no `spec` the installed one.
 
@@ -18,7 +22,8 @@ def resolve(
     new word as `build`.
     """
     refuse_both(spec, mlir)
-    return Iree.find(spec, links, build) if mlir is None else Upstream.find(mlir, build)
+    found = Iree.find(spec, links, build) if mlir is None else Upstream.find(mlir, build)
+    return found if device is None else found.on_device(device)
 
 
 def refuse_both(iree: str | None, mlir: str | None) -> None:

@@ -22,6 +22,11 @@ class Inspector(ABC):
     llvm_conversion: str  # the pass that converts to the LLVM dialect
     llvm_runner: str  # the pass or tool in which LLVM runs
 
+    @property
+    def executor(self) -> str:
+        """Name what takes the compiler's code in place of LLVM, and may have faults of its own."""
+        return ""
+
     @abstractmethod
     def as_read(self) -> str:
         """Give the program in generic form, before any pass."""

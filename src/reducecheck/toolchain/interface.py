@@ -172,6 +172,10 @@ class Toolchain(ABC):
         """
 
     @abstractmethod
+    def on_device(self, uri: str) -> "Toolchain":
+        """Give the same toolchain, set to run on a device. Raises BadInput for a bad URI."""
+
+    @abstractmethod
     def standalone(self) -> "Toolchain":
         """Give the same toolchain, set to start its runner for each call as a bundle does."""
 
@@ -197,6 +201,10 @@ class Toolchain(ABC):
 
     @abstractmethod
     def import_onnx(self, model: Path, timeout: float) -> str: ...
+
+    @abstractmethod
+    def import_portable(self, artifact: str | bytes, timeout: float) -> str:
+        """Turn the versioned ops of a portable artifact into StableHLO."""
 
     @abstractmethod
     def inspect(self, program: Program, timeout: float) -> Inspector: ...

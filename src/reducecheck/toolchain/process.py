@@ -7,9 +7,11 @@ for whatever reason, SIGKILL included, it kills them and removes the scratch fol
 
 import atexit
 import contextlib
+import fcntl
 import os
 import re
 import resource
+import shutil
 import signal
 import subprocess
 import tempfile
@@ -27,6 +29,7 @@ while read -r line; do groups=$line; done
 for group in $groups; do kill -s KILL -- "-$group"; done
 rm -rf -- "$1"
 """
+_PREFIX, _LOCKED = "reducecheck-", ".in-use"
 _KEPT_BYTES = 2**18
 # For the Python processes that we start. They run side by side, so each keeps to one thread. By
 # default glibc would hand every temporary array back to the kernel, and fault it in again.
@@ -37,9 +40,25 @@ NUMPY_SETTINGS = {
 }
 
 
+def _own_folder() -> Path:
+    """Make a scratch folder that is locked for as long as we live, and remove those of the dead.
+
+    A whole job can be killed at once, with its reaper.
+    """
+    folder = Path(tempfile.mkdtemp(prefix=_PREFIX))
+    for mark in folder.parent.glob(f"{_PREFIX}*/{_LOCKED}"):
+        with contextlib.suppress(OSError), mark.open() as file:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            shutil.rmtree(mark.parent)
+    descriptor, name = tempfile.mkstemp(dir=folder)
+    fcntl.flock(descriptor, fcntl.LOCK_EX)
+    Path(name).rename(folder / _LOCKED)
+    return folder
+
+
 class _Reaper:
     def __init__(self) -> None:
-        self.folder = Path(tempfile.mkdtemp(prefix="reducecheck-"))
+        self.folder = _own_folder()
         self._groups: set[int] = set()
         self._lock = threading.Lock()
         self._shell = subprocess.Popen(

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from reducecheck.core.dtypes import DTYPES, Array, Shape, Tensor, dtype_of
+from reducecheck.core.dtypes import DTYPES, Array, Shape, Tensor, as_f64, dtype_of
 from reducecheck.core.feed import Feed
 from reducecheck.errors import BadInput, CannotCheck
 from reducecheck.ir.attributes import Symbol
@@ -20,19 +20,11 @@ from reducecheck.oracle.accepted import Accepted, View
 from reducecheck.oracle.interpreter import terms
 from reducecheck.oracle.interpreter.accept import accepted_of
 from reducecheck.oracle.interpreter.machine import Diverges, Execution, Mode, OnOp, Parameters
+from reducecheck.oracle.interpreter.promises import USUAL, promises_of
 from reducecheck.oracle.interpreter.streaming import streamed
 from reducecheck.oracle.interpreter.terms import Lazy, Term, forced
 from reducecheck.oracle.interpreter.values import Bounded, concatenated
 from reducecheck.oracle.power import constrained
-
-_FAST_MIN_MAX = "iree-llvmcpu-use-fast-min-max-ops"
-
-
-def relaxed_by(flags: Sequence[str]) -> bool:
-    """Whether these compiler flags allow maximumf to become maxnumf."""
-    settings = [flag.lstrip("-").partition("=") for flag in flags]
-    values = [value for name, _, value in settings if name == _FAST_MIN_MAX]
-    return bool(values) and values[-1].lower() not in ("false", "0")
 
 
 def _argument(run: Execution, function: Operation, position: int, stack: Array) -> Bounded:
@@ -53,7 +45,10 @@ def _argument(run: Execution, function: Operation, position: int, stack: Array) 
         raise BadInput(
             f"argument {position} of @{function.get('sym_name')} is {wanted}, not {given}"
         )
-    return Bounded(dtype, dtype.cast(stack))
+    value = Bounded(dtype, dtype.cast(stack))
+    if run.promises.assumed and dtype.is_float and (wild := ~np.isfinite(as_f64(stack))).any():
+        return value.flagged(free=wild)
+    return value
 
 
 def results_of(run: Execution, function: str, stacks: Sequence[Array]) -> list[Lazy]:
@@ -152,14 +147,15 @@ def judge(
     flags: Sequence[str] = (),
     parameters: Parameters | None = None,
     on_op: OnOp | None = None,
+    target: str = "",
 ) -> Judgement:
-    """Bound what `function` may return when it is compiled with `flags`."""
+    """Bound what `function` may return when it is compiled with `flags` for `target`."""
 
     def again(part: slice) -> Judgement:
         some = Feed(feed.shape, [stack[part] for stack in feed.arguments], feed.labels[part])
-        return judge(module, function, some, flags, parameters)
+        return judge(module, function, some, flags, parameters, target=target)
 
-    run = Execution(module, Mode.BOUNDS, relaxed_by(flags), parameters, on_op)
+    run = Execution(module, Mode.BOUNDS, promises_of(flags, target), parameters, on_op)
     try:
         return Judgement(results_of(run, function, feed.arguments), feed.calls, [run], again)
     except Diverges:
@@ -183,7 +179,7 @@ def evaluate(
     on_op: OnOp | None = None,
 ) -> list[Array]:
     """The best value of each result of one call. With `wide`, every float is an unrounded f64."""
-    run = Execution(module, Mode.WIDE if wide else Mode.BEST, False, parameters, on_op)
+    run = Execution(module, Mode.WIDE if wide else Mode.BEST, USUAL, parameters, on_op)
     results = results_of(run, function, [np.asarray(argument)[None] for argument in arguments])
     declared: Any = run.lookup(Symbol((function,))).get("function_type")
     arrays = []

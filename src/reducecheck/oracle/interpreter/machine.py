@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -16,15 +17,15 @@ from reducecheck.errors import CannotCheck
 from reducecheck.ir.attributes import DYNAMIC, Symbol
 from reducecheck.ir.model import Block, Operation, Region, Value
 from reducecheck.ir.types import ScalarType, Type, element_of, shape_of
+from reducecheck.limits import MOST_CALL_DEPTH, MOST_STEPS, MOST_TENSOR_BYTES, TOO_LONG, Stopwatch
 from reducecheck.oracle.interpreter import terms
 from reducecheck.oracle.interpreter.hints import refuse_unknown_attributes
 from reducecheck.oracle.interpreter.normalise import recognised, settled
+from reducecheck.oracle.interpreter.promises import USUAL, Promises
 from reducecheck.oracle.interpreter.registry import OPS, Jump, Kind, Leave, UnknownOp, Unsupported
 from reducecheck.oracle.interpreter.terms import Lazy, Mapped, Term, forced
 from reducecheck.oracle.interpreter.values import Bounded
 
-MAX_STEPS = 2_000_000  # ops in one run, so that a loop that never ends is refused
-MAX_CALL_DEPTH = 40
 _LONG_BLOCK = 32  # ops; a longer block forgets each value after its last use
 
 OnOp = Callable[[Operation, list[Any], list[Any]], None]  # sees each op, its operands and results
@@ -57,7 +58,7 @@ class Execution:
 
     module: Operation  # where symbols are looked up
     mode: Mode = Mode.BOUNDS
-    relaxed: bool = False  # maximumf and minimumf may behave as maxnumf and minnumf
+    promises: Promises = USUAL
     parameters: Parameters | None = None
     on_op: OnOp | None = None
     values: dict[str, Any] = field(default_factory=dict)  # of the function that is running
@@ -70,11 +71,16 @@ class Execution:
     tie_shift: int = 0  # of elements that tie, pick the one this many places after the usual one
     steps: int = 0
     depth: int = 0
+    stopwatch: Stopwatch = field(default_factory=Stopwatch)
     _tables: dict[Operation, dict[str, Operation]] = field(default_factory=dict)
 
     @property
     def bounds(self) -> bool:
         return self.mode is Mode.BOUNDS
+
+    def require_room(self, steps: int) -> None:
+        if self.steps + steps > MOST_STEPS:
+            raise CannotCheck(f"{TOO_LONG}: past the limit of {MOST_STEPS:,} ops")
 
     def dtype(self, type_: Type) -> DType:
         """The type in which the elements of `type_` are held."""
@@ -111,6 +117,8 @@ class Execution:
         shape = tuple(self.mixed([DYNAMIC if n < 0 else n for n in shape_of(type_)], dynamic))
         if any(n < 0 for n in shape):
             raise CannotCheck(f"the shape {shape} has a negative extent")
+        if math.prod(shape) > MOST_TENSOR_BYTES:
+            raise CannotCheck(f"the shape {shape} is past the limit of {MOST_TENSOR_BYTES:,} bytes")
         return shape
 
     def lookup(self, symbol: Symbol) -> Operation:
@@ -164,7 +172,7 @@ class Execution:
 
     def mapped(self, op: Operation, function: Callable[..., Any], operands: Sequence[Lazy]) -> Lazy:
         """The term for `function(run, op, *operands)`, which is elementwise."""
-        rank = max(len(operand.shape) for operand in operands)
+        op, rank = self.promises.applied(op), max(len(operand.shape) for operand in operands)
         if shape_of(op.results[0].type) and len({v.shape[1:] for v in operands} - {()}) > 1:
             raise CannotCheck("its operands differ in shape")
         operands = tuple(terms.padded(operand, rank) for operand in operands)
@@ -181,8 +189,8 @@ class Execution:
         kind, function = OPS[op.name]
         results: Any
         try:
-            if self.steps > MAX_STEPS:
-                raise CannotCheck(f"the program runs more than {MAX_STEPS} ops")
+            self.require_room(0)
+            self.stopwatch.check()
             if kind is Kind.ELEMENTWISE:
                 results = self.mapped(op, function, operands)
             else:
@@ -232,8 +240,8 @@ class Execution:
         """Run the first region of `function`, which sees no values but its arguments."""
         if not function.regions[0].blocks:
             raise CannotCheck(f"@{function.get('sym_name')} is declared but not defined")
-        if self.depth >= MAX_CALL_DEPTH:
-            raise CannotCheck(f"calls nest more than {MAX_CALL_DEPTH} deep")
+        if self.depth >= MOST_CALL_DEPTH:
+            raise CannotCheck(f"calls nest more than {MOST_CALL_DEPTH} deep")
         outer, self.values = self.values, {}
         self.depth += 1
         try:

@@ -71,7 +71,7 @@ class Reduction:
         def rule(index: Index) -> Bounded:
             rows = self.rows(parts, init, index)
             if kind:
-                found = extremes.of_rows(rows, kind.relaxing(self.run.relaxed), bounds)
+                found = extremes.of_rows(rows, kind.relaxing(self.run.promises.relaxed), bounds)
             elif not dtype.is_float:
                 return integer_fold(rows, str(combiner), bounds, flags)
             elif not bounds:
@@ -144,7 +144,7 @@ class Reduction:
             return steps[own]
         if chain := chain_of(self.run, steps[own], own, stateful.__contains__):
             return self.fold(chain.combiner, chain.parts, inits[own], chain.flags)
-        mode = self.run.mode, self.run.relaxed
+        mode = self.run.mode, self.run.promises.relaxed
         if not (found := recognise(steps[own], own, mode)):
             return None
         order, key_step = found.order, steps[found.key_at]

@@ -17,6 +17,7 @@ import numpy as np
 from reducecheck.core.dtypes import Array, DType, Shape
 from reducecheck.errors import CannotCheck
 from reducecheck.ir.model import Operation
+from reducecheck.limits import Stopwatch
 from reducecheck.oracle.chunks import CHUNK_ELEMENTS
 from reducecheck.oracle.interpreter.values import Bounded, compacted, concatenated, identical
 
@@ -206,7 +207,10 @@ def pieces(shape: Shape, whole: Sequence[int], size: int = CHUNK_ELEMENTS) -> It
                 if shape[axis] > room:
                     cuts[axis] = [slice(at, at + room) for at in range(0, shape[axis], room)]
                 room = max(1, room // shape[axis])
-    return itertools.product(*cuts)
+    stopwatch = Stopwatch()
+    for index in itertools.product(*cuts):
+        stopwatch.check()
+        yield index
 
 
 def extents(shape: Shape, index: Index) -> Shape:

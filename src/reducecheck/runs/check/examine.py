@@ -15,8 +15,10 @@ from reducecheck.engine.expect import Expected
 from reducecheck.engine.job import Job
 from reducecheck.errors import BadInput
 from reducecheck.generate.arguments.inputs import GeneratedInputs
+from reducecheck.limits import TOO_LONG
+from reducecheck.load.collections import Given
 from reducecheck.load.mlir import Model
-from reducecheck.load.tensors import Given, file_of, given_tensors
+from reducecheck.load.tensors import file_of, given_tensors
 from reducecheck.oracle.interpreter import UnknownOp
 from reducecheck.oracle.tolerance import Reference
 from reducecheck.runs.check.oracle import FunctionOracle, NoOracle, asking_oracle
@@ -93,7 +95,10 @@ class Function:
     def __post_init__(self) -> None:
         request, program = self.request, self.program
         if request.inputs or request.expected:
-            arguments = given_tensors(self.name, request.inputs, program.arguments, "argument")
+            names = self.model.names(program).arguments
+            arguments = given_tensors(
+                self.name, request.inputs, program.arguments, "argument", names
+            )
             self.feed = Feed.single(arguments, OWN_INPUT)
         if request.expected:
             values = self._expected()
@@ -105,13 +110,16 @@ class Function:
         given, types, model = self.request.expected, self.program.results, self.model
         written = model.in_place.get(self.program.function)
         if not written or not self.feed or len(given) != len(written.program.results):
-            return given_tensors(self.name, given, types, "result")
+            return given_tensors(
+                self.name, given, types, "result", model.names(self.program).results
+            )
         values = given_tensors(self.name, given, written.program.results, "result")
         return [*values, *self.oracle().evaluation(self.feed).rounded[len(values) :]]
 
     @property
     def name(self) -> str:
-        return self.model.name_of(self.program)
+        where = f" on {self.program.config.target}" * bool(self.request.further_targets)
+        return self.model.name_of(self.program) + where
 
     def oracle(self) -> FunctionOracle:
         if self.model.module is None:
@@ -201,7 +209,9 @@ def judged_by_oracle(engine: Engine, module: Path, function: Function) -> Examin
         return _by_oracle(engine, module, function.job(oracle), oracle, on)
     except NoOracle as refusal:
         outcome = engine.judge(job := function.unjudged_job(), module)
-        if outcome.verdict.status is Status.PASS:
+        # A program that does not end in the oracle need not end once it is compiled.
+        endless = outcome.verdict.status is Status.TIMEOUT and TOO_LONG in str(refusal)
+        if outcome.verdict.status is Status.PASS or endless:
             outcome = replace(outcome, verdict=Verdict.unjudged(str(refusal)))
         unknown = isinstance(refusal.__cause__, UnknownOp)
         note = f"the oracle cannot judge it: {refusal}"

@@ -1,14 +1,15 @@
 """What a check is asked to do."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from reducecheck.core.program import Archive, Config
 from reducecheck.engine.job import Settings
 from reducecheck.errors import BadInput
 from reducecheck.generate.grammar import check_name
-from reducecheck.load.tensors import Given, file_of
+from reducecheck.load.collections import Given
+from reducecheck.load.tensors import file_of
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,7 @@ class CheckRequest:
     shrink: bool
     archives: tuple[Archive, ...] = ()
     strict: bool = False
+    further_targets: tuple[str, ...] = ()  # beside that of `config`
 
     def __post_init__(self) -> None:
         if self.expected and self.against is not None:
@@ -33,9 +35,14 @@ class CheckRequest:
         for name, value in (("rtol", self.rtol), ("atol", self.atol)):
             if value is not None and not 0 <= value < math.inf:
                 raise BadInput(f"bad --{name} {value}; valid: a finite number from 0")
-        check_name("target", self.config.target)
+        for config in self.configs:
+            check_name("target", config.target)
         for flag in self.config.flags:
             check_name("flag", flag)
+
+    @property
+    def configs(self) -> list[Config]:
+        return [self.config, *(replace(self.config, target=own) for own in self.further_targets)]
 
     @property
     def has_reference(self) -> bool:

@@ -12,6 +12,7 @@ from reducecheck.engine.execute import Engine, Outcome
 from reducecheck.engine.run import describe
 from reducecheck.errors import BadInput, CannotCheck, heed
 from reducecheck.load.lit import Loaded, load_parts
+from reducecheck.oracle.interpreter.promises import unchecked_on
 from reducecheck.report.folder import OutFolder, out_folder
 from reducecheck.report.progress import Progress
 from reducecheck.report.write import FILES, write_report
@@ -104,9 +105,11 @@ def _verdict(found: Examination) -> Verdict:
 def _notes(examined: Sequence[tuple[Function, Examination]]) -> Iterator[str]:
     first = examined[0][0]
     for function, found in examined:
-        prefix = f"@{function.program.function}: " if len(examined) > 1 else ""
+        called = function.name.replace(f" in {first.model.name}", "")
+        prefix = f"{called}: " if len(examined) > 1 else ""
         passed = found.verdict.status is Status.PASS
         yield from (prefix + note for note in (*found.dispatch_notes, *found.notes * passed))
+    yield from unchecked_on(config.target for config in first.request.configs)
     if first.model.dumped:
         yield _DUMPED
     if first.request.has_tolerance and not first.request.has_reference:
@@ -147,13 +150,12 @@ def run_check(request: CheckRequest, toolchain: Toolchain, progress: Progress) -
     other = None
     if request.against is not None:
         other = replace(engine, toolchain=other_toolchain(request.against, toolchain))
-    toolchain.require_valid(request.config, engine.timeout)
-    loaded = load_parts(request.mlir, request.function, request.config, engine, request.archives)
-    examined = [
-        pair
-        for functions in _functions(request, loaded)
-        for pair in zip(functions, _examined(engine, other, functions), strict=True)
-    ]
+    examined: list[tuple[Function, Examination]] = []
+    for config in request.configs:
+        toolchain.require_valid(config, engine.timeout)
+        loaded = load_parts(request.mlir, request.function, config, engine, request.archives)
+        for functions in _functions(request, loaded):
+            examined += zip(functions, _examined(engine, other, functions), strict=True)
     if all(found.verdict.status is Status.UNSUPPORTED for _, found in examined):
         function, found = examined[0]
         reason = "; ".join([found.verdict.symptom, *found.dispatch_notes[:2]])
@@ -173,7 +175,7 @@ def run_check(request: CheckRequest, toolchain: Toolchain, progress: Progress) -
         out = None
         if request.out:
             out = stack.enter_context(out_folder(request.out, FILES, "check"))
-            out.clear(keep=_in_use(request, request.out))
+            out.outdate(keep=_in_use(request, request.out))
         findings, complete = list[Finding](), True
         try:
             findings.extend(_findings(engine, examined, out, progress))
@@ -203,4 +205,5 @@ def run_check(request: CheckRequest, toolchain: Toolchain, progress: Progress) -
         )
         if out:
             write_report(report, out)
+            out.clear()
     return report

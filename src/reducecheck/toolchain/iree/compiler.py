@@ -21,7 +21,7 @@ from reducecheck.toolchain.iree.flags import (
     lacks,
 )
 from reducecheck.toolchain.iree.installation import Installation
-from reducecheck.toolchain.iree.targets import CONTROL, find_target
+from reducecheck.toolchain.iree.targets import BACKENDS, CONTROL, find_target
 from reducecheck.toolchain.process import Finished
 
 STAGES = {Phase.LINALG: "input", Phase.DISPATCHES: "flow", Phase.LLVM: "executable-targets"}
@@ -62,7 +62,8 @@ def flags_for(iree: Installation, config: Config) -> list[str]:
     # A user's own choice of back end or CPU stands: most options may be given only once.
     given = set(map(flag_name, config.flags))
     chosen = given & {flag_name(flag) for spelling in BACKEND_SPELLINGS for flag in spelling}
-    ours = [*(() if chosen else backend_flags(iree)), *target.flags, *keep]
+    backend = [f"{BACKENDS}={target.backend}"] if target.backend else backend_flags(iree)
+    ours = [*(() if chosen else backend), *target.flags, *keep]
     return [*(flag for flag in ours if flag_name(flag) not in given), *config.flags]
 
 

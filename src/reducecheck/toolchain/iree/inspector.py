@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from reducecheck.core.program import Program
+from reducecheck.errors import CannotCheck
 from reducecheck.toolchain import process
 from reducecheck.toolchain.fault import Fault
 from reducecheck.toolchain.inspector import Inspector, LlvmPass
@@ -15,6 +16,7 @@ from reducecheck.toolchain.iree.compiler import STAGES, compile_file, flags_for,
 from reducecheck.toolchain.iree.flags import known_flags
 from reducecheck.toolchain.iree.installation import Installation
 from reducecheck.toolchain.iree.layouts import with_one_layout
+from reducecheck.toolchain.iree.targets import find_target
 from reducecheck.toolchain.snapshots import Snapshot, State, parse_snapshots, states_in
 
 TO_LLVM = "iree-convert-to-llvm"
@@ -23,6 +25,7 @@ _CHANGES = ("--mlir-print-ir-after-all", "--mlir-print-ir-after-change")
 _COPY_ON_WRITE = "iree-stream-materialize-copy-on-write"
 _RUNNING = re.compile(r"^BISECT: running pass \(\d+\) (.*?) on (.*)", re.MULTILINE)
 _NO_FOLDING = "--iree-opt-const-eval=false"
+_EXECUTORS = {"vulkan-spirv": "the Vulkan driver", "vmvx": "the runtime's virtual machine"}
 _EVERY_PASS = 2**30
 _CPU = re.compile(r'\bcpu = "[^"]*", cpu_features = "[^"]*"')
 
@@ -34,6 +37,11 @@ class IreeInspector(Inspector):
     timeout: float
     llvm_conversion = TO_LLVM
     llvm_runner = "iree-hal-serialize-target-executables"
+
+    @property
+    def executor(self) -> str:
+        target = find_target(self.iree, self.program.config.target)
+        return _EXECUTORS.get(target.backend if target else "", "")
 
     def _log(self, *flags: str) -> str:
         """Compile with more flags, and give all that the compiler prints, whatever comes of it."""
@@ -142,3 +150,17 @@ class IreeInspector(Inspector):
             command = [str(self.iree.opt), "in.mlir", "-o", "out.mlir", "--mlir-disable-threading"]
             finished = process.run(command, self.timeout, folder)
             return (folder / "out.mlir").read_text("utf-8") if finished.code == 0 else None
+
+
+def from_vhlo(iree: Installation, artifact: str | bytes, timeout: float) -> str:
+    """Only iree-compile has the passes for it, so it prints the IR before the first of its own."""
+    with process.scratch() as folder, (folder / "log").open("w+b") as log:
+        (folder / "in").write_bytes(artifact.encode() if isinstance(artifact, str) else artifact)
+        flags = ["--iree-input-type=stablehlo", "--compile-to=input", "--mlir-disable-threading"]
+        flags += ["--mlir-print-ir-before=iree-stablehlo-canonicalize", "--mlir-print-op-generic"]
+        flags += ["--mlir-print-ir-module-scope", "--mlir-print-local-scope"]
+        process.run([iree.compiler, "in", *flags, "-o", "out"], timeout, folder, log=log)
+        said = (folder / "log").read_text("utf-8", "replace")
+    if not (snapshots := parse_snapshots(said)):
+        raise CannotCheck(f"IREE {iree.version} cannot read the artifact: {said[:300]}")
+    return snapshots[0].mlir

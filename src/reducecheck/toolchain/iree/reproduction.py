@@ -17,7 +17,7 @@ from reducecheck.toolchain.iree.flags import BACKEND_SPELLINGS, backend_flags
 from reducecheck.toolchain.iree.installation import Installation
 from reducecheck.toolchain.iree.run_module import driver_source
 from reducecheck.toolchain.iree.runner import QEMU
-from reducecheck.toolchain.iree.targets import find_target
+from reducecheck.toolchain.iree.targets import VULKAN, find_target
 from reducecheck.toolchain.machine import HOST_ARCH
 
 _TEMPLATES = templates_in(Path(__file__).parent / "templates")
@@ -37,7 +37,11 @@ def _spelling(file: str, values: Array, inline: bool) -> str:
 
 def _emulator(iree: Installation, program: Program) -> tuple[str, ...]:
     target = find_target(iree, program.config.target)
-    return QEMU if target and target.arch != HOST_ARCH else ()
+    return QEMU if target and target.arch not in (HOST_ARCH, VULKAN) else ()
+
+
+def _device(program: Program) -> str:
+    return VULKAN if program.config.target.startswith(VULKAN) else program.config.driver
 
 
 def _script(
@@ -62,7 +66,7 @@ def _script(
         stage=failure.stage,
         status=failure.status,
         runner=runner,
-        device=program.config.driver,
+        device=_device(program),
         function=program.function,
         echo=program.echo,
         archives=program.archives,
@@ -83,7 +87,7 @@ def reproduction(
     spelt = []
     if failure.stage is not Stage.COMPILE:
         spelt = [_spelling(file, values, inline=True) for file, values in inputs.items()]
-        run = [*_emulator(iree, program), "iree-run-module", f"--device={program.config.driver}"]
+        run = [*_emulator(iree, program), "iree-run-module", f"--device={_device(program)}"]
         run += ["--module=case.vmfb", f"--function={program.function}"]
         run += [f"--parameters={archive}" for archive in program.archives]
         commands.append(run + [f"--input={text}" for text in spelt])

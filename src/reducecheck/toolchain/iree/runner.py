@@ -3,6 +3,7 @@
 import contextlib
 import shutil
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 
@@ -15,10 +16,10 @@ from reducecheck.errors import BadInput, CannotCheck
 from reducecheck.toolchain import process
 from reducecheck.toolchain.fault import unsupported
 from reducecheck.toolchain.interface import Call
-from reducecheck.toolchain.iree import bindings
+from reducecheck.toolchain.iree import bindings, vulkan
 from reducecheck.toolchain.iree.installation import Installation
 from reducecheck.toolchain.iree.run_module import RunModule
-from reducecheck.toolchain.iree.targets import describe_host, find_target
+from reducecheck.toolchain.iree.targets import VULKAN, describe_host, find_target
 from reducecheck.toolchain.machine import HOST_ARCH
 from reducecheck.toolchain.releases.install import install_aarch64_runner
 
@@ -47,6 +48,8 @@ def emulator_for(iree: Installation, config: Config) -> tuple[str, ...]:
     """Give the emulator's command, or () for native code. Raises a Fault if neither can run."""
     target = find_target(iree, config.target)
     assert target, "it compiled"
+    if target.backend:
+        return ()
     if target.arch == HOST_ARCH:
         host = describe_host(iree) if target.features else None
         lacking = target.features - (host.features if host else frozenset())
@@ -66,8 +69,17 @@ def emulator_for(iree: Installation, config: Config) -> tuple[str, ...]:
     return command
 
 
+def device_for(iree: Installation, program: Program) -> str:
+    """Give the URI of the device that runs a program. Raises a Fault if it cannot."""
+    target = find_target(iree, program.config.target)
+    if not target or target.arch != VULKAN:
+        return iree.device if iree.device.startswith("local-") else program.config.driver
+    (device := vulkan.device_of(iree)).require_able(target.cpu, program)
+    return device.uri
+
+
 def run_module(iree: Installation, module: Path, program: Program, timeout: float) -> RunModule:
-    emulator, driver = emulator_for(iree, program.config), program.config.driver
+    emulator, driver = emulator_for(iree, program.config), device_for(iree, program)
     command, cost = (emulator, 0.1) if emulator else ((str(iree.runner),), 0.005)
     function, archives = program.function, program.archives
     return RunModule(iree, command, cost, module, function, driver, timeout, archives)
@@ -77,8 +89,10 @@ def run_module(iree: Installation, module: Path, program: Program, timeout: floa
 def _loaded(
     iree: Installation, module: Path, programs: Sequence[Program], timeout: float
 ) -> Iterator[list[Call]]:
+    device, *_ = (device_for(iree, own) for own in programs)
+    on_device = [replace(own, config=replace(own.config, driver=device)) for own in programs]
     if not emulator_for(iree, programs[0].config):
-        with bindings.serving(iree, module, programs, timeout) as worker:
+        with bindings.serving(iree, module, on_device, timeout) as worker:
             if worker:
                 yield [partial(worker.call, program, timeout) for program in programs]
                 return

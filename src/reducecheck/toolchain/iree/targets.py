@@ -1,4 +1,4 @@
-"""Knows the CPUs that IREE compiles for, and the changes of config that often avoid its faults."""
+"""Knows IREE's targets, and the changes of config that often avoid its faults."""
 
 import re
 from collections.abc import Iterator
@@ -11,12 +11,14 @@ from reducecheck.core.verdict import Stage
 from reducecheck.errors import BadInput
 from reducecheck.toolchain import process
 from reducecheck.toolchain.interface import Targets
+from reducecheck.toolchain.iree import vulkan
 from reducecheck.toolchain.iree.diagnostics import DIAGNOSTICS
 from reducecheck.toolchain.iree.flags import QUESTION_SECONDS, backend_flags, flag_name
 from reducecheck.toolchain.iree.installation import Installation
 from reducecheck.toolchain.machine import HOST_ARCH
 
 _CPU = "--iree-llvmcpu-target-cpu"
+BACKENDS, VULKAN = "--iree-hal-target-backends", "vulkan"
 _ARM = {
     "aarch64-neon": (f"{_CPU}-features=+neon",),
     "aarch64-sve": (
@@ -49,6 +51,8 @@ class Target:
     flags: tuple[str, ...]
     cpu: str = ""
     features: frozenset[str] = frozenset()
+    backend: str = ""  # if it is not llvm-cpu
+    lacking: frozenset[str] = frozenset()  # element types for which it has no code
 
 
 def _triple(arch: str) -> tuple[str, ...]:
@@ -69,6 +73,18 @@ def _describe(iree: Installation, arch: str, flags: tuple[str, ...]) -> Target |
     return Target(arch, flags, cpu[1], frozenset(filter(_INSTRUCTIONS.match, features)))
 
 
+@cache
+def _vulkan(iree: Installation, arch: str) -> Target | None:
+    """The compiler emulates narrow types where a GPU lacks them, but not f64."""
+    flags = (f"--iree-vulkan-target={arch}",) * bool(arch)
+    command = [str(iree.compiler), f"{BACKENDS}=vulkan-spirv", *flags, str(CONTROL)]
+    finished = process.run([*command, "--compile-to=executable-sources"], QUESTION_SECONDS)
+    if finished.code and arch:
+        return None
+    lacking = frozenset(() if re.search("fp64|Float64", finished.stdout) else ["f64"])
+    return Target(VULKAN, flags, arch, backend="vulkan-spirv", lacking=lacking)
+
+
 def describe_host(iree: Installation) -> Target | None:
     return _describe(iree, HOST_ARCH, (f"{_CPU}=host", f"{_CPU}-features=host"))
 
@@ -77,6 +93,10 @@ def find_target(iree: Installation, name: str) -> Target | None:
     """Give None if the compiler knows no such CPU."""
     if name in ("host", "generic"):
         return Target(HOST_ARCH, (f"{_CPU}={name}",))
+    if name == "vmvx":
+        return Target(HOST_ARCH, (), backend=name, lacking=frozenset(["f16", "bf16"]))
+    if name.partition(":")[0] == VULKAN:
+        return _vulkan(iree, name.partition(":")[2])
     if name in _ARM:
         flags = (*_triple("aarch64"), f"{_CPU}=generic", *_ARM[name])
         return Target("aarch64", flags, features=frozenset({name.removeprefix("aarch64-")}))
@@ -97,9 +117,12 @@ class IreeTargets(Targets):
         """Refuse an unknown CPU, unless the compiler cannot be asked about CPUs at all."""
         if not self.knows(target) and describe_host(self.iree):
             raise BadInput(
-                f"unknown target {target!r}; valid: host, generic, {', '.join(_ARM)}, or a CPU "
-                f"that the LLVM of IREE {self.iree.version} knows, such as x86-64-v3 or znver4"
+                f"unknown target {target!r}; valid: host, generic, {', '.join(_ARM)}, vmvx, "
+                f"vulkan, or a CPU or GPU that IREE {self.iree.version} knows, such as x86-64-v3, "
+                "znver4 or vulkan:rdna3"
             )
+        if target == VULKAN:
+            vulkan.device_of(self.iree)
 
     def portable(self, target: str) -> list[str]:
         host = describe_host(self.iree) if target == "host" else None
@@ -112,6 +135,9 @@ class IreeTargets(Targets):
         return host.cpu if host and named and named.features <= host.features else target
 
     def alternatives(self, config: Config) -> Iterator[tuple[str, Config]]:
+        if (target := find_target(self.iree, config.target)) and target.backend:
+            yield f"{BACKENDS}=llvm-cpu", replace(config, target="host")
+            return
         for flag in _WORKAROUND_FLAGS:
             if flag_name(flag) not in map(flag_name, config.flags):
                 yield flag, replace(config, flags=(*config.flags, flag))

@@ -1,5 +1,6 @@
 """Answers each question of the toolchain interface with the module here that deals with it."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
@@ -8,6 +9,7 @@ from pathlib import Path
 from reducecheck.core.dtypes import Array, Tensor
 from reducecheck.core.program import Config, Program
 from reducecheck.core.verdict import Verdict
+from reducecheck.errors import BadInput
 from reducecheck.toolchain.fault import unsupported
 from reducecheck.toolchain.inspector import Inspector
 from reducecheck.toolchain.interface import (
@@ -20,11 +22,11 @@ from reducecheck.toolchain.interface import (
     Toolchain,
     UpstreamPasses,
 )
-from reducecheck.toolchain.iree import compiler, onnx, reproduction, runner, tracing
+from reducecheck.toolchain.iree import compiler, inspector, onnx, reproduction, runner, tracing
 from reducecheck.toolchain.iree.flags import flag_name
 from reducecheck.toolchain.iree.inspector import IreeInspector
 from reducecheck.toolchain.iree.installation import Installation
-from reducecheck.toolchain.iree.targets import IreeTargets
+from reducecheck.toolchain.iree.targets import IreeTargets, find_target
 from reducecheck.toolchain.iree.upstream_passes import IreeUpstreamPasses
 
 
@@ -52,6 +54,16 @@ class Iree(Installation, Toolchain):
         mlir, config = "".join(program.mlir for program in programs), programs[0].config
         if any(own.config.schedule or own.config.pipeline for own in programs):
             raise unsupported("a schedule or a pipeline needs --mlir")
+        target = find_target(self, config.target)
+        if lacking := next(
+            (
+                t
+                for t in sorted(target.lacking if target else ())
+                if re.search(rf"[x< ]{t}\b", mlir)
+            ),
+            "",
+        ):
+            raise unsupported(f"the target {config.target} has no {lacking}")
         source, flags = module.with_name(SOURCE_NAME), compiler.skipping_flags(self, config, skip)
         source.write_text(mlir, encoding="utf-8")
         quick = Skip.STACK_NAMES in skip
@@ -70,6 +82,11 @@ class Iree(Installation, Toolchain):
         self, module: Path, programs: Sequence[Program], timeout: float
     ) -> AbstractContextManager[list[Call]]:
         return runner.loaded(self, module, programs, timeout)
+
+    def on_device(self, uri: str) -> Toolchain:
+        if not re.fullmatch(r"(vulkan|local-sync|local-task)(://.*)?", uri):
+            raise BadInput(f"bad --device {uri!r}; valid: vulkan://..., local-sync or local-task")
+        return replace(self, device=uri)
 
     def standalone(self) -> Toolchain:
         return replace(self, bindings=None)
@@ -95,6 +112,9 @@ class Iree(Installation, Toolchain):
 
     def import_onnx(self, model: Path, timeout: float) -> str:
         return onnx.import_onnx(model, timeout)
+
+    def import_portable(self, artifact: str | bytes, timeout: float) -> str:
+        return inspector.from_vhlo(self, artifact, timeout)
 
     def inspect(self, program: Program, timeout: float) -> Inspector:
         return IreeInspector(self, program, timeout)

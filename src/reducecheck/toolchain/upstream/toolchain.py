@@ -86,6 +86,9 @@ class Upstream(MlirTools, Toolchain):
     ) -> AbstractContextManager[list[Call]]:
         return runner.loaded(self, module, programs, timeout)
 
+    def on_device(self, uri: str) -> Toolchain:
+        raise BadInput("--device is for IREE; with --mlir, --target says where the code runs")
+
     def standalone(self) -> Toolchain:
         return self
 
@@ -113,6 +116,9 @@ class Upstream(MlirTools, Toolchain):
 
     def import_onnx(self, model: Path, timeout: float) -> str:
         raise BadInput(f"upstream MLIR has no importer for {model.name}; check it with --iree")
+
+    def import_portable(self, artifact: str | bytes, timeout: float) -> str:
+        raise BadInput("upstream MLIR has no StableHLO; check the file with --iree")
 
     def inspect(self, program: Program, timeout: float) -> Inspector:
         return UpstreamInspector(Transformer(self, timeout), program)

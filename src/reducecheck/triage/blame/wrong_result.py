@@ -69,6 +69,15 @@ def blame_result(engine: Engine, failed: FailedCall) -> Blame:
     suspects = states[right + 1 : wrong + 1]
     if len(suspects) > 1 and wrong < len(states):
         before, suspects = within_importers(engine, failed.case, before, suspects)
+    if wrong == len(states) and inspector.executor:
+        known = (
+            f"the IR is right as far as {states[right].name}"
+            if right >= 0
+            else "no snapshot can be judged"
+        )
+        return Blame(
+            (), f"{known}; the fault is in a later pass, or it may be {inspector.executor}"
+        )
     if wrong == len(states):
         beyond = blame_past_snapshots(engine, failed, states)
         if not suspects:

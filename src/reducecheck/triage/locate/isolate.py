@@ -71,7 +71,7 @@ def cases_of(flow: Operation, step: DispatchRun, config: Config) -> Iterator[Cas
             module = module_of(ops)
             body, feed = ops[-1].body, Feed.single(arguments, "captured")
             takes, gives = _types(body.arguments), _types(body.operations[-1].operands)
-            bounds = judge(module, "f", feed, config.flags)
+            bounds = judge(module, "f", feed, config.flags, target=config.target)
             expected = Expected(tuple(bounds.types), bounds.accepted)
             for text in _texts(module):
                 job = Job(Program(text, "f", takes, gives, config), list, lambda _: expected)  # noqa: B023

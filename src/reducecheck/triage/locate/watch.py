@@ -23,8 +23,9 @@ from reducecheck.ir.types import tensor_of
 from reducecheck.load.locations import SourceOps
 from reducecheck.oracle.diff import diff, verdict_of
 from reducecheck.oracle.interpreter import Judgement
-from reducecheck.oracle.interpreter.judgement import relaxed_by, results_of
+from reducecheck.oracle.interpreter.judgement import results_of
 from reducecheck.oracle.interpreter.machine import Mode, Parameters
+from reducecheck.oracle.interpreter.promises import promises_of
 from reducecheck.toolchain.fault import Fault
 from reducecheck.toolchain.interface import Phase
 from reducecheck.triage.locate.drift import Sides, apart, near, slack, types_of
@@ -148,8 +149,8 @@ class Watch:
         # It is loaded for each call, since the logs of loops would otherwise run on.
         with self.engine.loaded(self.module, self.copy) as call:
             seen = [stack[0, ...] for stack in call(feed.arguments, 1, self.copy.results)]
-        relaxed = relaxed_by(program.config.flags)
-        replay = Replay(subject.flow, Mode.BOUNDS, relaxed, subject.parameters)
+        promises = promises_of(program.config.flags, program.config.target)
+        replay = Replay(subject.flow, Mode.BOUNDS, promises, subject.parameters)
         replay.watch(self.sites, self.logs, seen[len(outputs) :])
         results, stop = None, ""
         try:

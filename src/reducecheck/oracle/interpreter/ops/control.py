@@ -108,6 +108,7 @@ def _counter(number: int, dtype: DType) -> Bounded:
 def _counted(
     run: Execution, body: Region, counters: range, state: Sequence[Any], dtype: DType = I64
 ) -> list[Any]:
+    run.require_room((counters.stop - counters.start) // counters.step)
     for counter in counters:
         state = run.region(body, [_counter(counter, dtype), *state])
     return list(state)

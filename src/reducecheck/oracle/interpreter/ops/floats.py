@@ -214,7 +214,9 @@ def copysign(run: Execution, op: Operation, a: Bounded, b: Bounded) -> Bounded:
 
 @elementwise(*extremes.EXTREMES, attributes=["fastmath"])
 def extreme(run: Execution, op: Operation, a: Bounded, b: Bounded) -> Bounded:
-    found = extremes.of_pair(a, b, extremes.EXTREMES[op.name].relaxing(run.relaxed), run.bounds)
+    found = extremes.of_pair(
+        a, b, extremes.EXTREMES[op.name].relaxing(run.promises.relaxed), run.bounds
+    )
     return under_fastmath(op, found, (a, b)) if run.bounds else found
 
 

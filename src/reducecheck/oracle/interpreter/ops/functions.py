@@ -142,6 +142,8 @@ def _applied(
     *operands: Bounded,
 ) -> Bounded:
     dtype = operands[0].dtype
+    if errors := run.promises.errors.get(op.name):
+        function = replace(function, **errors)
     if "afn" in fastmath(op) and (function.ulps or op.name == "math.sqrt"):
         function = replace(function, ulps=_APPROXIMATE_ULPS)
     ulp = _ulp(function.working(dtype))

@@ -108,7 +108,13 @@ class Trials:
         """Tell whether a result is left undefined. Gives None if running it is undefined."""
         if feed := self.feed(sample):
             with contextlib.suppress(*UNDEFINED):
-                judgement = judge(sample.graph.module("f"), "f", feed, sample.config.flags)
+                judgement = judge(
+                    sample.graph.module("f"),
+                    "f",
+                    feed,
+                    sample.config.flags,
+                    target=sample.config.target,
+                )
                 values = judgement.values()
                 if judgement.undefined:
                     return None
