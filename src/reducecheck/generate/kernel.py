@@ -24,7 +24,7 @@ from reducecheck.generate.passes import passes_for
 from reducecheck.generate.patterns import EVERY_POSITION
 from reducecheck.generate.schedules.named import Schedule
 from reducecheck.generate.schedules.target import target_of
-from reducecheck.generate.source import IN_TYPE, Source, Trait
+from reducecheck.generate.source import BATCH_SIZE, IN_TYPE, Source, Trait
 from reducecheck.steps.base import require
 from reducecheck.steps.base.hazard import Hazard
 from reducecheck.steps.catalogue import kind_of
@@ -56,6 +56,11 @@ class Kernel(Parameters, Source):
     @property
     def tests_host_code(self) -> bool:
         return bool(self.frontend)
+
+    @property
+    def most_in_module(self) -> int:
+        """What LLVM has no scalable code for would take a whole module with it."""
+        return 1 if self.schedule and self.target != "host" else BATCH_SIZE
 
     @property
     def extent(self) -> int:

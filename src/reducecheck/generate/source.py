@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar
+from typing import Any
 
 from reducecheck.core.dtypes import Array
 from reducecheck.core.feed import Feed
@@ -24,7 +24,9 @@ class Source(Compiled, ABC):
     `generate.ids.parse_id` rebuilds a source from its id.
     """
 
-    most_in_module: ClassVar[int] = BATCH_SIZE
+    @property
+    def most_in_module(self) -> int:
+        return BATCH_SIZE
 
     @property
     def tests_host_code(self) -> bool:

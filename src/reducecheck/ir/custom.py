@@ -83,6 +83,16 @@ def parse(source: str | bytes, name: str = "<mlir>", locations: bool = True) -> 
     return read(text + blobs)
 
 
+def generalised(source: str) -> Operation:
+    """Read a text with each named op of linalg as a generic, which states its loops."""
+    from iree.compiler.passmanager import PassManager
+
+    with _shared_context(False):
+        module = _bindings().Module.parse(source)
+        PassManager.parse("builtin.module(linalg-generalize-named-ops)").run(module.operation)
+        return read(module.operation.get_asm(print_generic_op_form=True))
+
+
 def pretty(module: Operation) -> str:
     """Verify a module, and print it in the installed IREE's custom syntax."""
     return _reprinted(printed(module), "<mlir>")

@@ -23,10 +23,13 @@ _NARROWING = ("frontend", "dtype", "dynamic", "target", "profile", "flag", "cove
 
 @dataclass(frozen=True)
 class Composed(Source):
-    most_in_module = 4  # one that does not compile, as some do not, spoils the module for the rest
-
     seed: int
     index: int
+
+    @property
+    def most_in_module(self) -> int:
+        """One that does not compile, as some do not, spoils the module for the rest."""
+        return 4
 
     @cached_property
     def drawn(self) -> Drawn:

@@ -1,15 +1,18 @@
 """Reads from a program's IR what a recipe must know of the op that it transforms."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from reducecheck.core.dtypes import DType
 from reducecheck.ir.affine import Dim
-from reducecheck.ir.custom import parse
-from reducecheck.ir.model import Operation
+from reducecheck.ir.custom import generalised, parse
+from reducecheck.ir.edit.build import function_of
+from reducecheck.ir.model import Operation, Value
+from reducecheck.ir.printer import printed
 from reducecheck.ir.types import element_of, shape_of, tensor_of
 from reducecheck.oracle.interpreter.ops.linalg import STRUCTURED, indexing_maps, init_count
+from reducecheck.oracle.interpreter.ops.named import NAMED
 from reducecheck.steps.base.literals import scalar
 
 _WIDENING = ("arith.extf", "arith.extsi", "arith.extui")
@@ -150,12 +153,21 @@ def _loops(op: Operation) -> tuple[list[Loop], bool]:
     return loops, all(own.picked is not None for own in maps)
 
 
+def _alone(op: Operation) -> str:
+    operands = [Value(f"%operand{at}", value.type) for at, value in enumerate(op.operands)]
+    function = function_of("f", operands, [replace(op, operands=tuple(operands))], op.results)
+    return printed(function)
+
+
 @lru_cache(maxsize=2**8)
 def target_of(mlir: str) -> Target | None:
-    ops = list(parse(mlir, locations=False).walk())
-    made = {value.name for op in ops if op.name in STRUCTURED for value in op.results}
+    ops = [op for op in parse(mlir, locations=False).walk() if op.name in STRUCTURED]
+    made = {value.name for op in ops for value in op.results}
     for op in reversed(ops):
-        loops, permutes = _loops(op) if op.name in STRUCTURED else ([], False)
+        loops, permutes = _loops(op)
+        if op.name in NAMED:  # the oracle's loops of these are not in MLIR's order
+            generics = (own for own in generalised(_alone(op)).walk() if own.name in STRUCTURED)
+            loops, permutes = _loops(next(generics))
         tensors = [tensor_of(element_of(value.type)) for value in op.operands]
         if any(loop.reduces for loop in loops) and all(tensors):
             same, body = [own for own in ops if own.name == op.name], op.body.operations[:-1]

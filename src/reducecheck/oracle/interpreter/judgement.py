@@ -46,7 +46,11 @@ def _argument(run: Execution, function: Operation, position: int, stack: Array) 
             f"argument {position} of @{function.get('sym_name')} is {wanted}, not {given}"
         )
     value = Bounded(dtype, dtype.cast(stack))
-    if run.promises.assumed and dtype.is_float and (wild := ~np.isfinite(as_f64(stack))).any():
+    if (
+        "nnan" in run.promises.assumed
+        and dtype.is_float
+        and (wild := ~np.isfinite(as_f64(stack))).any()
+    ):
         return value.flagged(free=wild)
     return value
 

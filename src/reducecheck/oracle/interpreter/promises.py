@@ -18,13 +18,18 @@ _PICKING = ("arith.max", "arith.min", "arith.cmpf")
 @dataclass(frozen=True, eq=False)
 class Promises:
     relaxed: bool = False  # maximumf and minimumf may behave as maxnumf and minnumf
-    assumed: frozenset[str] = frozenset()  # fast-math flags that hold for every op
+    assumed: frozenset[str] = frozenset()  # fast-math flags that hold without being stated
+    scope: tuple[str, ...] = ("",)  # how the names of the ops begin for which they hold
     # For a function of the math dialect, the fields of its `Approximation` that differ.
     errors: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     unchecked: str = ""  # what a pass on this target says nothing about
 
     def applied(self, op: Operation) -> Operation:
-        takes_flags = self.assumed and "fastmath" in ATTRIBUTES.get(op.name, ())
+        takes_flags = (
+            self.assumed
+            and op.name.startswith(self.scope)
+            and "fastmath" in ATTRIBUTES.get(op.name, ())
+        )
         return _flagged(op, self) if takes_flags else op
 
 
@@ -54,9 +59,16 @@ _VULKAN = Promises(
 )  # fmt: skip
 
 
+# Its virtual machine defines a maximum by C's fmax, which may return either of two zeros.
+_VMVX = Promises(
+    assumed=frozenset(["nsz"]), scope=("arith.max", "arith.min"),
+    unchecked="vmvx does not order the two zeros, so their sign in a maximum was not checked",
+)  # fmt: skip
+
+
 def promises_of(flags: Sequence[str] = (), target: str = "") -> Promises:
-    if target.partition(":")[0] == "vulkan":
-        return _VULKAN
+    if own := {"vulkan": _VULKAN, "vmvx": _VMVX}.get(target.partition(":")[0]):
+        return own
     settings = [flag.lstrip("-").partition("=") for flag in flags]
     values = [value for name, _, value in settings if name == _FAST_MIN_MAX]
     return _RELAXED if values and values[-1].lower() not in ("false", "0") else USUAL

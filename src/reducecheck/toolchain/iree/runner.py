@@ -81,6 +81,9 @@ def device_for(iree: Installation, program: Program) -> str:
 def run_module(iree: Installation, module: Path, program: Program, timeout: float) -> RunModule:
     emulator, driver = emulator_for(iree, program.config), device_for(iree, program)
     command, cost = (emulator, 0.1) if emulator else ((str(iree.runner),), 0.005)
+    cost = (
+        0.1 if driver.startswith(VULKAN) else cost
+    )  # the driver compiles the shader at each start
     function, archives = program.function, program.archives
     return RunModule(iree, command, cost, module, function, driver, timeout, archives)
 
@@ -91,7 +94,8 @@ def _loaded(
 ) -> Iterator[list[Call]]:
     device, *_ = (device_for(iree, own) for own in programs)
     on_device = [replace(own, config=replace(own.config, driver=device)) for own in programs]
-    if not emulator_for(iree, programs[0].config):
+    # The worker maps results into its memory, which only the CPU's drivers allow.
+    if "://" not in device and not emulator_for(iree, programs[0].config):
         with bindings.serving(iree, module, on_device, timeout) as worker:
             if worker:
                 yield [partial(worker.call, program, timeout) for program in programs]

@@ -46,13 +46,9 @@ def providers(rt: Any, instance: Any, archives: Any) -> list[Any]:
 
 
 def serve(rt: Any, np: Any, opened: Any, reply: Any) -> None:
-    uri = opened["driver"]
-    config = rt.Config(device=rt.get_device(uri)) if ":" in uri else rt.Config(uri)
-    if uri.startswith("vulkan"):  # it takes constants only from whole pages
-        module = rt.VmModule.mmap(config.vm_instance, opened["module"])
-    else:
-        with open(opened["module"], "rb") as file:  # noqa: PTH123
-            module = rt.VmModule.copy_buffer(config.vm_instance, file.read())
+    config = rt.Config(opened["driver"])
+    with open(opened["module"], "rb") as file:  # noqa: PTH123
+        module = rt.VmModule.copy_buffer(config.vm_instance, file.read())
     hal = rt.create_hal_module(config.vm_instance, config.device)
     weights = providers(rt, config.vm_instance, opened["archives"])
     context = rt.VmContext(config.vm_instance, [*weights, hal, module])
@@ -86,8 +82,6 @@ def serve(rt: Any, np: Any, opened: Any, reply: Any) -> None:
         if max(shape, default=0) >= 2**63:  # the runtime keeps extents unsigned
             os.write(2, b"error: a result has a negative extent\n")
             os._exit(1)
-        if uri.startswith("vulkan") and all(shape):  # a GPU's memory may not be mappable
-            return rt.DeviceArray(device, view, implicit_host_transfer=True).to_host().view(storage)
         return view.map().asarray(shape, storage) if all(shape) else np.empty(shape, storage)
 
     while "arguments" in (request := receive()):

@@ -24,10 +24,14 @@ _TO_LOOPS = {
 }
 _TO_LLVM = {
     "scf-forall-to-for": r"scf\.forall",
+    # Scalable masks cannot be stored as they are, so no loop may keep one in memory.
+    "convert-vector-to-scf{full-unroll}": r"vector<[^>]*\[",
     "convert-vector-to-scf": r"vector\.(transfer_|gather)",
     "expand-strided-metadata": "",
     "affine-expand-index-ops": r"linearize_index",
     "lower-affine": "",
+    # The conversion to LLVM would write these as exp(x) - 1 and log(1 + x).
+    "convert-math-to-libm{}": r"math\.(expm1|log1p)",
     "convert-vector-to-llvm": r"vector<",
     "convert-scf-to-cf": "",
     "convert-math-to-llvm": r"\bmath\.|tensor<",

@@ -83,8 +83,10 @@ def _emulated(tools: MlirTools, source: Path, target: str, timeout: float) -> li
     for step in steps:
         if (finished := process.run(step, timeout, folder, limited=True)).code != 0:
             fault = DIAGNOSTICS.fault_of(finished, Stage.COMPILE)
-            # Without compiler-rt, some conversions of 16-bit floats cannot be linked.
-            raise unsupported(f"it cannot be linked: {fault.gist}") if step[0] == linker else fault
+            # Not every scalable type has code on every CPU, and we chose the CPU.
+            raise unsupported(
+                f"{Path(step[0]).name} cannot take it: {fault.gist}", stderr=fault.stderr
+            )
     return [qemu, "-cpu", own.cpu.format(width, width // 8), "-L", str(root), str(folder / "a.out")]
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from reducecheck.core.dtypes import Array, DType, Shape, Tensor
+from reducecheck.core.dtypes import DTYPES, Array, DType, Shape, Tensor
 from reducecheck.errors import CannotCheck
 from reducecheck.ir.constants import array_of
 from reducecheck.ir.model import Operation
@@ -54,9 +54,17 @@ def _numbers(text: str) -> Tensor | None:
     return inner and Tensor((int(count), *inner.shape), inner.dtype)
 
 
+def _is_packed(tensor: Tensor, type_: Type | str) -> bool:
+    """A vector of i1 takes a bit for each element, where an array of them takes a byte."""
+    return tensor.dtype.bits == 1 and "vector" in str(type_)
+
+
 def _stored(type_: Type | str) -> Tensor:
     tensor = _numbers(str(type_))
-    if tensor is None or (tensor.dtype.bits < 8 and tensor.shape):
+    if tensor and _is_packed(tensor, type_):
+        size = 1 << (-(-tensor.shape[-1] // 8) - 1).bit_length()
+        return Tensor((*tensor.shape[:-1], size), DTYPES["i8"])
+    if tensor is None or (1 < tensor.dtype.bits < 8 and tensor.shape):
         raise CannotCheck(f"the layout of {type_} in memory is not known")
     return tensor
 
@@ -198,13 +206,20 @@ def load(run: ConcreteRun, op: Operation, source: Any) -> Any:
     if isinstance(source, _PointerArray):
         return source.entries[0]
     tensor = _stored(op.results[0].type)
-    return MemRef.dense(source, tensor.dtype, tensor.shape).read()
+    values = MemRef.dense(source, tensor.dtype, tensor.shape).read()
+    if (own := _numbers(str(op.results[0].type))) and own != tensor:
+        return np.unpackbits(values.view(np.uint8), -1, own.shape[-1], "little").astype(bool)
+    return values
 
 
 @lowered("llvm.store")
 def store(_run: ConcreteRun, op: Operation, value: Array, target: Pointer) -> None:
     tensor = _stored(op.operands[0].type)
-    MemRef.dense(target, tensor.dtype, tensor.shape).write(value)
+    if value.dtype != tensor.dtype.numpy:
+        value = np.packbits(value, -1, "little").view(np.int8)
+    MemRef.dense(target, tensor.dtype, tensor.shape).sliced(
+        [0] * value.ndim, value.shape, [1] * value.ndim
+    ).write(value)
 
 
 def _lanes(pointer: Pointer | _Pointers, tensor: Tensor) -> tuple[Pointer, Array]:
@@ -217,7 +232,7 @@ def _lanes(pointer: Pointer | _Pointers, tensor: Tensor) -> tuple[Pointer, Array
 def masked_load(
     _run: ConcreteRun, op: Operation, source: Any, mask: Array, *passed: Array
 ) -> Array:
-    tensor = _stored(op.results[0].type)
+    tensor = _numbers(str(op.results[0].type)) or _stored(op.results[0].type)
     base, positions = _lanes(source, tensor)
     values = base.read(tensor.dtype, positions, mask)
     return np.where(mask, values, passed[0]) if passed else values
@@ -225,7 +240,7 @@ def masked_load(
 
 @lowered("llvm.intr.masked.store", "llvm.intr.masked.scatter")
 def masked_store(_run: ConcreteRun, op: Operation, values: Array, target: Any, mask: Array) -> None:
-    tensor = _stored(op.operands[0].type)
+    tensor = _numbers(str(op.operands[0].type)) or _stored(op.operands[0].type)
     base, positions = _lanes(target, tensor)
     base.write(tensor.dtype, positions, values, mask)
 
