@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 READY := $(VENV)/.ready
 REDUCECHECK := $(BIN)/reducecheck
-KNOWN := known-failures.toml
+KNOWN := builtin
 ACTIONLINT := $(or $(shell command -v actionlint),$(VENV)/actionlint/bin/actionlint)
 
 # For the nightly. Recipes read these from the environment, so that no value is spliced into a line.
@@ -15,7 +15,7 @@ export NIGHT ?= reducecheck-nightly
 export LAST ?= $(NIGHT)/report
 
 .PHONY: sweep setup test test-slow lint format nightly nightly-shard nightly-conclude
-.PHONY: scoreboard benchmark
+.PHONY: nightly-upstream nightly-vulkan scoreboard benchmark
 
 sweep: $(READY)
 	$(REDUCECHECK) sweep --known $(KNOWN)
@@ -69,6 +69,12 @@ nightly-shard: $(READY)
 nightly-conclude: $(READY)
 	$(REDUCECHECK) nightly conclude --known $(KNOWN) --last "$$LAST" --out "$$NIGHT/report" \
 		"$$NIGHT"/shard-*-of-"$$SHARDS"
+
+nightly-upstream: $(READY)
+	$(REDUCECHECK) sweep --suite "$$SUITE" --mlir 22 --known $(KNOWN) --out "$$NIGHT/upstream"
+
+nightly-vulkan: $(READY)
+	$(REDUCECHECK) sweep --target vulkan --known $(KNOWN) --out "$$NIGHT/vulkan"
 
 scoreboard: $(READY)
 	$(BIN)/python scoreboard/scoreboard.py

@@ -82,8 +82,38 @@ jobs:
       - run: |
           sudo apt-get update
           sudo apt-get install -y qemu-user libc6-arm64-cross libstdc++6-arm64-cross \
-            mlir-19-tools libmlir-19-dev llvm-19-dev
+            mlir-19-tools libmlir-19-dev llvm-19-dev llvm-19 lld libc6-riscv64-cross \
+            mesa-vulkan-drivers libvulkan1
       - run: make test-slow
+
+  # The runner has conda, from which reducecheck installs MLIR.
+  others:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 90
+    strategy:
+      fail-fast: false
+      matrix:
+        job: [upstream, vulkan]
+    steps:
+      - uses: actions/checkout@v7
+        with:
+          persist-credentials: false
+      - run: |
+          sudo apt-get update
+          sudo apt-get install -y qemu-user libc6-arm64-cross libc6-riscv64-cross lld \
+            mesa-vulkan-drivers libvulkan1
+      - run: make "nightly-$JOB"
+        env:
+          JOB: ${{ matrix.job }}
+      - if: ${{ !cancelled() }}
+        run: |
+          cat reducecheck-nightly/*/summary.md >> "$GITHUB_STEP_SUMMARY"
+          tar -czf report.tar.gz reducecheck-nightly
+      - uses: actions/upload-artifact@v7
+        if: ${{ !cancelled() }}
+        with:
+          name: report-${{ matrix.job }}
+          path: report.tar.gz
 
   conclude:
     needs: [version, shard]

@@ -121,6 +121,7 @@ def check(
     mlir_tools: PathLike | int | None = None,
     schedule: PathLike | None = None,
     pipeline: str | None = None,
+    known: PathLike | Sequence[PathLike] | None = None,
     device: str | None = None,
 ) -> Report:
     """Compile and run your own MLIR, and judge what it returns.
@@ -147,7 +148,7 @@ def check(
         request = CheckRequest(
             _source(mlir), function, _several(inputs), _several(expected), _spec(against), rtol,
             atol, config, _settings(seed, timeout), _path(out), shrink, _archives(parameters),
-            strict, targets[1:],
+            strict, targets[1:], load_known(*_several(known)),
         )  # fmt: skip
         toolchain = _toolchain(iree, mlir_tools, targets, device)
         with oracle_time(timeout):
@@ -178,7 +179,7 @@ def sweep(
     jobs: int | None = None,
     shrink: bool = True,
     out: PathLike | None = None,
-    known: PathLike | None = None,
+    known: PathLike | Sequence[PathLike] | None = None,
     strict_known: bool = False,
     resume: bool = False,
     cache: bool = True,
@@ -228,7 +229,7 @@ def sweep(
         settings = replace(_settings(seed, timeout), patterns=planned.patterns, cache=cache)
         request = SweepRequest(
             selection, planned, settings, _path(out), jobs or cores(),
-            load_known(_path(known)), shrink, resume, shard, budget, strict_known, strict,
+            load_known(*_several(known)), shrink, resume, shard, budget, strict_known, strict,
         )  # fmt: skip
         toolchain = _toolchain(iree, mlir_tools, selection.only.target, device)
         for target in selection.only.target or ["host"]:

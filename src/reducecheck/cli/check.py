@@ -53,6 +53,7 @@ from reducecheck.report.terminal import print_check
 @options.seed_option
 @options.timeout_option
 @options.strict_option
+@options.known_option
 @click.option("--no-shrink", is_flag=True, help="Bundle the file as it is, and try no workarounds.")
 def check(file: Path, out: Path, no_shrink: bool, mlir: str | None, **rest: Any) -> int:
     """Check your own MLIR, and make a small reproducer if the compiler gets it wrong.

@@ -17,7 +17,7 @@ from reducecheck.errors import BadInput, CannotCheck, Signalled
 _COMMANDS = {
     "sweep": "sweep", "list": "kernels", "show": "kernels", "replay": "kernels", "check": "check",
     "diff": "reports", "merge": "reports", "known": "reports", "bisect": "bisect",
-    "toolchains": "toolchains", "nightly": "nightly", "blame": "blame",
+    "toolchains": "toolchains", "nightly": "nightly", "blame": "blame", "faults": "faults",
 }  # fmt: skip
 _GIT_ABORT = 128
 

@@ -52,7 +52,7 @@ def conclude_night(
     folders: tuple[Path, ...],
     out: Path,
     last: Path | None,
-    known: Path | None,
+    known: tuple[str, ...],
     strict_known: bool,
     links: tuple[str, ...],
 ) -> int:
@@ -63,7 +63,7 @@ def conclude_night(
     with no_stale_report(out, "sweep"):
         if not folders:
             raise CannotCheck("every shard is missing")
-        entries, before = load_known(known) if known else None, load_night(last)
+        entries, before = load_known(*known) if known else None, load_night(last)
         report = merge(folders, out, entries, strict_known, before.report if before else None)
     click.echo("\n\n".join(conclude(report, out, before, links)) + "\n")
     print_summary(report, out, strict_known)

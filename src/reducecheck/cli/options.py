@@ -114,8 +114,9 @@ out_option = click.option(
     help="Where the report goes.",
 )
 known_option = click.option(
-    "--known", type=PATH, metavar="FILE", help="Failures that do not fail the run."
-)
+    "--known", multiple=True, metavar="FILE|builtin",
+    help="Failures that do not fail the run. builtin is the catalogue. It may be repeated.",
+)  # fmt: skip
 strict_option = click.option(
     "--strict", is_flag=True, help="Exit 3 unless every part was judged, and with power."
 )

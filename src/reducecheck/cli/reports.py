@@ -57,11 +57,11 @@ def diff(old: Path, new: Path, everything: bool) -> int:
 @options.known_option
 @options.strict_known_option
 def merge_shards(
-    folders: tuple[Path, ...], out: Path, known: Path | None, strict_known: bool
+    folders: tuple[Path, ...], out: Path, known: tuple[str, ...], strict_known: bool
 ) -> int:
     """Join the shards of one sweep into its report."""
     with no_stale_report(out, "sweep"):
-        report = merge(folders, out, load_known(known) if known else None, strict_known)
+        report = merge(folders, out, load_known(*known) if known else None, strict_known)
     print_summary(report, out, strict_known)
     return report.exit_code(strict_known)
 

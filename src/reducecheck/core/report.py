@@ -34,6 +34,9 @@ class Result:
     # If it failed beside other programs and passed alone: the ids in that module, its own included.
     batch: tuple[str, ...] = ()
     known: str = ""  # the reason of the known-failure entry that covers it
+    fault: str = ""  # the id of its cause in the catalogue
+    fixed_fault: str = ""  # a catalogued one that it looks like, though that had been fixed
+    passes: tuple[str, ...] = ()  # the guilty pass or its candidates, if they were looked for
     seconds: float = field(default=0, compare=False)
     # Kept in memory only, for a failure that may not show a second time.
     witness: InstanceOf[Witness] | None = field(default=None, compare=False, repr=False)
@@ -73,6 +76,8 @@ class Finding:
     blame: tuple[str, ...] = ()  # sentences: the first names the pass, or says why it does not
     diff: str = ""  # of the IR before and after that pass
     project: str = ""  # a key of `projects.TRACKERS`, if the pass or the op tells whose fault it is
+    fault: str | None = None  # the id of its cause in the catalogue
+    catalogued: tuple[str, ...] = ()  # what the catalogue says of it
 
     @property
     def steadiness(self) -> str:
@@ -94,7 +99,14 @@ class Finding:
     def facts(self) -> list[str]:
         """The lines under the title: an example, the pass, the evidence and the way out."""
         example = f"example: {self.example}" if self.example else ""
-        lines = (example, *self.blame, *self.evidence, self.steadiness, self.remedy)
+        lines = (
+            example,
+            *self.catalogued,
+            *self.blame,
+            *self.evidence,
+            self.steadiness,
+            self.remedy,
+        )
         return [line for line in lines if line]
 
 

@@ -36,6 +36,7 @@ def result_to_json(result: Result) -> dict[str, Any]:
         "failed_patterns": result.verdict.failed_patterns, "failed_extents": result.failed_extents,
         "batch_only": bool(result.batch), "batch": result.batch,
         "known": bool(result.known), "reason": result.known,
+        "fault": result.fault, "fixed_fault": result.fixed_fault, "passes": result.passes,
         "patterns": result.patterns, "extents": result.extents,
     }  # fmt: skip
 

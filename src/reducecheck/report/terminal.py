@@ -18,7 +18,8 @@ _STYLES = {"FAIL": "bold red", "known": "yellow", "ok": "green"}
 
 
 def _finding_lines(report: Report, finding: Finding, out: Path, full: bool) -> list[str]:
-    lines = finding.facts if full else finding.facts[: bool(finding.example) + bool(finding.passes)]
+    brief = [*finding.facts[: bool(finding.example)], *finding.catalogued[:1]]
+    lines = finding.facts if full else [*brief, *finding.blame[: bool(finding.passes)]]
     if command := overview.replay_command(report, finding, out):
         lines.append(command)
     if finding.bundle and full:

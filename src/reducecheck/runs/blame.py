@@ -13,13 +13,15 @@ from reducecheck.generate.source import Source
 from reducecheck.report.folder import out_folder
 from reducecheck.toolchain import process
 from reducecheck.toolchain.interface import Toolchain
-from reducecheck.triage.blame import FILES, Blame
+from reducecheck.triage.blame import FILES, Blame, FailedCall
 from reducecheck.triage.bundle.document import Failure, document
 from reducecheck.triage.bundle.folder import MANIFEST, Bundle
 from reducecheck.triage.bundle.replay import named_by
 from reducecheck.triage.case import Case
+from reducecheck.triage.diagnose import Diagnosis
 from reducecheck.triage.group.findings import findings_of, predicate
 from reducecheck.triage.investigate import investigate
+from reducecheck.triage.name.recognise import Cause, cause_of_call, named
 
 
 def _of_kernel(
@@ -28,7 +30,10 @@ def _of_kernel(
     result = run_alone(toolchain, source, settings)
     if not result.status.failed:
         return result.verdict
+    (result,) = Diagnosis(toolchain, settings, blames_all=False)(result)
     finding = replace(findings_of([result])[0], evidence=())
+    cause = Cause(finding.fault or "", fixed_fault=result.fixed_fault)
+    finding = named(finding, cause, toolchain.product)
     return investigate(folder, toolchain, finding, result, settings, shrinking=True, upstream=True)
 
 
@@ -43,6 +48,8 @@ def _of_bundle(folder: Path, engine: Engine, bundle: Bundle) -> Finding | Verdic
     if witness := outcome.witnesses.get(verdict.symptom):
         case = Case.of(case.job, witness)  # a bundle is loaded without its expected tensors
     finding = Finding(title, verdict.status, verdict.symptom, ())
+    cause = cause_of_call(engine, FailedCall(case, verdict, outcome.outputs))
+    finding = named(finding, cause, engine.toolchain.product)
     failure = Failure(case, verdict, outcome.outputs)
     return document(folder, engine, finding, failure, thorough=True, upstream=True)
 

@@ -24,7 +24,13 @@ def best_values(
     program = model.only_program()
     if model.module is None:
         raise CannotCheck(f"{engine.toolchain.title} cannot lower {model.name} to linalg")
-    arguments = given_tensors(model.name_of(program), inputs, program.arguments, "argument")
+    arguments = given_tensors(
+        model.name_of(program),
+        inputs,
+        program.arguments,
+        "argument",
+        model.names(program).arguments,
+    )
     results = evaluate(model.module, program.function, arguments, parameters=model.weights)
     return [
         values.view(type_.dtype.unsigned) if type_.unsigned else values

@@ -23,10 +23,11 @@ from reducecheck.report.progress import Progress
 from reducecheck.report.write import FILES, write_report
 from reducecheck.toolchain.interface import Toolchain
 from reducecheck.toolchain.machine import cpu_name
+from reducecheck.triage.diagnose import Diagnosis, to_diagnose
 from reducecheck.triage.group.findings import findings_of
 from reducecheck.triage.investigate import investigate_all
 from reducecheck.triage.name.known import Entry, apply_known
-from reducecheck.triage.shrink.composed import PartFinder, worth_cutting
+from reducecheck.triage.name.recognise import Cause, named
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,12 @@ def concluded(report: Report, known: tuple[Entry, ...]) -> Report:
     """Put the results in order, mark the known failures, and group the findings."""
     results = tuple(sorted(report.results, key=lambda result: result.id))
     report = apply_known(replace(report, results=results), known)
-    return replace(report, findings=tuple(findings_of(report.results)))
+    fixed, product = {r.id: r.fixed_fault for r in results}, report.toolchain.product
+    findings = (
+        named(own, Cause(own.fault or "", fixed_fault=fixed[own.minimal]), product)
+        for own in findings_of(report.results)
+    )
+    return replace(report, findings=tuple(findings))
 
 
 def _resumed(
@@ -97,16 +103,18 @@ def _fresh_results(
         yield from sweep_for(request.budget, toolchain, endless, settings, pool)
 
 
-def _with_failing_parts(
+def _with_causes(
     results: list[Result], request: SweepRequest, toolchain: Toolchain, pool: Pool,
     progress: Progress,
 ) -> list[Result]:  # fmt: skip
-    """Cut the composed programs that failed down to their ops, to group and recognise them."""
-    wanted = request.shrink or any(entry.ops for entry in request.known)
-    by_id = {result.id: result for result in results}
-    if failed := worth_cutting(results) if wanted else []:
-        progress.begin("Cutting down", len(failed), "program")
-        for result in pool.run(PartFinder(toolchain, request.settings), failed):
+    """Find what each failure comes down to. A composed program is cut to its ops for that."""
+    cutting = request.shrink or any(entry.ops or entry.fault for entry in request.known)
+    by_id, (failed, few) = {result.id: result for result in results}, to_diagnose(results, cutting)
+    if failed:
+        progress.begin("Finding causes", len(failed), "failure")
+        for result in pool.run(
+            Diagnosis(toolchain, request.settings, request.shrink and few), failed
+        ):
             by_id[result.id] = result
             progress.advance()
     return list(by_id.values())
@@ -142,7 +150,7 @@ def run_sweep(request: SweepRequest, toolchain: Toolchain, progress: Progress) -
                         journal.append(result)
                     results.append(result)
                     progress.advance(result.status.failed)
-                results = _with_failing_parts(results, request, toolchain, pool, progress)
+                results = _with_causes(results, request, toolchain, pool, progress)
                 report = concluded(replace(report, results=tuple(results)), request.known)
                 progress.begin("Reproducing", len(report.findings), "finding")
                 for so_far in investigate_all(

@@ -19,11 +19,13 @@ from reducecheck.runs.check.examine import OWN_INPUT, Examination, Function
 from reducecheck.runs.check.oracle import NoOracle
 from reducecheck.runs.check.reference import Doubt
 from reducecheck.toolchain.interface import Phase
+from reducecheck.triage.blame import FailedCall
 from reducecheck.triage.bundle.document import Failure, document
 from reducecheck.triage.case import Case
 from reducecheck.triage.group.findings import listed, predicate, ragged_width
 from reducecheck.triage.locate.accuse import FOUND_BY_PROBE
 from reducecheck.triage.locate.wrong_elements import wrong_elements
+from reducecheck.triage.name.recognise import cause_of_call, named
 from reducecheck.triage.shrink.ir import SHRINK_SECONDS, Ending, Shrunk, shrink_case
 from reducecheck.triage.shrink.kernels import first_call, witness_of
 
@@ -188,6 +190,10 @@ def explain(
     if function.request.shrink and doubts_answer and function.model.imported:
         caveat = "a pass of the importer is to blame only if the answer is right"
         thorough, finding = True, replace(finding, evidence=(caveat, *finding.evidence))
+    if not found.title and not interrupted:
+        failed = FailedCall(failure.case, failure.verdict, failure.outputs)
+        whole = found.job if found.job.program.mlir == failure.case.program.mlir else None
+        finding = named(finding, cause_of_call(engine, failed, whole), engine.toolchain.product)
     # Reruns, workarounds and blame take dozens of compiles, which a whole model cannot afford.
     thorough = thorough and not interrupted and len(failure.case.program.mlir) <= _LARGE
     try:

@@ -10,6 +10,7 @@ from reducecheck.errors import BadInput
 from reducecheck.generate.grammar import check_name
 from reducecheck.load.collections import Given
 from reducecheck.load.tensors import file_of
+from reducecheck.triage.name.known import Entry
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,7 @@ class CheckRequest:
     archives: tuple[Archive, ...] = ()
     strict: bool = False
     further_targets: tuple[str, ...] = ()  # beside that of `config`
+    known: tuple[Entry, ...] = ()
 
     def __post_init__(self) -> None:
         if self.expected and self.against is not None:

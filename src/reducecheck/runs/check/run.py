@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from reducecheck.core.dispatch import Standing
 from reducecheck.core.report import Finding, Report, Result, Run
 from reducecheck.core.verdict import Stage, Status, Verdict
 from reducecheck.engine.execute import Engine, Outcome
@@ -35,6 +36,7 @@ from reducecheck.toolchain.fault import Fault
 from reducecheck.toolchain.interface import Toolchain
 from reducecheck.toolchain.machine import cpu_name
 from reducecheck.triage.bundle.document import bundle_name
+from reducecheck.triage.name.known import Entry, apply_known
 
 _DUMPED = (
     "the file is a dumped dispatch, and was compiled as a function of the tensors that it reads: "
@@ -139,6 +141,19 @@ def _findings(
             raise KeyboardInterrupt
 
 
+def _with_known(report: Report, entries: Sequence[Entry]) -> Report:
+    """Only a model's first wrong dispatch is explained, so one with several is never known."""
+    wrong = sum(own.standing is Standing.WRONG for own in report.dispatches)
+    faults = {name: own.fault or "" for own in report.findings for name in own.kernels if wrong < 2}
+    results = tuple(replace(own, fault=faults.get(own.id, "")) for own in report.results)
+    report = apply_known(replace(report, results=results), entries)
+    reasons = {own.id: own.known for own in report.results}
+    each = ((own, reasons[own.kernels[0]]) for own in report.findings)
+    return replace(
+        report, findings=tuple(replace(f, known=bool(why), reason=why) for f, why in each)
+    )
+
+
 def _in_use(request: CheckRequest, out: Path) -> list[str]:
     """List the folders under --out that hold this check's own files, as an earlier bundle does."""
     out, folders = out.resolve(), {file.resolve().parent for file in request.files}
@@ -203,6 +218,7 @@ def run_check(request: CheckRequest, toolchain: Toolchain, progress: Progress) -
             notes=notes,
             dispatches=dispatches,
         )
+        report = _with_known(report, request.known)
         if out:
             write_report(report, out)
             out.clear()

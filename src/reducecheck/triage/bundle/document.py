@@ -21,6 +21,7 @@ from reducecheck.triage.bundle.folder import Bundle, write_bundle
 from reducecheck.triage.bundle.retry import portable, rerun, simplified, workarounds
 from reducecheck.triage.bundle.texts import shown_mlir
 from reducecheck.triage.case import Case
+from reducecheck.triage.name.catalogue import catalogue
 
 _SHOWN_VALUES = 48
 
@@ -61,7 +62,8 @@ def _retried(engine: Engine, finding: Finding, failure: Failure, thorough: bool)
     finding = replace(finding, reruns=len(verdicts), reproduced=reproduced)
     # An intermittent fault goes away by itself, and each try of a hang costs the whole timeout.
     if thorough and reproduced == len(verdicts) and finding.status is not Status.TIMEOUT:
-        found, tried = workarounds(engine, failure.case, failure.cures_original)
+        cure = catalogue()[finding.fault].cure if finding.fault in catalogue() else ""
+        found, tried = workarounds(engine, failure.case, failure.cures_original, cure)
         finding = replace(finding, workarounds=tuple(found), workarounds_tried=tried)
     return finding
 

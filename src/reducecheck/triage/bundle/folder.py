@@ -103,6 +103,7 @@ def write_bundle(
     manifest = {
         "format": FORMAT,
         "title": finding.title,
+        "fault": finding.fault,
         "kernel": finding.minimal,
         "verdict": plain(verdict),
         "toolchain": toolchain.version,

@@ -51,9 +51,15 @@ def _alternatives(engine: Engine, config: Config) -> Iterator[tuple[str, Config]
 
 
 def workarounds(
-    engine: Engine, case: Case, also: Callable[[Config], bool]
+    engine: Engine, case: Case, also: Callable[[Config], bool], only: str = ""
 ) -> tuple[list[str], int]:
-    """List the changes under which the case passes and `also` holds, and count those tried."""
+    """List the changes under which the case passes and `also` holds, and count those tried.
+
+    `only` is a flag that is known to avoid the fault. If it does so here, no other is tried.
+    """
+    known = replace(case.config, flags=(*case.config.flags, only))
+    if only.startswith("--") and case.passes_with(engine, known) and also(known):
+        return [only], 1
     found, tried = [], 0
     for words, config in _alternatives(engine, case.config):
         status = case.with_config(config).run(engine).verdict.status

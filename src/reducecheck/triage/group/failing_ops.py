@@ -20,6 +20,7 @@ class FailingPart:
     kinds: tuple[str, ...] = ()  # the same without types
     positions: tuple[int, ...] = ()  # among the steps of what was left
     known: bool = False
+    fault: str = ""  # its id in the catalogue
 
 
 def is_program(result: Result) -> bool:
@@ -38,4 +39,4 @@ def with_parts(result: Result, parts: Sequence[FailingPart]) -> Result:
 
 def main_part(result: Result) -> FailingPart | None:
     """Give the part that the program's finding is about: the first that is new, if one is."""
-    return min(parts_of(result), key=lambda part: part.known, default=None)
+    return min(parts_of(result), key=lambda part: (part.known, bool(part.fault)), default=None)

@@ -176,20 +176,42 @@ def _finding(own: Group, results: Sequence[Result]) -> Finding:
     return Finding(
         title, own.status, own.symptom, tuple(sorted(r.id for r in own.results)),
         bool(first.known), first.known, tuple(evidence), first.id,
-        example=shown.example, stderr=first.verdict.stderr,
+        example=shown.example, stderr=first.verdict.stderr, fault=first.fault or None,
     )  # fmt: skip
 
 
 def _as_its_part(result: Result) -> Result:
     part = main_part(result)
-    return replace(result, verdict=part.verdict) if part else result
+    return replace(result, verdict=part.verdict, fault=part.fault) if part else result
+
+
+def _cause(result: Result) -> tuple[bool, str, str, tuple[str, ...]]:
+    """Failures with different keys never share a finding."""
+    guilty = result.passes if len(result.passes) == 1 and not result.fault else ()
+    return bool(result.known), result.known, result.fault, guilty
+
+
+def _groups(failures: Sequence[Result], results: Sequence[Result]) -> list[Group]:
+    """The failures of one catalogued fault are one group for each status."""
+    found = group(failures, results)
+    if not failures[0].fault:
+        return found
+    by_status: dict[Status, Group] = {}
+    for own in found:
+        first = by_status.setdefault(own.status, replace(own, results=()))
+        by_status[own.status] = replace(first, results=first.results + own.results)
+    return list(by_status.values())
 
 
 def findings_of(results: Sequence[Result]) -> list[Finding]:
-    """List the findings, new ones first. Failures known for different reasons stay apart."""
-    failures = [_as_its_part(result) for result in results if result.status.failed]
-    return [
-        _finding(own, results)
-        for reason in sorted({result.known for result in failures})
-        for own in group([result for result in failures if result.known == reason], results)
-    ]
+    """List new findings first, and among those wrong values, unnamed faults and the largest."""
+    by_cause: dict[object, list[Result]] = {}
+    for result in sorted((_as_its_part(r) for r in results if r.status.failed), key=_cause):
+        by_cause.setdefault(_cause(result), []).append(result)
+    found = (
+        _finding(own, results) for alike in by_cause.values() for own in _groups(alike, results)
+    )
+    return sorted(
+        found,
+        key=lambda f: (f.reason, f.status is not Status.MISMATCH, bool(f.fault), -len(f.kernels)),
+    )

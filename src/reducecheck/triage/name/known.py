@@ -1,8 +1,9 @@
 """Reads known failures, and applies them to a report. Nothing else looks at them before that."""
 
+import fnmatch
 import json
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from glob import escape
@@ -21,6 +22,9 @@ from reducecheck.probes import PROBE
 from reducecheck.tables import Several, Table
 from reducecheck.toolchain.releases.versions import release_key, within
 from reducecheck.triage.group.failing_ops import FailingPart, is_program, parts_of, with_parts
+from reducecheck.triage.name.catalogue import catalogue
+
+BUILTIN = "builtin"
 
 
 def _failing_patterns(names: Sequence[str]) -> tuple[str, ...]:
@@ -41,15 +45,24 @@ def _named_ops(globs: tuple[str, ...]) -> tuple[str, ...]:
     return globs
 
 
+def _catalogued(globs: tuple[str, ...]) -> tuple[str, ...]:
+    for glob in _filled(globs):
+        if not fnmatch.filter(catalogue(), glob):
+            raise BadInput(f"{glob!r} names no fault; `reducecheck faults` lists them")
+    return globs
+
+
 class Entry(Table):
     # Ids, with * and ? as in a shell. A composed program is named only by its whole id.
     kernels: Annotated[Several[str], AfterValidator(_filled)] = ()
     # For composed programs: the summaries of the ops and flags that fail together, as globs.
     ops: Annotated[Several[str], AfterValidator(_named_ops)] = ()
     also: Annotated[Several[str], AfterValidator(_named_ops)] = ()  # ops that may be among them
-    status: Status
-    symptoms: Annotated[Several[str], AfterValidator(_filled)]
-    reason: str
+    # Ids of the catalogue, as globs. An entry with these needs no other key.
+    fault: Annotated[Several[str], AfterValidator(_catalogued)] = ()
+    status: Status | None = None
+    symptoms: Annotated[Several[str], AfterValidator(_filled)] = ()
+    reason: str = ""
     patterns: Annotated[Several[str], AfterValidator(_failing_patterns)] = ()  # those that may fail
     since: str = ""
     fixed_in: str = ""
@@ -68,10 +81,14 @@ class Entry(Table):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        if not self.kernels and not self.ops:
-            raise BadInput("kernels is missing")
-        if not self.reason.strip():
-            raise BadInput("reason is missing")
+        needed = {
+            "status": self.status, "symptoms": self.symptoms, "reason": self.reason.strip(),
+            "kernels": self.kernels or self.ops,
+        }  # fmt: skip
+        if not self.fault and (missing := [key for key, value in needed.items() if not value]):
+            raise BadInput(f"{missing[0]} is missing")
+        if self.fault and (others := self.model_fields_set - {"fault", "reason"}):
+            raise BadInput(f"fault takes the place of {min(others)}; give one of them")
         bounds = [release_key(release) for release in (self.since, self.fixed_in) if release]
         if bounds != sorted(set(bounds)):
             raise BadInput(f"since {self.since} is not before fixed_in {self.fixed_in}")
@@ -111,8 +128,39 @@ class _KnownFile(Table):
     known: tuple[Entry, ...] = ()
 
 
-def load_known(path: Path | None) -> tuple[Entry, ...]:
-    return _KnownFile.read(path).known if path else ()
+def load_known(*given: str | Path) -> tuple[Entry, ...]:
+    """Read files of known failures. The word `builtin` stands for the whole catalogue."""
+    each = (
+        [Entry(fault=("*",))] if str(own).lower() == BUILTIN else _KnownFile.read(Path(own)).known
+        for own in given
+    )
+    return tuple(entry for entries in each for entry in entries)
+
+
+def known_faults(entries: Sequence[Entry]) -> dict[str, str]:
+    """Map each catalogued fault that the entries name to its reason."""
+    return {
+        name: entry.reason or f"{name}: {catalogue()[name].summary}"
+        for entry in entries
+        for glob in entry.fault
+        for name in fnmatch.filter(catalogue(), glob)
+    }
+
+
+def _no_longer_seen(report: Report, faults: Mapping[str, str]) -> list[str]:
+    """List the reasons of the faults that should show in this run, and whose witness passes."""
+    seen = {r.fault for r in report.results} | {
+        p.fault for r in report.results for p in parts_of(r)
+    }
+    passed = {r.id for r in report.results if r.status is Status.PASS}
+    product, release = report.toolchain.product, report.toolchain.release
+    return [
+        reason
+        for name, reason in faults.items()
+        if name not in seen
+        and catalogue()[name].is_live_in(product, release)
+        and catalogue()[name].witness_for(product) in passed
+    ]
 
 
 def _asserting_for(
@@ -132,7 +180,9 @@ def _asserting_for(
 
 def apply_known(report: Report, entries: Sequence[Entry]) -> Report:
     """Mark a failure as known if every one of its symptoms is, on every pattern."""
-    entries = [entry for entry in entries if entry.holds_for(report.toolchain.release)]
+    faults, release = known_faults(entries), report.toolchain.release
+    of_iree = report.toolchain.product == "IREE"  # the bounds of an entry are releases of IREE
+    entries = [e for e in entries if not e.fault and e.holds_for(release if of_iree else None)]
     used: set[Entry] = set()
     results = []
     for result in report.results:
@@ -147,14 +197,18 @@ def apply_known(report: Report, entries: Sequence[Entry]) -> Report:
         if not own and result.verdict.assertion:
             covered = own = _asserting_for(result, named, report.results)
         used.update(own)
-        reason = own[0].reason if covered else ""
+        reason = own[0].reason if covered else faults.get(result.fault, "")
         if parts := parts_of(result):
             each = [next((e for e in entries if e.explains(part)), None) for part in parts]
             used.update(filter(None, each))
-            marked = [replace(p, known=bool(e)) for p, e in zip(parts, each, strict=True)]
-            result = with_parts(result, marked)
+            why = [
+                e.reason if e else faults.get(p.fault, "") for p, e in zip(parts, each, strict=True)
+            ]
+            result = with_parts(
+                result, [replace(p, known=bool(w)) for p, w in zip(parts, why, strict=True)]
+            )
             if not reason or own[0].ops:  # such an entry does not vouch for its witness's rest
-                reason = each[0].reason if each[0] and all(each) else ""
+                reason = why[0] if all(why) else ""
         results.append(replace(result, known=reason))
 
     passed = [result for result in results if result.status is Status.PASS]
@@ -167,6 +221,7 @@ def apply_known(report: Report, entries: Sequence[Entry]) -> Report:
         and entry not in used
         and any(r.id == entry.witness if entry.witness else entry.names(r) for r in passed)
     ]
+    fixed += _no_longer_seen(report, faults) * whole
     return replace(report, results=tuple(results), fixed=tuple(dict.fromkeys(fixed)))
 
 
@@ -197,7 +252,9 @@ def draft(report: Report) -> str:
     blocks = [
         "# A draft. Keep an entry only once its bundle has shown the fault to be the compiler's."
     ]
-    for finding in report.new:
+    for name in dict.fromkeys(filter(None, (finding.fault for finding in report.new))):
+        blocks.append(f"[[known]]\nfault = {_quoted(name)}")
+    for finding in (own for own in report.new if not own.fault):
         by_name: list[Result] = []
         by_ops: dict[tuple[Status, tuple[str, ...]], list[Verdict]] = {}
         for result in (by_id[name] for name in finding.kernels if name in by_id):

@@ -5,7 +5,7 @@ the part that was found, so that a known fault cannot hide a new one behind it.
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -19,21 +19,17 @@ from reducecheck.generate.ids import parse_id
 from reducecheck.ir.custom import parse, readable
 from reducecheck.ir.edit import cuts
 from reducecheck.ir.edit.inline import graph_of
-from reducecheck.toolchain.interface import Toolchain
 from reducecheck.triage.case import Case
 from reducecheck.triage.group.failing_ops import (
     FailingPart,
-    is_program,
     main_part,
     parts_of,
-    with_parts,
 )
 from reducecheck.triage.shrink.ir import Ending, Shrunk, cut_case, shrink_case
 from reducecheck.triage.shrink.ir.sample import capture
 from reducecheck.triage.shrink.ir.trials import tensors_of
 from reducecheck.triage.shrink.kernels import SHRINK_SECONDS, first_call, witness_of
 
-MOST_CUT = 150  # with more failing programs than this the compiler is broken outright
 _MOST_PARTS = 4
 
 
@@ -76,39 +72,22 @@ def _cut(engine: Engine, job: Job, failure: Verdict) -> Shrunk:
     return _kept(cut_case(engine, _whole(engine, job, failure).case, failure, SHRINK_SECONDS))
 
 
-def failing_parts(engine: Engine, job: Job, failure: Verdict) -> Iterator[FailingPart]:
+def failing_parts(
+    engine: Engine, job: Job, failure: Verdict
+) -> Iterator[tuple[FailingPart, Shrunk | None]]:
+    """Yield each part, with the case that it was cut to if cutting worked."""
     for _ in range(_MOST_PARTS):
         cut = _cut(engine, job, failure)
         if cut.ending is not Ending.MINIMAL:
             break
         flags = cut.case.config.flags
-        yield FailingPart(cut.verdict, cut.summaries + flags, cut.kinds + flags, cut.positions)
+        yield FailingPart(cut.verdict, cut.summaries + flags, cut.kinds + flags, cut.positions), cut
         if not (rest := _without(job, cut.positions)):
             return
         job, failure = rest, engine.run(rest).verdict
         if not failure.status.failed:
             return
-    yield FailingPart(failure)
-
-
-@dataclass(frozen=True)
-class PartFinder:
-    """Work for a pool: it gives each result again, with its failing parts."""
-
-    toolchain: Toolchain
-    settings: Settings
-
-    def __call__(self, result: Result) -> Iterator[Result]:
-        engine = Engine(self.toolchain, self.settings.timeout)
-        job = job_for(parse_id(result.id), self.settings)
-        yield with_parts(result, list(failing_parts(engine, job, result.verdict)))
-
-
-def worth_cutting(results: Sequence[Result]) -> list[Result]:
-    """Pick the programs that failed alone. Each try of a hang would cost the whole timeout."""
-    failed = (r for r in results if is_program(r) and r.status.failed and not r.batch)
-    uncut = [r for r in failed if r.status is not Status.TIMEOUT and not parts_of(r)]
-    return sorted(uncut, key=lambda result: result.id)[:MOST_CUT]
+    yield FailingPart(failure), None
 
 
 def program_case(

@@ -1,0 +1,104 @@
+"""Reads the catalogue of faults in mlir_cases/faults/. No verdict depends on it."""
+
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+from functools import cache
+from typing import Literal
+
+from reducecheck.core.verdict import Status, Verdict
+from reducecheck.errors import require_one_of
+from reducecheck.resources import MLIR_CASES
+from reducecheck.tables import Several, Table
+from reducecheck.toolchain.releases.versions import release_key
+
+Kind = Literal["miscompile", "crash", "compile error", "deliberate", "not promised"]
+NO_REPORT = "no report found"
+_MOST_CANDIDATES = 4  # a longer range of passes says too little
+
+
+class Sign(Table):
+    """One way in which a fault shows. Its texts are globs."""
+
+    status: Status
+    symptoms: Several[str] = ("*",)  # every symptom must be one of these
+    passes: Several[str] = ()  # the guilty pass is one of these; none if the symptom says enough
+    has: Several[str] = ()  # each matches a line of `features.features_of` the case
+
+    def could_be(self, verdict: Verdict) -> bool:
+        return verdict.status is self.status and all(
+            any(fnmatchcase(own.name, glob) for glob in self.symptoms) for own in verdict.symptoms
+        )
+
+    def fits(self, features: Sequence[str]) -> bool:
+        return all(any(fnmatchcase(line, glob) for line in features) for glob in self.has)
+
+    def blames(self, passes: Sequence[str]) -> bool:
+        guilty = any(fnmatchcase(name, glob) for name in passes for glob in self.passes)
+        return not self.passes or (guilty and len(passes) <= _MOST_CANDIDATES)
+
+
+def _order(product: str, release: str) -> tuple[object, ...]:
+    return release_key(release) if product == "IREE" else (int(release.partition(".")[0]),)
+
+
+class CataloguedFault(Table):
+    """One cause."""
+
+    summary: str
+    kind: Kind
+    project: str
+    rule: str  # of the specification, which it breaks
+    witness: Several[str]  # kernel ids; of two, the second is for upstream MLIR
+    bad: Several[str]  # toolchains on which the witness was seen to fail, such as "IREE 3.12.0"
+    good: Several[str] = ()
+    report: str = NO_REPORT
+    workaround: str = ""
+    cure: str = ""  # the flag or the kernel id with which a test runs the workaround
+    sign: tuple[Sign, ...]
+
+    def releases(self, product: str, side: Sequence[str]) -> list[str]:
+        own = (name.removeprefix(f"{product} ") for name in side if name.startswith(product))
+        return sorted(own, key=lambda release: _order(product, release))
+
+    def fixed_in(self, product: str) -> str:
+        """Give the first release that was seen to be good after the last bad one, if any."""
+        bad, good = self.releases(product, self.bad), self.releases(product, self.good)
+        later = (own for own in good if bad and _order(product, own) > _order(product, bad[-1]))
+        return next(later, "")
+
+    def is_live_in(self, product: str, release: str | None) -> bool:
+        """A build from source counts as newer than every release."""
+        bad, fixed = self.releases(product, self.bad), self.fixed_in(product)
+        if not bad or release is None:
+            return bool(bad) and not fixed
+        at, good = _order(product, release), self.releases(product, self.good)
+        too_early = any(at <= _order(product, own) < _order(product, bad[0]) for own in good)
+        return not too_early and not (fixed and _order(product, fixed) <= at)
+
+    def witness_for(self, product: str) -> str:
+        return self.witness[0 if product == "IREE" else -1]
+
+    def facts(self, name: str, product: str) -> tuple[str, ...]:
+        """Give the lines that a finding gets."""
+        fixed = self.fixed_in(product)
+        lines = (
+            f"known fault {name}: {self.summary}", f"report: {self.report}",
+            fixed and f"it is fixed in {product} {fixed}",
+            self.workaround and f"workaround: {self.workaround}",
+        )  # fmt: skip
+        return tuple(filter(None, lines))
+
+
+class _File(Table):
+    fault: dict[str, CataloguedFault]
+
+
+@cache
+def catalogue() -> dict[str, CataloguedFault]:
+    files = sorted((MLIR_CASES / "faults").glob("*.toml"))
+    return {name: own for file in files for name, own in _File.read(file).fault.items()}
+
+
+def fault_named(name: str) -> CataloguedFault:
+    require_one_of("fault", name, catalogue())
+    return catalogue()[name]

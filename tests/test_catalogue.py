@@ -1,0 +1,89 @@
+"""The catalogue names real faults by their cause, and names nothing else."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+import reducecheck
+from reducecheck.engine.batch import run_alone
+from reducecheck.engine.job import Settings
+from reducecheck.generate.ids import parse_id
+from reducecheck.toolchain.find import resolve
+from reducecheck.triage.diagnose import Diagnosis
+from reducecheck.triage.group.failing_ops import parts_of
+from reducecheck.triage.name.catalogue import catalogue
+from reducecheck.triage.name.pages import page
+
+CASES = Path(__file__).parent / "cases"
+SETTINGS = Settings(timeout=30)
+MAXIMUM = {"op": "max", "variant": "maximumf", "shape": "5x37", "static": True, "jobs": 1}
+
+
+@pytest.mark.parametrize(
+    ("case", "fault"),
+    [("maxpool-computed-init", "pool-adds-init"), ("f16-softmax-static", "f16-fmaxf-link")],
+)
+def test_a_users_program_gets_the_name_of_its_fault(case, fault, tmp_path):
+    report = reducecheck.check(CASES / case / "case.mlir", shrink=False, out=tmp_path)
+    [finding] = report.findings
+    assert finding.fault == fault and not report.ok
+    for file in ("report.html", "summary.md", f"{finding.bundle}/issue.md"):
+        assert fault in (tmp_path / file).read_text().replace("\\", "")
+    assert reducecheck.check(CASES / case / "case.mlir", shrink=False, known="builtin").ok
+
+
+def test_a_file_may_name_a_fault_and_a_planted_one_beside_it_is_new(wrapped, tmp_path):
+    (tmp_path / "known.toml").write_text('[[known]]\nfault = "masked-max-zero"\n')
+    options = {**MAXIMUM, "shrink": False, "known": [tmp_path / "known.toml"]}
+    report = reducecheck.sweep("smoke", iree="3.12.0", **options)
+    assert report.ok and "fixed in IREE 3.13.0" in " ".join(report.findings[0].facts)
+    worse = wrapped("sed -i 's/0xFF800000/-1.0e30/' \"$source\"", release="3.12.0")
+    report = reducecheck.sweep("smoke", iree=worse, **options)
+    assert not report.ok and not any(finding.fault for finding in report.findings)
+
+
+def test_a_fixed_fault_is_a_regression_on_later_releases_and_source_builds():
+    fault = catalogue()["masked-max-zero"]
+    live = [fault.is_live_in("IREE", own) for own in ("3.5.0", "3.13.0", "3.14.0", None)]
+    assert live == [True, False, False, False]
+
+
+def test_the_command_lists_and_shows_entries(cli):
+    assert len(cli("faults").stdout.splitlines()) == len(catalogue())
+    assert "https://" in cli("faults", "masked-max-zero").stdout
+    assert cli("faults", "no-such-fault").returncode == 2
+
+
+def test_the_page_is_the_catalogue_and_every_entry_is_whole():
+    assert (Path(__file__).parents[1] / "docs/faults.md").read_text() == page()
+    for fault in catalogue().values():
+        assert all(map(parse_id, fault.witness)) and fault.bad and fault.sign
+        assert bool(fault.workaround) == bool(fault.cure)
+
+
+def toolchain(product, release):
+    return resolve(release) if product == "IREE" else resolve(None, mlir=release)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("name", "product"),
+    [(n, p) for n, f in catalogue().items() for p in ("IREE", "MLIR") if f.releases(p, f.bad)],
+)
+def test_the_witness_shows_its_fault_and_the_fix_and_the_workaround_cure_it(name, product):
+    fault = catalogue()[name]
+    witness, bad = (
+        parse_id(fault.witness_for(product)),
+        toolchain(product, fault.releases(product, fault.bad)[-1]),
+    )
+    result = run_alone(bad, witness, SETTINGS)
+    assert result.status.failed
+    (result,) = Diagnosis(bad, SETTINGS, blames_all=False)(result)
+    assert name in (result.fault, *(part.fault for part in parts_of(result)))
+    if fixed := fault.fixed_in(product):
+        assert run_alone(toolchain(product, fixed), witness, SETTINGS).status == "pass"
+    if fault.cure and product == "IREE":
+        flagged = replace(witness, flags=(*witness.flags, fault.cure))
+        cured = flagged if fault.cure.startswith("--") else parse_id(fault.cure)
+        assert run_alone(bad, cured, SETTINGS).status == "pass"
