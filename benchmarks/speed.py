@@ -1,6 +1,6 @@
 """A sweep against its baselines, side by side on one core. Prints ratios, and asserts nothing.
 
-python benchmarks/speed.py [cold] [triage] [scale]
+python benchmarks/speed.py [cold] [triage] [scale] [upstream]
 """
 
 import itertools
@@ -105,9 +105,21 @@ def scale(folder):
         print(f"250 {what} / 25:".ljust(29) + f"{seconds:.1f} in time, {memory:.1f} in memory")
 
 
+def upstream(folder):
+    seconds = timed(
+        reducecheck, folder, "sweep --suite smoke --mlir 22 --jobs 1 --no-cache --no-shrink"
+    )
+    results = load_report(folder / "reducecheck-out").results
+    own = sum(result.seconds for result in results)
+    print(
+        f"{len(results)} kernels on MLIR 22:      {1000 * own / len(results):.0f} ms each (aim: 60 or less)"
+    )
+    print(f"whole command / its kernels: {seconds / own:.2f}")
+
+
 if __name__ == "__main__":
     os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
-    parts = {"cold": cold, "triage": triage, "scale": scale}
+    parts = {"cold": cold, "triage": triage, "scale": scale, "upstream": upstream}
     for part in sys.argv[1:] or parts:
         with tempfile.TemporaryDirectory() as name:
             parts[part](Path(name))

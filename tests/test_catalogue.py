@@ -9,6 +9,7 @@ import reducecheck
 from reducecheck.engine.batch import run_alone
 from reducecheck.engine.job import Settings
 from reducecheck.generate.ids import parse_id
+from reducecheck.resources import MLIR_CASES
 from reducecheck.toolchain.find import resolve
 from reducecheck.triage.diagnose import Diagnosis
 from reducecheck.triage.group.failing_ops import parts_of
@@ -16,6 +17,7 @@ from reducecheck.triage.name.catalogue import catalogue
 from reducecheck.triage.name.pages import page
 
 CASES = Path(__file__).parent / "cases"
+FAULTS = MLIR_CASES / "faults"
 SETTINGS = Settings(timeout=30)
 MAXIMUM = {"op": "max", "variant": "maximumf", "shape": "5x37", "static": True, "jobs": 1}
 
@@ -58,7 +60,8 @@ def test_the_command_lists_and_shows_entries(cli):
 def test_the_page_is_the_catalogue_and_every_entry_is_whole():
     assert (Path(__file__).parents[1] / "docs/faults.md").read_text() == page()
     for fault in catalogue().values():
-        assert all(map(parse_id, fault.witness)) and fault.bad and fault.sign
+        assert fault.bad and fault.sign
+        assert all((FAULTS / own).exists() or parse_id(own) for own in fault.witness)
         assert bool(fault.workaround) == bool(fault.cure)
 
 
@@ -73,6 +76,10 @@ def toolchain(product, release):
 )
 def test_the_witness_shows_its_fault_and_the_fix_and_the_workaround_cure_it(name, product):
     fault = catalogue()[name]
+    if (file := FAULTS / fault.witness[0]).exists():
+        report = reducecheck.check(file, iree=fault.releases(product, fault.bad)[-1], shrink=False)
+        assert [finding.fault for finding in report.findings] == [name]
+        return
     witness, bad = (
         parse_id(fault.witness_for(product)),
         toolchain(product, fault.releases(product, fault.bad)[-1]),

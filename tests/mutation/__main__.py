@@ -19,7 +19,8 @@ from mutation.score import Fate, Score, mutants, run
     type=click.Path(exists=True, file_okay=False, resolve_path=True),
     help="A folder for compiled modules. Empty it when IREE changes.",
 )
-def main(pattern, sample, seed, jobs, only_list, keep):
+@click.option("--mlir", help="Plant the faults in this upstream MLIR, in place of IREE.")
+def main(pattern, sample, seed, jobs, only_list, keep, mlir):
     """Score the mutants whose names match PATTERN, a regular expression.
 
     The exit code is 1 unless all of them are rejected.
@@ -31,7 +32,7 @@ def main(pattern, sample, seed, jobs, only_list, keep):
         click.echo("\n".join(names))
         return
     with tempfile.TemporaryDirectory() as folder:
-        for outcome in run(names, keep or folder, jobs):
+        for outcome in run(names, keep or folder, jobs, mlir):
             scores.setdefault(outcome.mutant.partition("/")[0], Score()).outcomes.append(outcome)
             if outcome.fate is not Fate.REJECTED:
                 click.echo(outcome)

@@ -11,7 +11,7 @@ from functools import cache, partial
 
 from mutation.subjects import CHECK, SWEEP
 from mutation.toolchain import Mutator, NotPlanted
-from reducecheck import CannotCheck
+from reducecheck import ReducecheckError
 
 _SUBJECTS = {subject.name: subject for subject in (*SWEEP, *CHECK)}
 
@@ -47,52 +47,57 @@ def mutants(pattern="", sample=None, seed=0):
 
 
 @cache
-def _mutator(folder):
+def _mutator(folder, mlir):
     """One for each process, since reducecheck asks each toolchain about itself only once."""
-    return Mutator(tempfile.mkdtemp(dir=folder), f"{folder}/cache")
+    return Mutator(tempfile.mkdtemp(dir=folder), f"{folder}/cache", mlir)
 
 
-def _status(subject, fault, folder, loud=False):
+def _status(subject, fault, folder, mlir, loud=False):
     """Give the status of the program with one fault or none, and what was said of it."""
     try:
-        with _mutator(folder).planting(subject.faults, fault, loud) as iree:
+        with _mutator(folder, mlir).planting(subject.faults, fault, loud) as tools:
             try:
-                report = subject.run(iree=iree)
-            except CannotCheck as error:
+                upstream = {"mlir_tools": tools, "schedule": "plain", "target": "host"}
+                report = subject.run(**upstream if mlir else {"iree": tools})
+            except ReducecheckError as error:
                 return "unsupported", str(error)
     except NotPlanted as error:
         return "not planted", str(error)
     (result,) = report.results
+    if named := [finding.fault for finding in report.findings if finding.fault]:
+        return "named", f"it is taken for {named[0]}"
     return str(result.status), "; ".join(f.title for f in report.findings) or report.headline()
 
 
-def fate_of(subject, fault, folder):
+def fate_of(subject, fault, folder, mlir=None):
     """Give the fate of one mutant, and the reason."""
-    status, said = _status(subject, fault, folder)
+    status, said = _status(subject, fault, folder, mlir)
     fate = _FATES.get(status, Fate.ERROR)
-    if fate is Fate.SURVIVED and _status(subject, fault, folder, loud=True)[0] != "mismatch":
+    if fate is Fate.SURVIVED and _status(subject, fault, folder, mlir, loud=True)[0] != "mismatch":
         return Fate.ERROR, "it is not shown to act: a glaring value in its place is not seen either"
     return fate, said
 
 
-def _outcomes(folder, name, chosen):
+def _outcomes(folder, mlir, name, chosen):
     subject = _SUBJECTS[name]
-    status, said = _status(subject, None, folder)
+    status, said = _status(subject, None, folder, mlir)
+    if mlir and status in ("unsupported", "not planted"):  # it has an op that only IREE has
+        return []
     if status != "pass":
         said = f"the unmutated program does not pass: {status}: {said}"
         return [Outcome(f"{name}/{own}", Fate.ERROR, said) for own in chosen]
     faults = (fault for fault in subject.faults if fault.name in chosen)
-    return [Outcome(f"{name}/{own.name}", *fate_of(subject, own, folder)) for own in faults]
+    return [Outcome(f"{name}/{own.name}", *fate_of(subject, own, folder, mlir)) for own in faults]
 
 
-def run(names, folder, jobs=1):
+def run(names, folder, jobs=1, mlir=None):
     """Yield the outcome of each mutant. Compiled modules are kept in `folder`."""
     chosen = {}
     for subject, _, fault in (name.rpartition("/") for name in names):
         chosen.setdefault(subject, []).append(fault)
     with ProcessPoolExecutor(jobs) as pool:
         each = pool.map if jobs > 1 else map
-        for outcomes in each(partial(_outcomes, str(folder)), chosen, chosen.values()):
+        for outcomes in each(partial(_outcomes, str(folder), mlir), chosen, chosen.values()):
             yield from outcomes
 
 

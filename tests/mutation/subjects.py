@@ -16,7 +16,7 @@ TARGET = "x86-64-v3" if platform.machine() == "x86_64" else "host"
 @dataclass(frozen=True)
 class Subject:
     name: str
-    run: Callable[..., reducecheck.Report]  # takes the toolchain's folder as `iree`
+    run: Callable[..., reducecheck.Report]  # takes the options of the toolchain
     faults: tuple[Fault, ...]
 
 
@@ -33,15 +33,15 @@ def _kernel(op, variant, dtype, shape, terms, kind, dynamic=False, **axes):
     return _subject(".".join(words), run, dtype, terms, kind, not dynamic)
 
 
-def _check(program, *arguments, iree, **options):
+def _check(program, arguments, options, target=TARGET, schedule=None, **tools):
     mlir, inputs = program(*arguments, **options)
-    return reducecheck.check(mlir, inputs, iree=iree, target=TARGET, shrink=False)
+    return reducecheck.check(mlir, inputs, target=target, shrink=False, **tools)
 
 
 def _program(program, element, terms, kind, /, **options):
     words = ["check/" + program.__name__, element, str(terms)]
     words += [name if value is True else value for name, value in options.items()]
-    run = partial(_check, program, element, terms, **options)
+    run = partial(_check, program, (element, terms), options)
     return _subject(".".join(words), run, element, terms, kind, "dynamic" not in options)
 
 

@@ -21,3 +21,9 @@ def test_a_sample_of_faults_in_a_layer_of_768_halves_is_rejected(program, tmp_pa
 @pytest.mark.parametrize("command", ["sweep", "check"])
 def test_99_of_100_mutants_are_rejected(command, tmp_path):
     assert _score(mutants(f"^{command}/"), tmp_path, jobs=2).share >= 0.99
+
+
+@pytest.mark.slow
+def test_faults_in_upstream_mlir_are_rejected_too(tmp_path):
+    score = Score(list(run(mutants(sample=40), tmp_path, jobs=2, mlir="22")))
+    assert len(score.outcomes) > 50 and score.share >= 0.97 and not score.having(Fate.ERROR)

@@ -1,4 +1,4 @@
-"""A folder for `--iree` that looks like any toolchain, and whose compiler plants a fault."""
+"""A folder that looks like any toolchain, and whose compiler plants a fault."""
 
 import contextlib
 import importlib.metadata
@@ -9,6 +9,8 @@ import string
 import sys
 import sysconfig
 from pathlib import Path
+
+from reducecheck.toolchain.find import resolve
 
 _HERE = Path(__file__).parent
 _LETTERS = "@" + string.ascii_uppercase  # the values of the switch, from 0
@@ -22,17 +24,24 @@ class NotPlanted(Exception):
 class Mutator:
     """Several of them may share a `cache` of compiled modules."""
 
-    def __init__(self, folder, cache=None):
+    def __init__(self, folder, cache=None, mlir=None):
         self.folder, self._cache = Path(folder), Path(cache or Path(folder, "cache"))
         for needed in (self.folder, self._cache):
             needed.mkdir(parents=True, exist_ok=True)
-        shutil.copy(_HERE / "iree-compile.sh", self.folder / "iree-compile")
-        runner = Path(sysconfig.get_path("scripts"), "iree-run-module")
+        if mlir:
+            tools, tool = resolve(None, mlir=mlir), "mlir-opt"
+            self._real, runner = tools.opt, tools.runner
+        else:
+            self._real = importlib.metadata.distribution("iree-base-compiler").locate_file(
+                _COMPILER
+            )
+            tool, runner = "iree-compile", Path(sysconfig.get_path("scripts"), "iree-run-module")
+        shutil.copy(_HERE / f"{tool}.sh", self.folder / tool)
         (self.folder / runner.name).symlink_to(runner)
 
     def _set(self, faults, letter):
         settings = {
-            "real": importlib.metadata.distribution("iree-base-compiler").locate_file(_COMPILER),
+            "real": self._real,
             "python": sys.executable,
             "tests": _HERE.parent,
             "cache": self._cache,

@@ -1,9 +1,11 @@
 """The IR shrinker and the sweep of composed programs, with real compilers."""
 
+import re
 from pathlib import Path
 
 import numpy as np
 import pytest
+from onnx import TensorProto, helper, save
 
 import reducecheck
 from reducecheck.core.feed import Feed, Witness
@@ -139,3 +141,17 @@ def test_a_sweep_of_programs_ends_in_a_small_bundle(tmp_path):
         assert finding.mlir.strip() == (tmp_path / finding.bundle / "case.mlir").read_text().strip()
         assert finding.mlir.count("\n") < 30
     assert reducecheck.sweep(programs=11, jobs=1, shrink=False, known=KNOWN_FAILURES).ok
+
+
+def test_a_compile_error_in_a_long_model_is_cut_at_its_place(tmp_path):
+    kinds = ["Relu", "Sigmoid", "Neg"] * 60
+    nodes = [helper.make_node(kind, [f"v{at}"], [f"v{at + 1}"]) for at, kind in enumerate(kinds)]
+    nodes[111] = helper.make_node("RMSNormalization", ["v111", "v0"], ["v112"])  # IREE lacks it
+    ends = [("v0", [5]), (f"v{len(kinds)}", [5])]
+    x, y = (helper.make_tensor_value_info(name, TensorProto.FLOAT, shape) for name, shape in ends)
+    graph = helper.make_graph(nodes, "g", [x], [y])
+    save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 23)]), tmp_path / "m.onnx")
+    [finding] = reducecheck.check(tmp_path / "m.onnx").findings
+    [summary] = (line for line in finding.evidence if line.startswith("shrunk"))
+    assert summary.startswith("shrunk to 1 op") and "onnx.RMSNormalization" in finding.mlir
+    assert int(re.search(r"in (\d+) compiles", summary)[1]) < 10

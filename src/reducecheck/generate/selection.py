@@ -3,7 +3,7 @@
 import hashlib
 import itertools
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from reducecheck.core.dtypes import DTYPES
@@ -153,6 +153,8 @@ def plan(selection: Selection) -> Plan:
     refusals: list[str] = []
     if selection.schedules and not selection.scheduled:
         raise BadInput("--schedule is for upstream MLIR; pass --mlir too")
+    if selection.scheduled and selection.programs is not None and not only.profile:
+        selection = replace(selection, only=only.but(profile=("default",)))  # the others are IREE's
     if selection.programs is not None:
         made = _programs(selection, selection.programs)
     elif selection.scheduled:

@@ -15,6 +15,7 @@ from reducecheck.engine.run import describe, sweep, sweep_for
 from reducecheck.errors import CannotCheck
 from reducecheck.generate.cost import shard
 from reducecheck.generate.explore import explore
+from reducecheck.generate.schedules.cross import at_random
 from reducecheck.generate.selection import Plan, Selection
 from reducecheck.generate.source import Source
 from reducecheck.oracle.interpreter.promises import unchecked_on
@@ -99,6 +100,8 @@ def _fresh_results(
         seen = set(itertools.chain((source.id for source in plan.kernels), done))
         only, just_programs = request.selection.only, request.selection.programs is not None
         endless = explore(only, plan.patterns, seen, settings.seed, request.shard, just_programs)
+        if plan.scheduled and not just_programs:
+            endless = filter(None, (at_random(batch, only.target) for batch in endless))
         progress.begin(f"Exploring for {request.budget:g} s", None, "kernel")
         yield from sweep_for(request.budget, toolchain, endless, settings, pool)
 

@@ -8,7 +8,7 @@ from reducecheck.generate.kernel import Kernel
 from reducecheck.generate.schedules.named import SCALABLE, SWEPT, Schedule
 from reducecheck.generate.schedules.target import Target, target_of
 from reducecheck.generate.source import Source
-from reducecheck.steps.base.draw import stable_hash
+from reducecheck.steps.base.draw import Draw, stable_hash
 from reducecheck.steps.catalogue import PRODUCERS
 
 _SMALL = 2048  # elements; the code is not optimised, and a transform's edges show on few
@@ -67,3 +67,11 @@ def crossed(
                 met |= own
                 made.append(replace(kernel, schedule=name))
     return made
+
+
+def at_random(batch: Sequence[Source], targets: Sequence[str]) -> list[Source]:
+    """Give a batch of random kernels one schedule, whose recipe gets a random size."""
+    draw = Draw("schedule", batch[0].id)
+    schedule = Schedule.named(draw.pick(SWEPT))
+    name = str(replace(schedule, size=schedule.size and draw.number(1, 9)))
+    return crossed(batch, [name], targets)

@@ -41,7 +41,12 @@ def islands(graph: Graph, captured: Captured) -> Iterator[Graph]:
 
     Over a few steps the oracle's bounds stay tight, as they do not over a whole model.
     """
-    centres = [{op} for op in graph.steps if reduces(op)]
+    yield from islands_around(graph, list(filter(reduces, graph.steps)), captured)
+    yield from (only(graph, [op], captured) for op in graph.steps if not reduces(op))
+
+
+def islands_around(graph: Graph, ops: Collection[Operation], captured: Captured) -> Iterator[Graph]:
+    centres = [{op} for op in ops]
     yield from (only(graph, centre, captured) for centre in centres)
     before = after = centres
     for _ in range(_REACH):
@@ -49,7 +54,6 @@ def islands(graph: Graph, captured: Captured) -> Iterator[Graph]:
         after = [_around(graph, steps, after=True) for steps in after]
         for one, other in zip(before, after, strict=True):
             yield from (only(graph, steps, captured) for steps in (one, other, one | other))
-    yield from (only(graph, [op], captured) for op in graph.steps if not reduces(op))
 
 
 def single_results(graph: Graph) -> Iterator[Graph]:
@@ -79,6 +83,8 @@ def weights(graph: Graph) -> list[Operation]:
     def varies(op: Operation) -> bool:
         held = op.attribute("value") or op.attribute("values")
         start = held.text[:7] if held else ""
+        if of_onnx := op.attribute("torch.onnx.value"):  # a small one may be an axis or a shape
+            return of_onnx.text.startswith(("dense_r", 'dense<"')) and "xf" in of_onnx.text[-12:]
         return op.name in _LOADS or (
             op.name in _LITERALS and start in ('dense<"', "dense<[", "dense_r")
         )

@@ -1,7 +1,7 @@
 """Reads the catalogue of faults in mlir_cases/faults/. No verdict depends on it."""
 
+import fnmatch
 from collections.abc import Sequence
-from fnmatch import fnmatchcase
 from functools import cache
 from typing import Literal
 
@@ -12,8 +12,7 @@ from reducecheck.tables import Several, Table
 from reducecheck.toolchain.releases.versions import release_key
 
 Kind = Literal["miscompile", "crash", "compile error", "deliberate", "not promised"]
-NO_REPORT = "no report found"
-_MOST_CANDIDATES = 4  # a longer range of passes says too little
+_MOST_CANDIDATES = 6  # a longer range of passes says too little
 
 
 class Sign(Table):
@@ -22,18 +21,23 @@ class Sign(Table):
     status: Status
     symptoms: Several[str] = ("*",)  # every symptom must be one of these
     passes: Several[str] = ()  # the guilty pass is one of these; none if the symptom says enough
-    has: Several[str] = ()  # each matches a line of `features.features_of` the case
+    # One of these holds. Each is some features joined by ` & `, as `features_of` spells them.
+    has: Several[str] = ("*",)
 
     def could_be(self, verdict: Verdict) -> bool:
         return verdict.status is self.status and all(
-            any(fnmatchcase(own.name, glob) for glob in self.symptoms) for own in verdict.symptoms
+            any(fnmatch.fnmatchcase(own.name, glob) for glob in self.symptoms)
+            for own in verdict.symptoms
         )
 
-    def fits(self, features: Sequence[str]) -> bool:
-        return all(any(fnmatchcase(line, glob) for line in features) for glob in self.has)
+    def fit(self, features: Sequence[str]) -> int:
+        """Give the number of features that it asks for and finds, or 0 if some are missing."""
+        asked = (own.split(" & ") for own in self.has)
+        found = (own for own in asked if all(fnmatch.filter(features, glob) for glob in own))
+        return max(map(len, found), default=0)
 
     def blames(self, passes: Sequence[str]) -> bool:
-        guilty = any(fnmatchcase(name, glob) for name in passes for glob in self.passes)
+        guilty = any(fnmatch.fnmatchcase(name, glob) for name in passes for glob in self.passes)
         return not self.passes or (guilty and len(passes) <= _MOST_CANDIDATES)
 
 
@@ -48,10 +52,10 @@ class CataloguedFault(Table):
     kind: Kind
     project: str
     rule: str  # of the specification, which it breaks
-    witness: Several[str]  # kernel ids; of two, the second is for upstream MLIR
+    witness: Several[str]  # a kernel id, or a file beside the entry; a second is for upstream MLIR
     bad: Several[str]  # toolchains on which the witness was seen to fail, such as "IREE 3.12.0"
     good: Several[str] = ()
-    report: str = NO_REPORT
+    report: str  # a link, or "no report found"
     workaround: str = ""
     cure: str = ""  # the flag or the kernel id with which a test runs the workaround
     sign: tuple[Sign, ...]
@@ -82,7 +86,7 @@ class CataloguedFault(Table):
         """Give the lines that a finding gets."""
         fixed = self.fixed_in(product)
         lines = (
-            f"known fault {name}: {self.summary}", f"report: {self.report}",
+            f"known fault {name} ({self.kind}): {self.summary}", f"report: {self.report}",
             fixed and f"it is fixed in {product} {fixed}",
             self.workaround and f"workaround: {self.workaround}",
         )  # fmt: skip

@@ -33,10 +33,10 @@ def matching(
         (name, sign)
         for name, sign in signs
         if sign.could_be(verdict)
-        and sign.fits(features)
+        and sign.fit(features)
         and (not sign.passes or sign.blames(passes()))
     ]
-    return [name for name, _ in sorted(shown, key=lambda own: -len(own[1].has))]
+    return [name for name, _ in sorted(shown, key=lambda own: -own[1].fit(features))]
 
 
 def _fails_as_published(engine: Engine, job: Job) -> bool:

@@ -15,7 +15,7 @@ from reducecheck.oracle.interpreter.machine import Parameters
 from reducecheck.triage.case import Case
 from reducecheck.triage.shrink.ir.sample import Sample
 from reducecheck.triage.shrink.ir.shrunk import Ending, Shrunk
-from reducecheck.triage.shrink.ir.starts import starts
+from reducecheck.triage.shrink.ir.starts import places_in, starts
 from reducecheck.triage.shrink.ir.trials import OutOfTime, Seen, Style, Trials
 from reducecheck.triage.shrink.loop import Pass, shrink
 from reducecheck.triage.shrink.values import round_values
@@ -23,6 +23,7 @@ from reducecheck.triage.shrink.values import round_values
 SHRINK_SECONDS = 120
 _UNREAD = Status.UNSUPPORTED, Stage.COMPILE
 _FEW_STEPS = 12  # more are rarely needed for a fault, and only hand its wrong values on
+_MANY_STEPS = 40  # past these, trying each one alone takes longer than halving
 
 _CUTS: tuple[Pass[Sample], ...] = (
     Sample.fewer_results, Sample.fewer_steps, Sample.fewer_flags, Sample.static, Sample.bypasses,
@@ -94,8 +95,15 @@ class _Shrinking:
         if start:
             trials.style, trials.otherwise_wrong = start[1], None
             self._steps = start[0].graph.steps
-            self._shrink(start[0], [Sample.islands])
+            self._shrink(start[0], self._first_cuts(start[0]))
             self._settle_for_the_cause()
+
+    def _first_cuts(self, start: Sample) -> list[Pass[Sample]]:
+        """A large program that does not compile is cut at its diagnostic, and later by halves."""
+        places = places_in(self._verdict)
+        if self._verdict.stage is Stage.COMPILE and len(start.graph.steps) > _MANY_STEPS:
+            return [lambda sample: sample.islands_at(places)]
+        return [Sample.islands]
 
     def _settle_for_the_cause(self) -> None:
         """Switch to a small part with other wrong values. Later ops can change how they look."""

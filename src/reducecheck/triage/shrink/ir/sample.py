@@ -2,7 +2,7 @@
 
 import contextlib
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -25,6 +25,7 @@ from reducecheck.triage.shrink.loop import fewer
 
 # numpy raises the last two where an edit has left dynamic extents that do not fit each other.
 UNDEFINED = (ReducecheckError, ValueError, IndexError)
+_MOST_PLACED = 4
 
 
 def capture(graph: Graph, parameters: Parameters | None = None) -> Captured:
@@ -96,6 +97,11 @@ class Sample:
 
     def islands(self) -> Iterator["Sample"]:
         return self.of(cuts.islands(self.graph, self.captured))
+
+    def islands_at(self, places: Collection[str]) -> Iterator["Sample"]:
+        """Propose what lies around the steps with these places in the source."""
+        ops = [op for op in self.graph.steps if any(own in (op.location or "") for own in places)]
+        return self.of(cuts.islands_around(self.graph, ops[:_MOST_PLACED], self.captured))
 
     def fewer_results(self) -> Iterator["Sample"]:
         return self.of(cuts.single_results(self.graph))

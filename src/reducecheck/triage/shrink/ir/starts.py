@@ -1,13 +1,14 @@
 """Lists the forms of a failing program from which shrinking can start, the most useful first."""
 
 import contextlib
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
 from reducecheck.core.dtypes import Array
-from reducecheck.core.verdict import Stage
+from reducecheck.core.verdict import Stage, Verdict
 from reducecheck.errors import BadInput, ReducecheckError
 from reducecheck.ir import custom
 from reducecheck.ir.edit import cuts, portable
@@ -18,18 +19,25 @@ from reducecheck.ir.reader import read
 from reducecheck.ir.types import tensor_of
 from reducecheck.oracle.interpreter.machine import Parameters
 from reducecheck.toolchain.fault import Fault
-from reducecheck.toolchain.interface import Phase
+from reducecheck.toolchain.interface import SOURCE_NAME, Phase
 from reducecheck.triage.case import Case
 from reducecheck.triage.shrink.ir.sample import Sample, capture
 from reducecheck.triage.shrink.ir.trials import Style, Trials
 
 _FRONT_ENDS = ("tosa.", "stablehlo.", "chlo.", "torch.")
+_LARGE = 2**13  # characters
 
 
-def _module(text: str) -> Operation | None:
+def places_in(verdict: Verdict) -> list[str]:
+    """List the places that a compiler's errors name, as `_module` spells them in locations."""
+    found = re.findall(rf"{re.escape(SOURCE_NAME)}(:\d+:\d+): error", verdict.stderr)
+    return [f'"{SOURCE_NAME}"{place})' for place in found]
+
+
+def _module(text: str, locations: bool = False) -> Operation | None:
     """Read with the installed IREE, or else as the generic form of another release."""
     with contextlib.suppress(ReducecheckError):
-        return custom.parse(text, locations=False)
+        return custom.parse(text, SOURCE_NAME, locations)
     with contextlib.suppress(ReducecheckError):
         return read(text)
     return None
@@ -42,10 +50,14 @@ def _imported(trials: Trials, case: Case) -> Operation | None:
 
 
 def _modules(trials: Trials, case: Case) -> Iterator[Operation | None]:
-    """Yield the program in linalg, where the fault is likely to be, before its own dialect."""
-    own = _module(case.program.mlir)
+    """Yield the program in linalg, where the fault is likely to be, before its own dialect.
+
+    A large one whose diagnostic names a place comes first as it is, so that it can be cut there.
+    """
+    placed = len(case.program.mlir) > _LARGE and bool(places_in(trials.failure))
+    own = _module(case.program.mlir, locations=placed)
     foreign = own is None or any(op.name.startswith(_FRONT_ENDS) for op in own.walk())
-    if not foreign:
+    if placed or not foreign:
         yield own
     if case.program.reference:
         yield _module(case.program.reference)
