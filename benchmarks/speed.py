@@ -111,9 +111,7 @@ def upstream(folder):
     )
     results = load_report(folder / "reducecheck-out").results
     own = sum(result.seconds for result in results)
-    print(
-        f"{len(results)} kernels on MLIR 22:      {1000 * own / len(results):.0f} ms each (aim: 60 or less)"
-    )
+    print(f"a kernel on MLIR 22:         {1000 * own / len(results):.0f} ms (aim: 60 or less)")
     print(f"whole command / its kernels: {seconds / own:.2f}")
 
 

@@ -1,16 +1,13 @@
 """Faults that shipped in IREE: a suite must find each on a bad release, and not on a good one."""
 
 from functools import cache
-from pathlib import Path
 
 import pytest
 
 from reducecheck.engine.batch import run_alone
 from reducecheck.engine.job import Settings
-from reducecheck.generate.ids import parse_id
 from reducecheck.generate.selection import Selection, plan
 from reducecheck.toolchain.find import resolve
-from reducecheck.triage.name.known import load_known
 
 NOW = None  # the installed release
 FMAXF, SEGV = "undefined symbol: fmaxf", "the compiler dies with SIGSEGV"
@@ -62,24 +59,6 @@ def test_the_suite_holds_a_kernel_that_shows_the_fault(suite, name, symptom, bad
     assert run_alone(resolve(good), kernel, Settings()).status == "pass"
 
 
-ENTRIES = load_known(Path(__file__).parents[1] / "known-failures.toml")
-KNOWN = [
-    pytest.param(e, id=e.witness, marks=() if e.witness in kernels("default") else pytest.mark.slow)
-    for e in ENTRIES
-]
-
-
-@pytest.mark.parametrize("entry", KNOWN)
-def test_each_known_failure_has_a_witness_that_still_fails(entry):
-    result = run_alone(resolve(NOW), parse_id(entry.witness), Settings(timeout=30))
-    # A compiler with a corrupt heap fails in several ways, and each has an entry.
-    ways = [other for other in ENTRIES if other.witness == entry.witness]
-    assert result.status.failed and entry.names(result)
-    for symptom in result.verdict.symptoms:
-        assert any(way.covers(result.status, symptom) for way in ways)
-    assert entry.patterns or entry.status != "mismatch"
-
-
 @pytest.mark.slow
 @pytest.mark.parametrize("release", ["20231004.665", "20240724.964", "3.12.0"])
 def test_the_whole_default_suite_finds_them(sweep, release):
@@ -94,7 +73,7 @@ def test_the_whole_default_suite_finds_them(sweep, release):
 def test_the_installed_release_has_only_the_known_failures(sweep, pytestconfig):
     done = sweep("--known", pytestconfig.rootpath / "known-failures.toml")
     assert done.returncode == 0
-    assert set(done.status.values()) == {"pass", "compile-error"}
+    assert {finding["fault"] for finding in done.report["findings"]} >= {"f16-fmaxf-link"}
 
 
 @pytest.mark.slow

@@ -202,7 +202,7 @@ def test_irees_functions_are_accepted_up_to_eight(name, dtype, run_in_iree):
     x = own.from_bits(np.arange(0, int(own.cast(8).view(own.unsigned)), 1 + 1999 * (own.bits > 16)))
     if dtype == "f16" and name in CANCELLING:  # the next test has these
         x = x[x >= 5e-4]
-    # known-failures.toml has the fault of asinh below 0.
+    # The catalogue has the fault of asinh below 0.
     feed = feed_of(np.concatenate([x] if name == "asinh" else [x, -x])[None])
     text = applied(name, feed.arguments[0])
     judgement = judge(parse(text), "f", feed)

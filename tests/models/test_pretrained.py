@@ -75,3 +75,13 @@ def test_a_fault_in_one_layer_is_named(models, tmp_path, name, fault):
     assert (finding.status, finding.dispatch) == ("mismatch", guilty.name)
     assert guilty.sources != alike[0].sources
     assert any(line.startswith(f"made from {guilty.sources[0]}") for line in finding.evidence)
+
+
+@pytest.mark.parametrize("name", ["int8", "decoder"])
+def test_real_exports_pass_as_they_come(name, tmp_path):
+    from pretrained import distilgpt2, minilm
+
+    model = minilm("model_quantized") if name == "int8" else distilgpt2(tmp_path)
+    reducecheck.check(
+        model.file, model.inputs, shrink=False, timeout=600, strict=name != "int8"
+    ).assert_ok()

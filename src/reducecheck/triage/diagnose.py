@@ -28,9 +28,9 @@ def guilty_passes(engine: Engine, result: Result, settings: Settings) -> tuple[s
         case = Case(parse_id(result.id).program())
         return blame(engine, FailedCall(case, result.verdict)).passes
     passes: tuple[str, ...] = ()
-    for shrinking in (False, True):
+    for shrinking, seconds in ((False, 3), (True, 10)):
         _, case, seen = minimal_case(engine, result, settings, shrinking)
-        failed = FailedCall(case, result.verdict, seen.outputs if seen else ())
+        failed = FailedCall(case, result.verdict, seen.outputs if seen else (), seconds=seconds)
         if 0 < len(passes := blame(engine, failed).passes) <= 4:
             break
     return passes
@@ -48,6 +48,8 @@ class Diagnosis:
         parts = []
         for part, cut in failing_parts(engine, job, result.verdict):
             failed = cut and FailedCall(cut.case, cut.verdict, cut.outputs)
+            if not cut and not parts and part.verdict.stage is Stage.COMPILE:
+                failed = FailedCall(Case(job.program), part.verdict)  # a diagnostic may be enough
             parts.append(replace(part, fault=cause_of_call(engine, failed).fault if failed else ""))
         return with_parts(result, parts)
 

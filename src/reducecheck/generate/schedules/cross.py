@@ -62,6 +62,8 @@ def crossed(
         for kernel in sorted(ops, key=lambda own: stable_hash(name + own.id)):
             target = ops[kernel]
             own = features[kernel] | ({target.name} if by_name and target else set())
+            if "specialize" in name and target and target.sums and "matmul" in target.name:
+                own |= {kernel.producer, kernel.producer2}  # any op may be fused, and then lost
             usual = name in (SWEPT if kernel.target == "host" else SCALABLE)
             if (names or (usual and not own <= met)) and schedule.fits(target):
                 met |= own

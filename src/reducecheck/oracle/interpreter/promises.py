@@ -11,7 +11,8 @@ from reducecheck.oracle.interpreter.registry import ATTRIBUTES
 from reducecheck.oracle.interpreter.rounding import fastmath
 
 _FAST_MIN_MAX = "iree-llvmcpu-use-fast-min-max-ops"
-# These only pick one of their operands, and the start of a maximum is an infinity.
+# These only pick one of their operands, and a maximum starts from an infinity or a NaN.
+_OF_VALUES = {"nnan", "ninf"}
 _PICKING = ("arith.max", "arith.min", "arith.cmpf")
 
 
@@ -35,7 +36,9 @@ class Promises:
 
 @lru_cache(maxsize=4096)
 def _flagged(op: Operation, promises: Promises) -> Operation:
-    flags = fastmath(op) | promises.assumed - {"ninf" if op.name.startswith(_PICKING) else ""}
+    flags = fastmath(op) | promises.assumed - (
+        _OF_VALUES if op.name.startswith(_PICKING) else set()
+    )
     flags -= {"afn"} - fastmath(op) if op.name in promises.errors else set()
     text = Attribute(f"#arith.fastmath<{','.join(sorted(flags))}>")
     return replace(op, properties={**op.properties, "fastmath": text})

@@ -94,8 +94,7 @@ def _loaded(
 ) -> Iterator[list[Call]]:
     device, *_ = (device_for(iree, own) for own in programs)
     on_device = [replace(own, config=replace(own.config, driver=device)) for own in programs]
-    # The worker maps results into its memory, which only the CPU's drivers allow.
-    if "://" not in device and not emulator_for(iree, programs[0].config):
+    if not emulator_for(iree, programs[0].config):
         with bindings.serving(iree, module, on_device, timeout) as worker:
             if worker:
                 yield [partial(worker.call, program, timeout) for program in programs]

@@ -75,13 +75,15 @@ def _describe(iree: Installation, arch: str, flags: tuple[str, ...]) -> Target |
 
 @cache
 def _vulkan(iree: Installation, arch: str) -> Target | None:
-    """The compiler emulates narrow types where a GPU lacks them, but not f64."""
+    """The compiler emulates the narrow integers that a GPU lacks, but no floats."""
     flags = (f"--iree-vulkan-target={arch}",) * bool(arch)
     command = [str(iree.compiler), f"{BACKENDS}=vulkan-spirv", *flags, str(CONTROL)]
     finished = process.run([*command, "--compile-to=executable-sources"], QUESTION_SECONDS)
     if finished.code and arch:
         return None
-    lacking = frozenset(() if re.search("fp64|Float64", finished.stdout) else ["f64"])
+    lacking = frozenset(
+        f"f{n}" for n in (16, 64) if not re.search(f"(fp|Float){n}", finished.stdout)
+    )
     return Target(VULKAN, flags, arch, backend="vulkan-spirv", lacking=lacking)
 
 

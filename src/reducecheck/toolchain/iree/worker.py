@@ -45,10 +45,29 @@ def providers(rt: Any, instance: Any, archives: Any) -> list[Any]:
     return [rt.create_io_parameters_module(instance, *served)] if served else []
 
 
+def staged(rt: Any, device: Any, view: Any) -> Any:
+    """Copy a result out of a GPU's memory, into a buffer that can be mapped."""
+    source, done = view.get_buffer(), device.create_semaphore(0)
+    buffer = device.allocator.allocate_buffer(
+        memory_type=int(rt.MemoryType.HOST_LOCAL | rt.MemoryType.DEVICE_VISIBLE),
+        allowed_usage=int(rt.BufferUsage.TRANSFER_TARGET | rt.BufferUsage.MAPPING_SCOPED),
+        allocation_size=source.byte_length(),
+    )
+    fences = [rt.HalFence.create_at(done, value) for value in (0, 1)]
+    device.queue_copy(source, buffer, wait_semaphores=fences[0], signal_semaphores=fences[1])
+    fences[1].wait()
+    return buffer
+
+
 def serve(rt: Any, np: Any, opened: Any, reply: Any) -> None:
-    config = rt.Config(opened["driver"])
-    with open(opened["module"], "rb") as file:  # noqa: PTH123
-        module = rt.VmModule.copy_buffer(config.vm_instance, file.read())
+    on_gpu = opened["driver"].startswith("vulkan")
+    if on_gpu:  # which takes a module's constants only from whole pages
+        config = rt.Config(device=rt.get_device(opened["driver"]))
+        module = rt.VmModule.mmap(config.vm_instance, opened["module"])
+    else:
+        config = rt.Config(opened["driver"].partition(":")[0])
+        with open(opened["module"], "rb") as file:  # noqa: PTH123
+            module = rt.VmModule.copy_buffer(config.vm_instance, file.read())
     hal = rt.create_hal_module(config.vm_instance, config.device)
     weights = providers(rt, config.vm_instance, opened["archives"])
     context = rt.VmContext(config.vm_instance, [*weights, hal, module])
@@ -82,7 +101,9 @@ def serve(rt: Any, np: Any, opened: Any, reply: Any) -> None:
         if max(shape, default=0) >= 2**63:  # the runtime keeps extents unsigned
             os.write(2, b"error: a result has a negative extent\n")
             os._exit(1)
-        return view.map().asarray(shape, storage) if all(shape) else np.empty(shape, storage)
+        if not all(shape):
+            return np.empty(shape, storage)
+        return (staged(rt, device, view) if on_gpu else view).map().asarray(shape, storage)
 
     while "arguments" in (request := receive()):
         function, calls, arguments = functions[request["function"]], request["calls"], []

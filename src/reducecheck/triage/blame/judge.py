@@ -17,6 +17,7 @@ from reducecheck.triage.case import Case
 
 SECONDS = 20  # of CPU time, for all the snapshots of one case
 _SECONDS_EACH = 5
+_TOO_SLOW = "it takes too long to interpret"
 # Its undefined bytes make a large negative number of every type, where the usual make a positive.
 _OTHER_WORLD = World(filler=0xDA, backwards=True)
 _ALIKE = 0.05  # the relative distance within which two wrong values are taken for the same
@@ -30,6 +31,7 @@ class FailedCall:
     verdict: Verdict
     outputs: Sequence[Array] = ()  # stacks of one call, if it returned
     steady: bool = True  # it failed every time that it was run
+    seconds: float = SECONDS  # with fewer than the usual, LLVM's passes are not searched either
 
 
 class Unjudged(Exception):
@@ -54,10 +56,12 @@ class SnapshotJudge:
         self._case, self._seen = failed.case, failed.outputs
         self._crashed = failed.verdict.status is Status.CRASH
         self._weights = Weights(failed.case.program.archives)
-        self._deadline = time.process_time() + SECONDS
+        self._deadline = time.process_time() + failed.seconds
 
     def is_wrong(self, mlir: str, in_place: bool, thorough: bool) -> bool:
         """Judge a snapshot. With `thorough`, it must be right with other undefined values too."""
+        if time.process_time() > self._deadline:  # even to read a snapshot can take a second
+            raise Unjudged(_TOO_SLOW)
         try:
             module = read(mlir)
         except BadInput as error:
@@ -83,7 +87,7 @@ class SnapshotJudge:
         try:
             ran = execute(module, program.function, arguments, world, seconds, self._weights)
         except TooSlow:
-            raise Unjudged("it takes too long to interpret") from None
+            raise Unjudged(_TOO_SLOW) from None
         except (BadInput, CannotCheck) as error:
             raise Unjudged(str(error)) from None
         except (ArithmeticError, AttributeError, LookupError, StopIteration, TypeError, ValueError):

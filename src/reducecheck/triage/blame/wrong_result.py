@@ -7,7 +7,7 @@ from reducecheck.engine.execute import Engine
 from reducecheck.toolchain.snapshots import State
 from reducecheck.triage.blame.answer import Blame
 from reducecheck.triage.blame.importers import within_importers
-from reducecheck.triage.blame.judge import FailedCall, SnapshotJudge, Unjudged
+from reducecheck.triage.blame.judge import SECONDS, FailedCall, SnapshotJudge, Unjudged
 from reducecheck.triage.blame.past_snapshots import blame_past_snapshots
 from reducecheck.triage.blame.search import boundary
 
@@ -78,6 +78,8 @@ def blame_result(engine: Engine, failed: FailedCall) -> Blame:
         return Blame(
             (), f"{known}; the fault is in a later pass, or it may be {inspector.executor}"
         )
+    if wrong == len(states) and failed.seconds < SECONDS:
+        return Blame((), "no snapshot that could be judged in the time is wrong")
     if wrong == len(states):
         beyond = blame_past_snapshots(engine, failed, states)
         if not suspects:

@@ -12,7 +12,7 @@ from reducecheck.tables import Several, Table
 from reducecheck.toolchain.releases.versions import release_key
 
 Kind = Literal["miscompile", "crash", "compile error", "deliberate", "not promised"]
-_MOST_CANDIDATES = 6  # a longer range of passes says too little
+_MOST_CANDIDATES = 6
 
 
 class Sign(Table):
@@ -37,8 +37,9 @@ class Sign(Table):
         return max(map(len, found), default=0)
 
     def blames(self, passes: Sequence[str]) -> bool:
-        guilty = any(fnmatch.fnmatchcase(name, glob) for name in passes for glob in self.passes)
-        return not self.passes or (guilty and len(passes) <= _MOST_CANDIDATES)
+        """Of a long range only the first counts, since what it leaves is already not right."""
+        suspects = passes if len(passes) <= _MOST_CANDIDATES else passes[:1]
+        return not self.passes or any(fnmatch.filter(suspects, glob) for glob in self.passes)
 
 
 def _order(product: str, release: str) -> tuple[object, ...]:

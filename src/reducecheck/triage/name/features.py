@@ -9,6 +9,7 @@ from reducecheck.ir.custom import parse
 from reducecheck.ir.edit.build import Unfit
 from reducecheck.ir.edit.graph import Graph
 from reducecheck.ir.edit.inline import graph_of
+from reducecheck.ir.edit.loops import reduces
 from reducecheck.ir.edit.summary import kind_of_step
 from reducecheck.ir.model import Operation
 from reducecheck.load.types import declared_type
@@ -30,6 +31,27 @@ def _attributes(op: Operation) -> Iterator[str]:
             yield name
 
 
+def _transposes(op: Operation) -> bool:
+    """Whether a product reads its first operand by columns, or its second by rows."""
+    picks = [own.picked for own in op.get("indexing_maps") or ()]
+    if not reduces(op) or len(picks) != 3 or not all(own and len(own) > 1 for own in picks):
+        return False
+    first, second, result = picks
+    return bool(first[-1] in result or second[-1] not in result)
+
+
+def _is_uniform(graph: Graph, op: Operation | None) -> bool:
+    """Whether it is a fill, or is computed from fills alone."""
+    if op is None or op.name not in ("linalg.generic", "linalg.fill"):
+        return False
+    return op.name == "linalg.fill" or _reads_uniform(graph, op)
+
+
+def _reads_uniform(graph: Graph, op: Operation) -> bool:
+    inputs = op.operands[: len(op.operands) - len(op.results)]
+    return bool(inputs) and all(_is_uniform(graph, graph.makers.get(own.name)) for own in inputs)
+
+
 def _line(graph: Graph, op: Operation) -> str:
     """Give words such as `onnx.MaxPool ceil_mode pads on dynamic ui8`."""
     tensors = list(
@@ -41,6 +63,8 @@ def _line(graph: Graph, op: Operation) -> str:
     if op.dialect in ("linalg", "tensor", "iree_linalg_ext"):
         kind = [kind_of_step(graph, op), *["unsigned"] * ("unsigned" in str(op.attribute("cast")))]
         maps = str(op.attribute("indexing_maps"))
+        kind += ["of-uniform"] * (reduces(op) and _reads_uniform(graph, op))
+        kind += ["transposed-operand"] * _transposes(op)
         kind += [word for word in ("floordiv", "mod") if f" {word} " in maps]
     else:
         inner = dict.fromkeys(own.name for own in op.walk() if own is not op and own.results)
