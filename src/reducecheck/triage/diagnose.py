@@ -11,7 +11,7 @@ from reducecheck.generate.ids import parse_id
 from reducecheck.toolchain.interface import Toolchain
 from reducecheck.triage.blame import FailedCall, blame
 from reducecheck.triage.case import Case
-from reducecheck.triage.group.failing_ops import is_program, parts_of, with_parts
+from reducecheck.triage.group.failing_ops import FailingPart, is_program, parts_of, with_parts
 from reducecheck.triage.name.recognise import cause_of, cause_of_call
 from reducecheck.triage.shrink.composed import failing_parts
 from reducecheck.triage.shrink.kernels import minimal_case
@@ -45,7 +45,7 @@ class Diagnosis:
     blames_all: bool  # also a wrong result that no catalogued fault could explain
 
     def _of_program(self, engine: Engine, job: Job, result: Result) -> Result:
-        parts = []
+        parts: list[FailingPart] = []
         for part, cut in failing_parts(engine, job, result.verdict):
             failed = cut and FailedCall(cut.case, cut.verdict, cut.outputs)
             if not cut and not parts and part.verdict.stage is Stage.COMPILE:
