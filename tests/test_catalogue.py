@@ -32,7 +32,9 @@ def test_a_users_program_gets_the_name_of_its_fault(case, fault, tmp_path):
     assert finding.fault == fault and not report.ok
     for file in ("report.html", "summary.md", f"{finding.bundle}/issue.md"):
         assert fault in (tmp_path / file).read_text().replace("\\", "")
-    assert reducecheck.check(CASES / case / "case.mlir", shrink=False, known="builtin").ok
+    known = reducecheck.check(CASES / case / "case.mlir", shrink=False, known="builtin")
+    assert known.findings and not known.new
+    assert known.ok == (fault == "pool-adds-init")  # what does not link has not been checked
 
 
 def test_a_file_may_name_a_fault_and_a_planted_one_beside_it_is_new(wrapped, tmp_path):

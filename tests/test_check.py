@@ -237,7 +237,7 @@ def test_valid_mlir_that_does_not_compile_is_a_finding_without_any_reference(che
         (UNKNOWN_OP, [], 3, "complex.create at model.mlir:3:"),
         (UNINITIALISED, [], 3, "could not judge"),
         (MAXIMUM.read_text(), ["--input", "gone.npy"], 2, "cannot read gone.npy"),
-        (MAXIMUM.read_text(), ["--flag=--iree-no-such-flag"], 3, "no flag --iree-no-such-flag"),
+        (MAXIMUM.read_text(), ["--flag=--iree-no-such-flag"], 2, "no flag --iree-no-such-flag"),
         (MAXIMUM.read_text(), ["--target", "pentium99"], 2, "unknown target 'pentium99'"),
     ],
     ids=[

@@ -59,11 +59,13 @@ def test_merged_shards_are_the_unsharded_run(cli, sweep, tmp_path):
 
 def test_a_night_goes_red_on_a_new_fault_and_names_the_release(pytestconfig, tmp_path):
     (tmp_path / "suite.toml").write_text('[[grid]]\nop = "max"\nshape = "17"\n')
+    (tmp_path / "known.toml").write_text("known = []\n")  # the project's own names this fault
 
     def night(release):
         settings = {
             "IREE": release,
             "SUITE": tmp_path / "suite.toml",
+            "KNOWN": tmp_path / "known.toml",
             "NIGHT": tmp_path,
             "SHARDS": 2,
         }

@@ -75,11 +75,15 @@ def test_a_bad_run_is_that_kernels_crash(sweep, wrapped, misbehaviour):
     assert list(done.status.values()) == ["pass", "pass"]
 
 
+@pytest.mark.parametrize("flag", ["--iree-no-such-flag", "--iree-opt-level=O9"])
+def test_a_flag_with_which_nothing_compiles_is_the_users_mistake(cli, tmp_path, flag):
+    done = cli("sweep", *ONE.split(), f"--flag={flag}", "--out", tmp_path)
+    assert done.returncode == 2 and flag in done.stderr
+
+
 @pytest.mark.parametrize(
     ("option", "reason"),
     [
-        ("--flag=--iree-no-such-flag", "has no flag --iree-no-such-flag"),
-        ("--flag=--iree-opt-level=O9", "compiles nothing"),
         ("--target sifive-x280", "cannot run sifive-x280"),
         ("--iree 20240724.964 --profile O3", "has no flag --iree-opt-level"),
     ],

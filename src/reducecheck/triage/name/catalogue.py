@@ -71,14 +71,19 @@ class CataloguedFault(Table):
         later = (own for own in good if bad and _order(product, own) > _order(product, bad[-1]))
         return next(later, "")
 
-    def is_live_in(self, product: str, release: str | None) -> bool:
+    def is_fixed_in(self, product: str, release: str | None) -> bool:
         """A build from source counts as newer than every release."""
-        bad, fixed = self.releases(product, self.bad), self.fixed_in(product)
-        if not bad or release is None:
-            return bool(bad) and not fixed
+        fixed = self.fixed_in(product)
+        return bool(fixed) and (not release or _order(product, fixed) <= _order(product, release))
+
+    def is_live_in(self, product: str, release: str | None) -> bool:
+        bad = self.releases(product, self.bad)
+        if not bad or self.is_fixed_in(product, release):
+            return False
+        if release is None:
+            return True
         at, good = _order(product, release), self.releases(product, self.good)
-        too_early = any(at <= _order(product, own) < _order(product, bad[0]) for own in good)
-        return not too_early and not (fixed and _order(product, fixed) <= at)
+        return not any(at <= _order(product, own) < _order(product, bad[0]) for own in good)
 
     def witness_for(self, product: str) -> str:
         return self.witness[0 if product == "IREE" else -1]

@@ -3,7 +3,7 @@
 import fnmatch
 import json
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from glob import escape
@@ -147,19 +147,27 @@ def known_faults(entries: Sequence[Entry]) -> dict[str, str]:
     }
 
 
-def _no_longer_seen(report: Report, faults: Mapping[str, str]) -> list[str]:
-    """List the reasons of the faults that should show in this run, and whose witness passes."""
+def _no_longer_seen(report: Report, entries: Sequence[Entry]) -> list[str]:
+    """List the reasons of the known faults that are fixed in this run's toolchain.
+
+    A fault that should show is fixed if its witness passes. One that the catalogue has as fixed
+    is listed only if an entry names it without a glob, because only that entry can be removed.
+    """
     seen = {r.fault for r in report.results} | {
         p.fault for r in report.results for p in parts_of(r)
     }
     passed = {r.id for r in report.results if r.status is Status.PASS}
     product, release = report.toolchain.product, report.toolchain.release
+    spelled_out = {name for entry in entries for name in entry.fault}
+
+    def is_fixed(name: str) -> bool:
+        fault = catalogue()[name]
+        if fault.is_fixed_in(product, release):
+            return name in spelled_out and bool(passed)
+        return fault.is_live_in(product, release) and fault.witness_for(product) in passed
+
     return [
-        reason
-        for name, reason in faults.items()
-        if name not in seen
-        and catalogue()[name].is_live_in(product, release)
-        and catalogue()[name].witness_for(product) in passed
+        why for name, why in known_faults(entries).items() if name not in seen and is_fixed(name)
     ]
 
 
@@ -181,6 +189,7 @@ def _asserting_for(
 def apply_known(report: Report, entries: Sequence[Entry]) -> Report:
     """Mark a failure as known if every one of its symptoms is, on every pattern."""
     faults, release = known_faults(entries), report.toolchain.release
+    gone = _no_longer_seen(report, entries)
     of_iree = report.toolchain.product == "IREE"  # the bounds of an entry are releases of IREE
     entries = [e for e in entries if not e.fault and e.holds_for(release if of_iree else None)]
     used: set[Entry] = set()
@@ -221,7 +230,7 @@ def apply_known(report: Report, entries: Sequence[Entry]) -> Report:
         and entry not in used
         and any(r.id == entry.witness if entry.witness else entry.names(r) for r in passed)
     ]
-    fixed += _no_longer_seen(report, faults) * whole
+    fixed += gone * whole
     return replace(report, results=tuple(results), fixed=tuple(dict.fromkeys(fixed)))
 
 
