@@ -21,6 +21,7 @@ from reducecheck.toolchain.find import resolve
 # The attributes that MLIR defines and the interpreter refuses on purpose.
 REFUSED = {
     "tensor.gather": {"unique"},
+    "scf.parallel": {"unsignedCmp"},
     "llvm.alloca": {"inalloca"},
     "llvm.getelementptr": {"inrange"},
 }
