@@ -18,7 +18,8 @@ from reducecheck.toolchain.process import Finished
 from reducecheck.toolchain.releases.install import cached_entry
 
 RUNNERS = ("mlir-runner", "mlir-cpu-runner")  # it was renamed in LLVM 20
-GENERIC = ("--mlir-print-op-generic", "--mlir-print-local-scope")
+NO_ALIASES = "--mlir-print-local-scope"
+GENERIC = ("--mlir-print-op-generic", NO_ALIASES)
 OLDEST = 19
 DIAGNOSTICS = Diagnostics(
     "mlir-opt",

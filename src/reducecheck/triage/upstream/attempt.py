@@ -15,7 +15,7 @@ from reducecheck.ir.reader import read
 from reducecheck.toolchain.fault import Fault
 from reducecheck.toolchain.interface import LitTest, Phase
 from reducecheck.toolchain.upstream.lowering import passes_to_llvm, passes_to_loops, pipeline
-from reducecheck.toolchain.upstream.tools import MlirTools
+from reducecheck.toolchain.upstream.tools import NO_ALIASES, MlirTools
 from reducecheck.triage.upstream.bounds import Bounds, accepted_bounds, bounds_around
 from reducecheck.triage.upstream.call import Call, call_function
 from reducecheck.triage.upstream.culprit import Culprit, Inexpressible
@@ -177,6 +177,6 @@ class WholeAttempt(Attempt):
         tag = {"transform.target_tag": Attribute(f'"{self._lit.tag}"')}
         ops = [*beside, replace(kernel, attributes={**kernel.attributes, **tag})]
         generic = "".join(map(printed, ops))
-        module = self._tools.optimise(generic, ["--mlir-print-local-scope"], self.engine.timeout)
+        module = self._tools.optimise(generic, [NO_ALIASES], self.engine.timeout)
         inside = textwrap.dedent("\n".join(module.stdout.strip().splitlines()[1:-1]))
         return [inside or generic, *filter(None, [self._lit.modules.rstrip()])]
