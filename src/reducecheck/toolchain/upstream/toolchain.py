@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 from reducecheck.core.dtypes import Array, Tensor
@@ -42,6 +43,13 @@ from reducecheck.toolchain.upstream.transform import INTERPRETER, Transformer, p
 _TAG = "kernel"  # of the function that a lit test's schedule is applied to
 
 
+@cache
+def _own_digest() -> str:
+    """The lowering and the server are ours, so a change of this package voids cached modules."""
+    ours = (path for path in Path(__file__).parent.rglob("*") if path.suffix in (".py", ".j2"))
+    return digest_of(sorted(ours))
+
+
 class Upstream(MlirTools, Toolchain):
     product = "MLIR"
     option = "--mlir"
@@ -61,9 +69,7 @@ class Upstream(MlirTools, Toolchain):
         compile_programs(self, programs, module, timeout)
 
     def settings(self, config: Config, skip: Skip) -> list[str] | None:
-        """The lowering and the server are ours, so a change of this package counts too."""
-        ours = (path for path in Path(__file__).parent.rglob("*") if path.suffix in (".py", ".j2"))
-        return [*config.pipeline.split(), *config.flags, digest_of(sorted(ours))]
+        return [*config.pipeline.split(), *config.flags, _own_digest()]
 
     def require_valid(self, config: Config, timeout: float) -> None:
         flags = [f"--pass-pipeline={pipeline(passes_in(config.pipeline))}", *config.flags]
