@@ -37,7 +37,7 @@ def _softmax(op: SourceOp) -> Reading:
     return replace(read.along(op, rows, [1]), shape=x.shape)
 
 
-def _cumsum(op: SourceOp) -> Reading:
+def _scan(op: SourceOp) -> Reading:
     flags = {name: bool(op.get(name)) for name in ("exclusive", "reverse")}
     return read.along(op, op.operands[0], [op.operands[1].item()], **flags)
 
@@ -191,7 +191,8 @@ _BY_NAMES: dict[str, Callable[[SourceOp], Reading]] = {
     "ReduceL1 ReduceL2 ReduceLogSum ReduceLogSumExp": _reduce,
     "ArgMax ArgMin": _arg,
     "Softmax LogSoftmax Hardmax": _softmax,
-    "CumSum": _cumsum,
+    "CumSum CumProd": _scan,
+    "LogCumSumExp": lambda op: read.along(op, op.operands[0], [op.get("axis", 0)]),
     "TopK": _topk,
     "GlobalMaxPool GlobalAveragePool GlobalLpPool": _global_pool,
     "MaxPool AveragePool LpPool": _pool,
@@ -222,7 +223,7 @@ READERS = {f"onnx.{name}": own for names, own in _BY_NAMES.items() for name in n
 UNREAD = [
     f"onnx.{name}"
     for name in (
-        "CausalConvWithState", "CumProd", "DFT", "DeformConv", "Det", "GRU", "GroupedMatMul",
-        "LSTM", "LinearAttention", "LogCumSumExp", "MaxRoiPool", "RNN", "RoiAlign", "STFT",
+        "CausalConvWithState", "DFT", "DeformConv", "Det", "GRU", "GroupedMatMul", "LSTM",
+        "LinearAttention", "MaxRoiPool", "RNN", "RoiAlign", "STFT",
     )
 ]  # fmt: skip

@@ -173,6 +173,14 @@ def _linear(op: SourceOp) -> Reading:
     return read.product(op, x, w.T, bias)
 
 
+def _bilinear(op: SourceOp) -> Reading:
+    x, other, w, bias = op.operands
+    rows = [own.reshape(-1, own.shape[-1]) for own in (x, other)]
+    shape = (len(rows[0]), *w.shape[1:], len(w))
+    step = read.step_for(op, x, shape=shape, bias=bias is not None)
+    return Reading(step, [*rows, w, *[bias] * (bias is not None)], (*x.shape[:-1], len(w)))
+
+
 def _addmm(op: SourceOp) -> Reading:
     bias, x, w, beta, alpha = op.operands
     if op.callee == "addbmm":
@@ -248,6 +256,7 @@ _BY_NAMES: dict[str, Callable[[SourceOp], Reading]] = {
     "convolution _convolution": _conv,
     "matmul mm bmm mv dot _int_mm": _matmul,
     "linear": _linear,
+    "bilinear": _bilinear,
     "addmm baddbmm addbmm": _addmm,
     "einsum": lambda op: read.einsum(op, *op.operands[:2]),
     "scaled_dot_product_attention": _attention,
@@ -262,7 +271,7 @@ UNREAD = [
     f"torch.aten.{name}"
     for name in (
         "_embedding_bag", "_log_softmax_backward_data", "_softmax_backward_data", "_trilinear",
-        "bilinear", "binary_cross_entropy", "binary_cross_entropy_with_logits", "bincount",
+        "binary_cross_entropy", "binary_cross_entropy_with_logits", "bincount",
         "col2im", "conv_tbc", "convolution_backward", "cosine_embedding_loss",
         "embedding_bag.padding_idx", "embedding_dense_backward", "fft_fft", "fft_rfft", "kl_div",
         "linalg_det", "max_pool2d_with_indices_backward", "max_pool3d_with_indices_backward",

@@ -1,4 +1,4 @@
-"""Gradients of windows and of softmax: an element collects from each result that read it."""
+"""Gradients of windows, softmax and batch norm: an element collects from all that read it."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -126,9 +126,33 @@ class SoftmaxGradient(AlongAxes):
         return (*EXACT, *PLAIN)
 
 
+@dataclass(frozen=True)
+class NormGradient(AlongAxes):
+    """Gives the gradients of a batch norm's input, scale and bias from that of its result."""
+
+    takes_init = False
+
+    epsilon: float = 1e-5
+
+    def shapes(self) -> Blueprint:
+        x = self.operand
+        channel = x.without(self.reduced)
+        given = [
+            Input(x.called("%forward")),
+            *(Input(channel.called(n)) for n in ("%scale", "%mean")),
+        ]
+        variance = Input(channel.called("%variance"), Data.POSITIVE)
+        results = [x.called("%r"), channel.called("%r1"), channel.called("%r2")]
+        return self.along_rows(results, *given, variance, passes=3)
+
+    def patterns(self, kind: str) -> Sequence[str]:
+        return (*EXACT, *PLAIN)
+
+
 FAMILIES = {
     "poolgrad": PoolGradient,
     "columns": Columns,
     "convgrad": ConvGradient,
     "softmaxgrad": SoftmaxGradient,
+    "normgrad": NormGradient,
 }
