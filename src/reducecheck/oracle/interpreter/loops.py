@@ -13,6 +13,7 @@ from reducecheck.ir.affine import AffineMap, Dim, is_linear
 from reducecheck.oracle.interpreter import terms
 from reducecheck.oracle.interpreter.machine import Execution
 from reducecheck.oracle.interpreter.reductions import Reduction
+from reducecheck.oracle.interpreter.registry import OutOfBounds
 from reducecheck.oracle.interpreter.terms import Accumulator, Lazy, forced
 from reducecheck.oracle.interpreter.values import Bounded, compacted, inserted
 
@@ -54,7 +55,7 @@ def _grid(map_: AffineMap, shape: Shape, loops: Shape) -> list[Array]:
     positions = (position(loops, loop).best[0] for loop in range(len(loops)))
     grid = [np.reshape(i, np.shape(i) or [1] * len(loops)) for i in map_(*positions)]
     if any(i.min() < 0 or i.max() >= n for i, n in zip(grid, shape[1:], strict=True)):
-        raise CannotCheck("it reaches outside an operand")
+        raise OutOfBounds("it reaches outside an operand")
     return grid
 
 

@@ -204,7 +204,7 @@ class Execution:
         except (Unsupported, Diverges):
             raise
         except CannotCheck as error:
-            raise Unsupported(op, str(error)) from None
+            raise Unsupported(op, str(error)) from error
         if self.on_op and self.loops is None:
             self.on_op(op, _all(operands), _all(results))
         return results

@@ -13,6 +13,10 @@ from reducecheck.ir.model import Operation
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
+class OutOfBounds(CannotCheck):
+    """An op reaches outside a tensor, which is undefined behaviour."""
+
+
 class Unsupported(CannotCheck):
     """The interpreter cannot say what this op gives."""
 

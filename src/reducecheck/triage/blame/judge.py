@@ -13,6 +13,7 @@ from reducecheck.ir.model import Operation
 from reducecheck.ir.reader import read
 from reducecheck.load.parameters import Weights
 from reducecheck.oracle.interpreter.lowered import TooSlow, World, execute
+from reducecheck.oracle.interpreter.registry import OutOfBounds
 from reducecheck.triage.case import Case
 
 SECONDS = 20  # of CPU time, for all the snapshots of one case
@@ -36,6 +37,10 @@ class FailedCall:
 
 class Unjudged(Exception):
     """Nothing can be said of a snapshot. The message says why."""
+
+
+class Strays(Unjudged):
+    """A snapshot reaches outside a tensor, so it has no result."""
 
 
 def _alike(ours: Array, theirs: Array) -> Array:
@@ -89,7 +94,8 @@ class SnapshotJudge:
         except TooSlow:
             raise Unjudged(_TOO_SLOW) from None
         except (BadInput, CannotCheck) as error:
-            raise Unjudged(str(error)) from None
+            kind = Strays if isinstance(error.__cause__, OutOfBounds) else Unjudged
+            raise kind(str(error)) from None
         except (ArithmeticError, AttributeError, LookupError, StopIteration, TypeError, ValueError):
             # Nothing verifies a snapshot, and any release may have spelt an op in another way.
             raise Unjudged("the interpreter does not know the form of one of its ops") from None

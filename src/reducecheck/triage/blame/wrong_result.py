@@ -7,7 +7,7 @@ from reducecheck.engine.execute import Engine
 from reducecheck.toolchain.snapshots import State
 from reducecheck.triage.blame.answer import Blame
 from reducecheck.triage.blame.importers import within_importers
-from reducecheck.triage.blame.judge import SECONDS, FailedCall, SnapshotJudge, Unjudged
+from reducecheck.triage.blame.judge import SECONDS, FailedCall, SnapshotJudge, Strays, Unjudged
 from reducecheck.triage.blame.past_snapshots import blame_past_snapshots
 from reducecheck.triage.blame.search import boundary
 
@@ -17,7 +17,7 @@ class _StateSearch:
 
     def __init__(self, failed: FailedCall, states: list[State]) -> None:
         self._judge, self._states = SnapshotJudge(failed), states
-        self.reasons: dict[int, str] = {}  # why each state could not be judged
+        self.reasons: dict[int, Unjudged] = {}  # why each state could not be judged
 
     def is_wrong(self, state: State, at: int, thorough: bool) -> bool | None:
         if at in self.reasons:
@@ -25,7 +25,7 @@ class _StateSearch:
         try:
             return self._judge.is_wrong(state.mlir, state.in_place, thorough)
         except Unjudged as why:
-            self.reasons[at] = str(why)
+            self.reasons[at] = why
             return None
 
     def narrowed(self) -> tuple[int, int]:
@@ -47,7 +47,7 @@ class _StateSearch:
         return boundary(-1, wrong, lambda at: self.is_wrong(states[at], at, True))
 
     def obstacle(self, right: int, wrong: int) -> str:
-        between = Counter(why for at, why in self.reasons.items() if right < at < wrong)
+        between = Counter(str(why) for at, why in self.reasons.items() if right < at < wrong)
         return f"some snapshots cannot be judged: {between.most_common(1)[0][0]}"
 
 
@@ -67,6 +67,10 @@ def blame_result(engine: Engine, failed: FailedCall) -> Blame:
     if right < 0 and search.is_wrong(State("", "", before), right, True):
         return Blame((), "the program is already wrong as the compiler reads it, before any pass")
     suspects = states[right + 1 : wrong + 1]
+    if wrong < len(states) and isinstance(why := search.reasons.get(right + 1), Strays):
+        first = suspects[0]
+        reason = f"the IR is right before it, and reads out of bounds after it: {why}"
+        return Blame((first.name,), reason, before, first.mlir, first.symbol)
     if len(suspects) > 1 and wrong < len(states):
         before, suspects = within_importers(engine, failed.case, before, suspects)
     if wrong == len(states) and inspector.executor:

@@ -2,7 +2,6 @@
 
 import re
 import textwrap
-from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 
@@ -16,7 +15,7 @@ from reducecheck.toolchain.fault import Fault
 from reducecheck.toolchain.interface import LitTest, Phase
 from reducecheck.toolchain.upstream.lowering import passes_to_llvm, passes_to_loops, pipeline
 from reducecheck.toolchain.upstream.tools import NO_ALIASES, MlirTools
-from reducecheck.triage.upstream.bounds import Bounds, accepted_bounds, bounds_around
+from reducecheck.triage.upstream.bounds import accepted_bounds, bounds_around
 from reducecheck.triage.upstream.call import Call, call_function
 from reducecheck.triage.upstream.culprit import Culprit, Inexpressible
 from reducecheck.triage.upstream.dispatches import call_dispatches
@@ -140,21 +139,21 @@ class Attempt:
         if self.functions[0].is_dispatch:
             call = self._call_dispatches()
         else:
-            call = call_function(self.functions[0], case.arguments, types)
+            call = call_function(self.functions[0], case.arguments, types, self.whole)
 
-        def accepting(bounds: Sequence[Bounds]) -> str:
-            return self._text(main_text(call, types, bounds))
-
-        test = accepting(
-            [accepted_bounds(t, index, case.accepted) for index, t in enumerate(types)]
-        )
-        if not self._run(test):
+        right = [accepted_bounds(t, index, case.accepted) for index, t in enumerate(types)]
+        main = main_text(call, types, right)
+        if not self._run(test := self._text(main)):
             return None
-        if not culprit.outputs or self._run(accepting(list(map(bounds_around, culprit.outputs)))):
-            raise Inexpressible(
-                "the test gives neither right values nor the wrong ones that were seen"
-            )
-        return test
+        seen = list(map(bounds_around, culprit.outputs))
+        repeats = seen and not self._run(self._text(main_text(call, types, seen)))
+        if repeats or self._is_right_untransformed(main):
+            return test
+        raise Inexpressible("the test gives neither right values nor the wrong ones that were seen")
+
+    def _is_right_untransformed(self, main: str) -> bool:
+        """Whether the test passes without the schedule, which also shows that it is sound."""
+        return False
 
 
 class WholeAttempt(Attempt):
@@ -170,6 +169,11 @@ class WholeAttempt(Attempt):
     @property
     def pipeline(self) -> str:
         return pipeline([*self._lit.transforms, *self._lit.lowering])
+
+    def _is_right_untransformed(self, main: str) -> bool:
+        """A read out of bounds gives other wrong values in the test than it did in the case."""
+        plain = WholeAttempt(self.culprit, self.engine, replace(self._lit, transforms=()))
+        return bool(self._lit.transforms) and not plain._run(plain._text(main))
 
     @cached_property
     def _shown(self) -> list[str]:

@@ -30,6 +30,7 @@ class Call:
     globals: list[str] = field(default_factory=list)
     lines: list[str] = field(default_factory=list)
     outputs: list[Output] = field(default_factory=list)
+    writable: bool = False  # tensors are copies of the constants, as a schedule may write to them
 
     def define(self, op: str) -> str:
         name = f"%v{len(self.lines)}"
@@ -44,9 +45,10 @@ class Call:
 
     def tensor(self, values: Array, type_: Type) -> str:
         static = ShapedType(values.shape, element_of(type_))
-        return self.cast(
-            self.define(f"arith.constant {constant_of(values, static)}"), static, type_
-        )
+        name = self.define(f"arith.constant {constant_of(values, static)}")
+        if self.writable:
+            name = self.define(f"bufferization.alloc_tensor() copy({name}) : {static}")
+        return self.cast(name, static, type_)
 
     def call(self, function: UpstreamFunction, operands: Sequence[str]) -> list[str]:
         names = [f"%result{len(self.lines)}_{index}" for index in range(len(function.results))]
@@ -65,10 +67,10 @@ class Call:
 
 
 def call_function(
-    function: UpstreamFunction, arguments: Sequence[Array], types: Sequence[Tensor]
+    function: UpstreamFunction, arguments: Sequence[Array], types: Sequence[Tensor], writable: bool
 ) -> Call:
     """Call a whole program that is still on tensors."""
-    call, operands = Call(), []
+    call, operands = Call(writable=writable), []
     given = dict(zip((a.name for a in function.original.body.arguments), arguments, strict=False))
     for parameter in function.parameters:
         source, value = parameter.source, parameter.value

@@ -13,7 +13,7 @@ from reducecheck.ir.types import shape_of
 from reducecheck.oracle.interpreter import terms
 from reducecheck.oracle.interpreter.loops import position
 from reducecheck.oracle.interpreter.machine import Execution
-from reducecheck.oracle.interpreter.registry import lazy, op
+from reducecheck.oracle.interpreter.registry import OutOfBounds, lazy, op
 from reducecheck.oracle.interpreter.terms import Lazy, forced
 from reducecheck.oracle.interpreter.values import (
     Bounded,
@@ -124,7 +124,7 @@ def box(
     for n, start, size, step in zip(shape[1:], offsets, sizes, strides, strict=True):
         last = start + (size - 1) * step
         if size < 0 or (size and not (0 <= start < n and 0 <= last < n and (step or size == 1))):
-            raise CannotCheck(f"the slice of {size} from {start} lies outside an extent of {n}")
+            raise OutOfBounds(f"the slice of {size} from {start} lies outside an extent of {n}")
         stop = last + (1 if step >= 0 else -1)
         index.append(slice(start, stop if stop >= 0 else None, step or 1) if size else slice(0))
     return tuple(index)
