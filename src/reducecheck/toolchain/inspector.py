@@ -35,6 +35,10 @@ class Inspector(ABC):
     def timeline(self) -> list[State]:
         """Give the program after each pass that changes it, until it is in the LLVM dialect."""
 
+    def import_timeline(self) -> list[State]:
+        """Give the start of the timeline, until no front end's ops are left. It is much cheaper."""
+        return []
+
     @abstractmethod
     def before(self, pass_name: str, whole_module: bool = True) -> list[Snapshot]:
         """Give the IR before each run of a pass: the whole module, or the op that it runs on."""

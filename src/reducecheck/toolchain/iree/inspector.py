@@ -24,6 +24,7 @@ _CHANGES = ("--mlir-print-ir-after-all", "--mlir-print-ir-after-change")
 # This pass adds the copies that let stream ops overwrite their tied operands, as they do after it.
 _COPY_ON_WRITE = "iree-stream-materialize-copy-on-write"
 _RUNNING = re.compile(r"^BISECT: running pass \(\d+\) (.*?) on (.*)", re.MULTILINE)
+_FRONT_END = re.compile(r"\b(?:torch|stablehlo|chlo|tosa)\.")
 _NO_FOLDING = "--iree-opt-const-eval=false"
 _EXECUTORS = {"vulkan-spirv": "the Vulkan driver", "vmvx": "the runtime's virtual machine"}
 _EVERY_PASS = 2**30
@@ -74,7 +75,13 @@ class IreeInspector(Inspector):
         return snapshots[0].mlir if snapshots else ""
 
     def timeline(self) -> list[State]:
-        flags = [*_CHANGES, f"--compile-to={STAGES[Phase.LLVM]}"]
+        return self._timeline(Phase.LLVM)
+
+    def import_timeline(self) -> list[State]:
+        return self._timeline(Phase.LINALG) if _FRONT_END.search(self.program.mlir) else []
+
+    def _timeline(self, until: Phase) -> list[State]:
+        flags = [*_CHANGES, f"--compile-to={STAGES[until]}"]
         # The program has compiled, so verifying it would only take time.
         quick = [*flags, "--verify=false", f"--mlir-print-ir-before={_COPY_ON_WRITE}"]
         states = states_in(self._snapshots(*quick) or self._snapshots(*flags))

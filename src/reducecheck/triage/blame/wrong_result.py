@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import replace
 
 from reducecheck.engine.execute import Engine
+from reducecheck.toolchain.inspector import Inspector
 from reducecheck.toolchain.snapshots import State
 from reducecheck.triage.blame.answer import Blame
 from reducecheck.triage.blame.importers import within_importers
@@ -55,10 +56,18 @@ def _names_of(states: list[State]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(state.name for state in states))
 
 
+def _timeline(inspector: Inspector, failed: FailedCall) -> list[State]:
+    """Printing snapshots is most of the cost, so there are none past an import that is wrong."""
+    imported = inspector.import_timeline()
+    if imported and _StateSearch(failed, imported).is_wrong(imported[-1], 0, False):
+        return imported
+    return inspector.timeline()
+
+
 def blame_result(engine: Engine, failed: FailedCall) -> Blame:
     program = failed.case.program
     inspector = engine.inspect(program)
-    states = inspector.timeline()
+    states = _timeline(inspector, failed)
     if not states:
         return Blame((), "the compiler printed no snapshots")
     search = _StateSearch(failed, states)
