@@ -30,6 +30,19 @@ def _typed(block, arguments):
     return [a.view(_numpy_type(v)) for v, a in zip(block.arguments, arguments, strict=True)]
 
 
+def onnx_reference(model, block):
+    """It stands in for ONNX Runtime on an opset that the runtime does not have yet."""
+    from onnx.reference import ReferenceEvaluator
+
+    evaluator, names = ReferenceEvaluator(model), [v.name for v in block.arguments]
+
+    def run(arguments):
+        with np.errstate(all="ignore"):
+            return evaluator.run(None, dict(zip(names, _typed(block, arguments), strict=True)))
+
+    return run
+
+
 def onnx_runtime(program):
     import onnx
     import onnxruntime
@@ -76,6 +89,10 @@ def onnx_runtime(program):
         session = onnxruntime.InferenceSession(model.SerializeToString(), options)
     except errors.NotImplemented as error:
         raise NotImplementedThere(str(error)) from None
+    except errors.Fail as error:
+        if "ValidateOpsetForDomain" not in str(error):
+            raise
+        return onnx_reference(model, block)
     names = [v.name for v in block.arguments]
 
     def run(arguments):
@@ -127,6 +144,7 @@ def pytorch(program):
         given = dict(zip(names, operands, strict=True))
         given |= {n: dtypes[code] for n, code in given.items() if n.endswith("dtype") and code}
         positional = [given.pop(a.name) for a in function._schema.arguments if not a.kwarg_only]
+        positional = [a.contiguous() if torch.is_tensor(a) else a for a in positional]
         try:
             return function(*positional, **given)
         except NotImplementedError as error:

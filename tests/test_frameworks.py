@@ -24,7 +24,7 @@ def departs_from_onnx(kernel):
     VNNI it saturates pairs of products of unsigned and signed bytes, as its manual says.
     """
     a = kernel.step
-    if a.method == "requantise" and a.unsigned == "first":
+    if kernel.frontend == "onnx" and a.dtype == "i8" and a.unsigned == "first":
         return True
     if kernel.frontend != "onnx" or not getattr(a, "pad", "").startswith("same"):
         return False
@@ -33,9 +33,14 @@ def departs_from_onnx(kernel):
 
 
 def patterns_for(kernel):
-    """ONNX Runtime turns the NaNs of an f64 LogSoftmax into -inf."""
+    """ONNX Runtime departs from ONNX's definitions on two kinds of input.
+
+    It turns the NaNs of an f64 LogSoftmax into -inf. And its ReduceLogSumExp does not shift a row
+    that begins with -inf, and so underflows in f32 where the definition, which is in f64, does not.
+    """
     odd = kernel.id.startswith("onnx.log_softmax.") and kernel.step.dtype == "f64"
     left_out = ("infinite", "masked", "nan") if odd else ()
+    left_out += ("masked",) * kernel.id.startswith("onnx.logsumexp.")
     return [name for name in kernel.patterns() if name not in left_out]
 
 
@@ -76,5 +81,6 @@ def test_the_framework_agrees_on_producers_and_consumers(frontend):
     for kernel in plan(Selection("crossed", only)).kernels:
         with contextlib.suppress(NotImplementedThere):
             verdicts[kernel.id] = verdict_on(kernel)
-    assert len(verdicts) > 50
-    assert {name: v for name, v in verdicts.items() if v.status is not Status.PASS} == {}
+    # A producer may leave an op nothing to judge, such as the variance of a fill.
+    assert sum(own.status is Status.PASS for own in verdicts.values()) > 0.9 * len(verdicts) > 50
+    assert {name: own for name, own in verdicts.items() if own.status.failed} == {}

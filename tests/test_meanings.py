@@ -52,13 +52,13 @@ def accepts(allowed, outputs):
 
 
 def changed(values):
-    return ~values if values.dtype.kind in "biu" else (1 - values * 2).astype(values.dtype)
+    return ~values if values.dtype.kind in "biu" else (1 - values / 2).astype(values.dtype)
 
 
 def round_trip(kernel):
     """Tell whether the meaning accepts the kernel's own answer, and whether it rejects another."""
     program = kernel.program()
-    feed = next(kernel.feeds(patterns=["ties", "normal"]))
+    feed = next(kernel.feeds(patterns=["ties", "normal", "exact"]))
     arguments = [stack[-1, ...] for stack in feed.arguments]
     allowed, places = meaning_of(parse(program.mlir), program, arguments)
     best = evaluate(Oracle(program).module, program.function, arguments)
@@ -110,6 +110,5 @@ def test_onnxs_own_node_tests_are_accepted(tmp_path):
         except (Unread, reducecheck.ReducecheckError):
             continue
         verdicts[case.name] = accepts(allowed, [outputs[at] for at in places])
-    print(len(verdicts))
     assert len(verdicts) > 300
     assert [name for name, accepted in verdicts.items() if not accepted] == []

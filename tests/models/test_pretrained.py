@@ -30,7 +30,8 @@ def models(tmp_path_factory):
 @pytest.mark.parametrize("name", ["minilm", "resnet"])
 def test_a_right_model_raises_no_false_alarm(models, name, answered):
     model = models[name]
-    report = reducecheck.check(model.file, model.inputs, model.answer if answered else None)
+    answer = model.answer if answered else None
+    report = reducecheck.check(model.file, model.inputs, answer, strict=True)
     report.assert_ok()
     assert len(report.dispatches) > 20
     assert {own.standing for own in report.dispatches} == {Standing.RIGHT}
@@ -39,7 +40,7 @@ def test_a_right_model_raises_no_false_alarm(models, name, answered):
 
 def test_minilm_in_fp16_raises_no_false_alarm(models):
     model = models["minilm-fp16"]
-    report = reducecheck.check(model.file, model.inputs)
+    report = reducecheck.check(model.file, model.inputs, strict=True)
     report.assert_ok()
     assert {own.standing for own in report.dispatches} == {Standing.RIGHT}
 
@@ -82,6 +83,4 @@ def test_real_exports_pass_as_they_come(name, tmp_path):
     from pretrained import distilgpt2, minilm
 
     model = minilm("model_quantized") if name == "int8" else distilgpt2(tmp_path)
-    reducecheck.check(
-        model.file, model.inputs, shrink=False, timeout=600, strict=name != "int8"
-    ).assert_ok()
+    reducecheck.check(model.file, model.inputs, shrink=False, timeout=600, strict=True).assert_ok()

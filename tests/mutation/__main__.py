@@ -5,7 +5,7 @@ import tempfile
 
 import click
 
-from mutation.score import Fate, Score, mutants, run
+from mutation.score import USUAL, Compiler, Fate, Score, mutants, run
 
 
 @click.command()
@@ -20,7 +20,8 @@ from mutation.score import Fate, Score, mutants, run
     help="A folder for compiled modules. Empty it when IREE changes.",
 )
 @click.option("--mlir", help="Plant the faults in this upstream MLIR, in place of IREE.")
-def main(pattern, sample, seed, jobs, only_list, keep, mlir):
+@click.option("--target", default=USUAL.target, help="The target of IREE, such as vulkan.")
+def main(pattern, sample, seed, jobs, only_list, keep, mlir, target):
     """Score the mutants whose names match PATTERN, a regular expression.
 
     The exit code is 1 unless all of them are rejected.
@@ -32,7 +33,7 @@ def main(pattern, sample, seed, jobs, only_list, keep, mlir):
         click.echo("\n".join(names))
         return
     with tempfile.TemporaryDirectory() as folder:
-        for outcome in run(names, keep or folder, jobs, mlir):
+        for outcome in run(names, keep or folder, jobs, Compiler(mlir, target)):
             scores.setdefault(outcome.mutant.partition("/")[0], Score()).outcomes.append(outcome)
             if outcome.fate is not Fate.REJECTED:
                 click.echo(outcome)

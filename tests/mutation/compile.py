@@ -1,6 +1,8 @@
 """One compile with faults: stop IREE at executable-sources, rewrite the dispatches, and go on.
 
-python -m mutation.compile IREE_COMPILE FAULTS SOURCE OUT FLAGS...
+python -m mutation.compile IREE_COMPILE FAULTS LETTER SOURCE OUT FLAGS...
+
+With an empty LETTER, the switch can be set in the compiled module.
 """
 
 import functools
@@ -11,7 +13,7 @@ import sys
 from pathlib import Path
 
 from mutation.faults import LOUD
-from mutation.plant import COPY, SWITCH, plant
+from mutation.plant import COPY, SWITCH, fixed_switch, plant
 
 # The switch is the last byte of this word in the module, where iree-compile.sh sets it to a letter.
 # A is the first fault, and a is that fault made loud. A volatile load hides it from the compiler.
@@ -56,7 +58,11 @@ def _with_copy(flow, site):
     return flow[:start] + original.replace(name, name + COPY) + flow[start:]
 
 
-def main(real, plan, source, out, *flags):
+def _volatile_switch(first_line):
+    return _WITH_SWITCH.replace("FUNCTION", first_line)
+
+
+def main(real, plan, letter, source, out, *flags):
     faults, opt = pickle.loads(Path(plan).read_bytes()), Path(real).with_name("iree-opt")
     later, text = [flag for flag in flags if flag != _FROM_FLOW], None
     if sites := {fault.site for fault in faults if fault.site.call is not None}:
@@ -65,7 +71,7 @@ def main(real, plan, source, out, *flags):
         source, flags = "-", [*later, _FROM_FLOW]
     sources = _run(real, source, *flags, _ROOMY, "--compile-to=executable-sources", text=text)
     generic = _run(opt, _TO_GENERICS, text=sources)
-    mutated, planted = plant(generic, faults, lambda first: _WITH_SWITCH.replace("FUNCTION", first))
+    mutated, planted = plant(generic, faults, fixed_switch(letter) if letter else _volatile_switch)
     _run(real, "-", *later, "--compile-from=executable-sources", "-o", out, text=mutated)
     Path(f"{out}.planted").write_text("".join(f"{number}\n" for number in planted))
 

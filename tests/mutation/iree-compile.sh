@@ -18,7 +18,9 @@ for argument; do # leaves in "$@" the flags that name no file
   previous=$argument
 done
 
-key=$(echo "$@" | cat - "$source" "$here/faults" "$tests"/mutation/*.py | sha256sum)
+# SPIR-V has no volatile global, so there each mutant is compiled with its own letter.
+case " $* " in *vulkan*) fixed=$letter ;; *) fixed= ;; esac
+key=$(echo "$fixed" "$@" | cat - "$source" "$here/faults" "$tests"/mutation/*.py | sha256sum)
 kept=$cache/${key%% *}
 if [ "$stage" != vm ]; then
   [ -f "$kept" ] && exec cp "$kept" "$out"
@@ -26,9 +28,9 @@ if [ "$stage" != vm ]; then
   exit
 fi
 if [ ! -f "$kept" ]; then
-  PYTHONPATH=$tests "$python" -S -m mutation.compile "$real" "$here/faults" "$source" "$kept.$$" \
-    "$@" 2> "$kept.$$.log" || { tee -a "$here/errors" < "$kept.$$.log" >&2; exit 1; }
+  PYTHONPATH=$tests "$python" -S -m mutation.compile "$real" "$here/faults" "$fixed" "$source" \
+    "$kept.$$" "$@" 2> "$kept.$$.log" || { tee -a "$here/errors" < "$kept.$$.log" >&2; exit 1; }
   mv "$kept.$$.planted" "$kept.planted" && mv "$kept.$$" "$kept"
 fi
-LC_ALL=C grep -q "mutant=@" "$kept" && cat "$kept.planted" >> "$here/planted"
+{ [ "$fixed" ] || LC_ALL=C grep -q "mutant=@" "$kept"; } && cat "$kept.planted" >> "$here/planted"
 LC_ALL=C sed "s/mutant=@/mutant=$letter/g" "$kept" > "$out"

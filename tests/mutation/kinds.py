@@ -110,6 +110,13 @@ def exponentials(f, logarithm=False):
     return f.add(faults.bend, function="log") if logarithm else f
 
 
+def cross_entropy(f):
+    """Its softmax is planted as any other, and the picked logarithm is one term of a sum."""
+    f.on("(.*exp )?addf", "sum").anywhere(faults.drop, faults.double, faults.negate)
+    f.in_one_row(faults.drop).add(faults.start_from, value=1)
+    return f.on(".*select.*addf", "label").anywhere(faults.drop, faults.double).gross()
+
+
 def squares(f, centred=False, root=None):
     """Variances and norms. With `centred`, a mean is taken first."""
     if centred:

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from mutation.code import Code, Function
-from mutation.faults import Place
+from mutation.faults import LOUD, Place
 
 SWITCH = "%switch"
 COPY = "_one_call"  # in the name of a function that was copied for a site with a `call`
@@ -67,3 +67,10 @@ def plant(module, faults, with_switch):
         return "\n".join([with_switch(first), *conditions, rest]) if conditions else match[0]
 
     return _FUNCTION.sub(rewritten, module), planted
+
+
+def fixed_switch(letter):
+    """Give a `with_switch` that is a constant. A is the first fault, and a is that made loud."""
+    switch = f"{SWITCH} = arith.constant {ord(letter) % 32} : i32"
+    loud = f"{LOUD} = arith.constant {str(letter.islower()).lower()}"
+    return lambda first_line: f"{first_line}\n{switch}\n{loud}"

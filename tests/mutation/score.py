@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cache, partial
 
-from mutation.subjects import CHECK, SWEEP
+from mutation.subjects import CHECK, SWEEP, TARGET
 from mutation.toolchain import Mutator, NotPlanted
 from reducecheck import ReducecheckError
 
@@ -23,6 +23,22 @@ class Fate(StrEnum):
 
 
 _FATES = {"mismatch": Fate.REJECTED, "pass": Fate.SURVIVED, "unsupported": Fate.SURVIVED}
+
+
+@dataclass(frozen=True)
+class Compiler:
+    """What the faults are planted in."""
+
+    mlir: str | None = None  # a version of upstream MLIR, in place of IREE
+    target: str = TARGET
+
+    def options(self, tools):
+        if self.mlir:
+            return {"mlir_tools": tools, "schedule": "plain", "target": "host"}
+        return {"iree": tools, "target": self.target}
+
+
+USUAL = Compiler()
 
 
 @dataclass(frozen=True)
@@ -52,13 +68,12 @@ def _mutator(folder, mlir):
     return Mutator(tempfile.mkdtemp(dir=folder), f"{folder}/cache", mlir)
 
 
-def _status(subject, fault, folder, mlir, loud=False):
+def _status(subject, fault, folder, compiler, loud=False):
     """Give the status of the program with one fault or none, and what was said of it."""
     try:
-        with _mutator(folder, mlir).planting(subject.faults, fault, loud) as tools:
+        with _mutator(folder, compiler.mlir).planting(subject.faults, fault, loud) as tools:
             try:
-                upstream = {"mlir_tools": tools, "schedule": "plain", "target": "host"}
-                report = subject.run(**upstream if mlir else {"iree": tools})
+                report = subject.run(**compiler.options(tools))
             except ReducecheckError as error:
                 return "unsupported", str(error)
     except NotPlanted as error:
@@ -69,35 +84,40 @@ def _status(subject, fault, folder, mlir, loud=False):
     return str(result.status), "; ".join(f.title for f in report.findings) or report.headline()
 
 
-def fate_of(subject, fault, folder, mlir=None):
+def fate_of(subject, fault, folder, compiler=USUAL):
     """Give the fate of one mutant, and the reason."""
-    status, said = _status(subject, fault, folder, mlir)
+    status, said = _status(subject, fault, folder, compiler)
     fate = _FATES.get(status, Fate.ERROR)
-    if fate is Fate.SURVIVED and _status(subject, fault, folder, mlir, loud=True)[0] != "mismatch":
+    if (
+        fate is Fate.SURVIVED
+        and _status(subject, fault, folder, compiler, loud=True)[0] != "mismatch"
+    ):
         return Fate.ERROR, "it is not shown to act: a glaring value in its place is not seen either"
     return fate, said
 
 
-def _outcomes(folder, mlir, name, chosen):
+def _outcomes(folder, compiler, name, chosen):
     subject = _SUBJECTS[name]
-    status, said = _status(subject, None, folder, mlir)
-    if mlir and status in ("unsupported", "not planted"):  # it has an op that only IREE has
-        return []
+    status, said = _status(subject, None, folder, compiler)
+    if compiler != USUAL and status in ("unsupported", "not planted", "named"):
+        return []  # this compiler lacks one of its ops or types, or has a catalogued fault in it
     if status != "pass":
         said = f"the unmutated program does not pass: {status}: {said}"
         return [Outcome(f"{name}/{own}", Fate.ERROR, said) for own in chosen]
     faults = (fault for fault in subject.faults if fault.name in chosen)
-    return [Outcome(f"{name}/{own.name}", *fate_of(subject, own, folder, mlir)) for own in faults]
+    return [
+        Outcome(f"{name}/{own.name}", *fate_of(subject, own, folder, compiler)) for own in faults
+    ]
 
 
-def run(names, folder, jobs=1, mlir=None):
+def run(names, folder, jobs=1, compiler=USUAL):
     """Yield the outcome of each mutant. Compiled modules are kept in `folder`."""
     chosen = {}
     for subject, _, fault in (name.rpartition("/") for name in names):
         chosen.setdefault(subject, []).append(fault)
     with ProcessPoolExecutor(jobs) as pool:
         each = pool.map if jobs > 1 else map
-        for outcomes in each(partial(_outcomes, str(folder), mlir), chosen, chosen.values()):
+        for outcomes in each(partial(_outcomes, str(folder), compiler), chosen, chosen.values()):
             yield from outcomes
 
 

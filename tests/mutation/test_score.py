@@ -2,7 +2,7 @@
 
 import pytest
 
-from mutation.score import Fate, Score, mutants, run
+from mutation.score import Compiler, Fate, Score, mutants, run
 
 
 def _score(names, folder, jobs=1):
@@ -25,5 +25,12 @@ def test_99_of_100_mutants_are_rejected(command, tmp_path):
 
 @pytest.mark.slow
 def test_faults_in_upstream_mlir_are_rejected_too(tmp_path):
-    score = Score(list(run(mutants(sample=40), tmp_path, jobs=2, mlir="22")))
+    score = Score(list(run(mutants(sample=40), tmp_path, jobs=2, compiler=Compiler(mlir="22"))))
     assert len(score.outcomes) > 50 and score.share >= 0.97 and not score.having(Fate.ERROR)
+
+
+@pytest.mark.slow
+def test_faults_on_vulkan_are_rejected_too(tmp_path):
+    names = mutants(r"\.[fi]32\.", sample=30)
+    score = Score(list(run(names, tmp_path, jobs=2, compiler=Compiler(target="vulkan"))))
+    assert len(score.outcomes) > 30 and score.share >= 0.9 and not score.having(Fate.ERROR)

@@ -8,8 +8,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from mutation.faults import LOUD
-from mutation.plant import SWITCH, plant
+from mutation.plant import fixed_switch, plant
 
 
 def main(real, folder, letter, source, *flags):
@@ -17,9 +16,7 @@ def main(real, folder, letter, source, *flags):
     command = [real, source, "--linalg-generalize-named-ops"]
     generic = subprocess.run(command, capture_output=True, text=True)
     if generic.returncode == 0:
-        switch = f"{SWITCH} = arith.constant {ord(letter) % 32} : i32"
-        loud = f"{LOUD} = arith.constant {str(letter.islower()).lower()}"
-        mutated, planted = plant(generic.stdout, faults, lambda first: f"{first}\n{switch}\n{loud}")
+        mutated, planted = plant(generic.stdout, faults, fixed_switch(letter))
         Path(source).write_text(mutated)
         with Path(folder, "planted").open("a") as log:
             log.writelines(f"{number}\n" for number in planted)

@@ -24,8 +24,15 @@ def is_reduction(name: str) -> bool:
     return name in _READERS or name in _UNREAD_REDUCTIONS
 
 
+def _reading(op: SourceOp) -> Reading:
+    try:
+        return _READERS[op.name](op)
+    except (ValueError, IndexError) as error:  # a later opset or schema may take other operands
+        raise Unread(f"its operands have a form that is not read: {error}") from None
+
+
 def allowed_for(op: SourceOp) -> Allowed:
     """Raises Unread, with the reason, if nothing can be said of this op on these operands."""
     if op.name in _READERS and not plain.is_elementwise(op):
-        return allowed_by_step(op, _READERS[op.name](op))
+        return allowed_by_step(op, _reading(op))
     return allowed_near(op, plain.results_of(op))

@@ -126,7 +126,8 @@ def _quantised_linear(op: SourceOp) -> Reading:
 
 
 def _gemm(op: SourceOp) -> Reading:
-    x, w = (a.T if op.get(f"trans{n}") else a for a, n in zip(op.operands, "AB", strict=False))
+    pairs = zip(op.operands, "AB", strict=False)
+    x, w = (own.swapaxes(-1, -2) if op.get(f"trans{name}") else own for own, name in pairs)
     return read.product(op, x, w, op.operand(2), op.get("alpha", 1), op.get("beta", 1))
 
 

@@ -31,7 +31,9 @@ def guilty_passes(engine: Engine, result: Result, settings: Settings) -> tuple[s
     for shrinking, seconds in ((False, 3), (True, 10)):
         _, case, seen = minimal_case(engine, result, settings, shrinking)
         failed = FailedCall(case, result.verdict, seen.outputs if seen else (), seconds=seconds)
-        if 0 < len(passes := blame(engine, failed).passes) <= 4:
+        passes = blame(engine, failed).passes
+        # Where a driver runs the code, no snapshot may be wrong, however small the kernel is.
+        if 0 < len(passes) <= 4 or engine.inspect(case.program).executor:
             break
     return passes
 

@@ -12,11 +12,12 @@ from reducecheck.toolchain import process
 from reducecheck.toolchain.fault import Fault
 from reducecheck.toolchain.inspector import Inspector, LlvmPass
 from reducecheck.toolchain.interface import SOURCE_NAME, Phase
+from reducecheck.toolchain.iree import vulkan
 from reducecheck.toolchain.iree.compiler import STAGES, compile_file, flags_for, starting_at
 from reducecheck.toolchain.iree.flags import known_flags
 from reducecheck.toolchain.iree.installation import Installation
 from reducecheck.toolchain.iree.layouts import with_one_layout
-from reducecheck.toolchain.iree.targets import find_target
+from reducecheck.toolchain.iree.targets import VULKAN, find_target
 from reducecheck.toolchain.snapshots import Snapshot, State, parse_snapshots, states_in
 
 TO_LLVM = "iree-convert-to-llvm"
@@ -26,7 +27,6 @@ _COPY_ON_WRITE = "iree-stream-materialize-copy-on-write"
 _RUNNING = re.compile(r"^BISECT: running pass \(\d+\) (.*?) on (.*)", re.MULTILINE)
 _FRONT_END = re.compile(r"\b(?:torch|stablehlo|chlo|tosa)\.")
 _NO_FOLDING = "--iree-opt-const-eval=false"
-_EXECUTORS = {"vulkan-spirv": "the Vulkan driver", "vmvx": "the runtime's virtual machine"}
 _EVERY_PASS = 2**30
 _CPU = re.compile(r'\bcpu = "[^"]*", cpu_features = "[^"]*"')
 
@@ -42,7 +42,9 @@ class IreeInspector(Inspector):
     @property
     def executor(self) -> str:
         target = find_target(self.iree, self.program.config.target)
-        return _EXECUTORS.get(target.backend if target else "", "")
+        if target and target.arch == VULKAN:
+            return f"the Vulkan driver, {vulkan.device_of(self.iree).name}"
+        return "the runtime's virtual machine" if target and target.backend else ""
 
     def _log(self, *flags: str) -> str:
         """Compile with more flags, and give all that the compiler prints, whatever comes of it."""

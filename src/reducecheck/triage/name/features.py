@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from reducecheck.core.dtypes import Tensor
 from reducecheck.core.program import Program
 from reducecheck.errors import ReducecheckError
 from reducecheck.ir.custom import parse
@@ -72,10 +73,28 @@ def _line(graph: Graph, op: Operation) -> str:
     return " ".join([*kind, "on", *words])
 
 
-def features_of(program: Program) -> list[str]:
-    """Give a line for each op that makes a tensor, for each flag, and for the target."""
+def _reduces_outer_axis(op: Operation) -> bool:
+    if op.name == "linalg.softmax":
+        return bool(op.get("dimension") < str(op.operands[0].type).count("x") - 1)
+    picks = [own.picked for own in op.get("indexing_maps") or ()]
+    return bool(reduces(op) and picks and picks[0] and picks[-1] and picks[0][-1] in picks[-1])
+
+
+def _ends_inside_a_word(tensor: Tensor) -> bool:
+    width = tensor.dtype.numpy.itemsize
+    return width < 4 and (-1 in tensor.shape or tensor.size * width % 4 > 0)
+
+
+def features_of(program: Program, executor: str = "") -> list[str]:
+    """Give a line for each op that makes a tensor, for each flag, and for the target.
+
+    `executor` names the driver or the virtual machine that runs the code, if one does.
+    """
     config = program.config
-    lines = [*config.flags, f"target {config.target}"]
+    lines = [*config.flags, f"target {config.target}", *[f"run by {executor}"] * bool(executor)]
+    lines += ["partial word"] * any(
+        map(_ends_inside_a_word, (*program.arguments, *program.results))
+    )
     lines += re.findall(r"(?:transform\.[\w.]+|use_scaling_algorithm)", config.schedule)
     if len(program.mlir) > MOST_CHARACTERS:
         return lines
@@ -83,5 +102,6 @@ def features_of(program: Program) -> list[str]:
         graph = graph_of(parse(program.mlir, locations=False), program.function, None)
     except (ReducecheckError, Unfit):
         return lines
+    lines += ["outer reduction"] * any(map(_reduces_outer_axis, graph.ops))
     making = (op for op in graph.ops if any("tensor" in str(own.type) for own in op.results))
     return [*(_line(graph, op) for op in making), *dict.fromkeys(lines)]

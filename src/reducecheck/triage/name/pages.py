@@ -3,6 +3,7 @@
 from collections import Counter
 from pathlib import Path
 
+from reducecheck.core.projects import TRACKERS
 from reducecheck.report.markup import MARKDOWN_FILTERS
 from reducecheck.resources import templates_in
 from reducecheck.triage.name.catalogue import CataloguedFault, catalogue
@@ -23,7 +24,9 @@ def described(name: str, fault: CataloguedFault) -> str:
 def page() -> str:
     live = {
         product: Counter(
-            fault.kind for fault in catalogue().values() if fault.is_live_in(product, None)
+            fault.kind
+            for fault in catalogue().values()
+            if fault.is_live_in(product, None) and fault.project in TRACKERS  # and not a driver's
         )
         for product in ("IREE", "MLIR")
     }

@@ -7,7 +7,7 @@ from functools import cache
 
 from reducecheck.core.program import Program
 from reducecheck.core.report import Finding
-from reducecheck.core.verdict import Verdict
+from reducecheck.core.verdict import Stage, Verdict
 from reducecheck.engine.execute import Engine
 from reducecheck.engine.job import Job
 from reducecheck.errors import BadInput, CannotCheck
@@ -79,7 +79,8 @@ def cause_of(
         return asked[0]
 
     product, release = engine.toolchain.product, engine.toolchain.release
-    names = matching(verdict, features_of(program or job.program), blamed)
+    executor = engine.inspect(job.program).executor if verdict.stage is Stage.RUN else ""
+    names = matching(verdict, features_of(program or job.program, executor), blamed)
     live = [name for name in names if catalogue()[name].is_live_in(product, release)]
     fixed = [name for name in names if catalogue()[name].fixed_in(product) and not live]
     fault = live[0] if live and _fails_as_published(engine, job) else ""
