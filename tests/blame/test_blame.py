@@ -51,6 +51,8 @@ WRONG = {
     "iree-dispatch-creation-split-reduction-ops": (
         "argmax.i64.f32.131072.ax0.pre-abs", "3.11.0", [1, -2, 0],
     ),
+    # Its formula for the sine is right only until the back end fuses a product with a difference.
+    "iree-codegen-math-transform": ("max.maximumf.f32.1.ax0.pre-math-sin", "3.14.0", [1e21]),
     "arith-expand": ("max.maximumf.f32.2x8.ax0", "20231004.665", [0.0] * 8 + [-0.0] * 8),
     "iree-llvmcpu-virtual-vector-lowering": (
         "sum.addf.f32.3x3x4.ax2.pre-slice1+reverse1", "3.10.0",

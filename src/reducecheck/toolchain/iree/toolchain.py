@@ -55,15 +55,9 @@ class Iree(Installation, Toolchain):
         if any(own.config.schedule or own.config.pipeline for own in programs):
             raise unsupported("a schedule or a pipeline needs --mlir")
         target = find_target(self, config.target)
-        if lacking := next(
-            (
-                t
-                for t in sorted(target.lacking if target else ())
-                if re.search(rf"[x< ]{t}\b", mlir)
-            ),
-            "",
-        ):
-            raise unsupported(f"the target {config.target} has no {lacking}")
+        for dtype in sorted(target.lacking if target else ()):
+            if re.search(rf"[x< ]{dtype}\b", mlir):
+                raise unsupported(f"the target {config.target} has no {dtype}")
         source, flags = module.with_name(SOURCE_NAME), compiler.skipping_flags(self, config, skip)
         source.write_text(mlir, encoding="utf-8")
         quick = Skip.STACK_NAMES in skip

@@ -20,7 +20,7 @@ SECONDS = 20  # of CPU time, for all the snapshots of one case
 _SECONDS_EACH = 5
 _TOO_SLOW = "it takes too long to interpret"
 # Its undefined bytes make a large negative number of every type, where the usual make a positive.
-_OTHER_WORLD = World(filler=0xDA, backwards=True)
+_OTHER_WORLD = World(filler=0xDA, backwards=True, fused=True)
 _ALIKE = 0.05  # the relative distance within which two wrong values are taken for the same
 
 

@@ -16,6 +16,7 @@ from reducecheck.ir.model import Operation, Region, Value
 from reducecheck.ir.types import ScalarType, ShapedType, Type
 from reducecheck.oracle.interpreter.hints import refuse_unknown_attributes
 from reducecheck.oracle.interpreter.judgement import results_of
+from reducecheck.oracle.interpreter.lowered.fusion import Fusion
 from reducecheck.oracle.interpreter.lowered.memory import Heap, MemRef
 from reducecheck.oracle.interpreter.machine import Execution, Mode, Parameters
 from reducecheck.oracle.interpreter.ops.tensor import SLICE
@@ -56,6 +57,7 @@ class World:
 
     filler: int = 0x5A  # every undefined byte; this one makes a large number of every type
     backwards: bool = False  # the order of workgroups
+    fused: bool = False  # a sum takes a product of f32 unrounded, as LLVM's back end lets it
     # Whether an op of the stream dialect overwrites the operand that its result is tied to.
     in_place: bool = False
 
@@ -72,6 +74,7 @@ class ConcreteRun(Execution):
     deadline: float = np.inf  # in this process's CPU time
     mask: Any = None  # of the vector.mask around the op that is running
     launch: Any = None  # of the dispatch that is running
+    fusion: Fusion = field(default_factory=Fusion)
 
     def held(self, value: Any, type_: Type) -> Any:
         """Wrap a plain array or number as the interpreter's value. Pass anything else on."""
@@ -138,6 +141,10 @@ class ConcreteRun(Execution):
             raise TooSlow
         if self.loops is not None:  # the body of a linalg op runs all its iterations at once
             return super().execute(*self._on_tensors(op, operands))
+        results = self._unfused(op, operands)
+        return self.fusion.applied(op, operands, results) if self.world.fused else results
+
+    def _unfused(self, op: Operation, operands: Sequence[Any]) -> Any:
         function = self._own(op, operands)
         if function is None and OPS.get(op.name, (None,))[0] is not Kind.ELEMENTWISE:
             results = super().execute(op, operands)
