@@ -1,4 +1,4 @@
-"""softmax, logsumexp and log_softmax. docs/oracle.md derives every term of these bounds."""
+"""softmax, logsumexp and log_softmax. The interpreter has the same bounds."""
 
 from dataclasses import dataclass
 

@@ -1,4 +1,9 @@
-"""The ways in which each front end spells each op, read from the tables in mlir_cases/forms/."""
+"""The ways in which each front end spells each op, read from the tables in mlir_cases/forms/.
+
+A table's key is a field of `Form`, or an attribute of its step. An attribute has a list of the
+values to try, the plainest first, or one value, which is a rule of the form. `callee` defaults to
+the variant's name, and `template` to the family's. `needs` has keys of the step's own `needs`.
+"""
 
 import tomllib
 from collections.abc import Iterable, Iterator, Mapping

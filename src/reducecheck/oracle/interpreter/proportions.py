@@ -2,7 +2,15 @@
 
 Element i is scale[i] * t[i] * f[i] + offset[i], give or take slack[i], and f[i] is within a factor
 spread[i] of 1. Either t is one unknown number for the whole row, or it is an unknown straight line
-in x[i] that does not fall. docs/oracle.md derives each step.
+in x[i] that does not fall.
+
+A product scales the form, a sum moves its offset, and each rounding widens spread and slack. The
+other operand's own bounds widen them too. An element is left out if it is not finite, or if a
+select may take its other operand. The form ends at any other op, at 8-bit types, and at any
+fastmath flag but `contract`.
+
+The ops behind a row's sum may be compiled twice, as vector and as scalar code, and may round
+differently in each. Where they may cancel or underflow, the row is left to its intervals.
 """
 
 from __future__ import annotations

@@ -1,4 +1,4 @@
-"""Interval arithmetic on floats. docs/interpreter.md states the model that it follows.
+"""Interval arithmetic on floats. docs/oracle.md states the model that it follows.
 
 An op's result may be rounded to its type or kept wider, as in a fused multiply-add, or in f16 that
 is computed in f32. A subnormal operand or result may be flushed to zero.

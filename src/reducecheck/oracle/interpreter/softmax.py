@@ -1,6 +1,15 @@
-"""softmax, logsumexp and log_softmax. docs/oracle.md derives every term of these bounds.
+"""softmax, logsumexp and log_softmax. Each takes exact rows and their maxima, which may be NaN.
 
-Each takes exact rows and their maxima, with NaN for a row that has one.
+With d[i] = x[i] - max and e[i] = exp(d[i]), a kernel errs in four places:
+
+- x - max is off by what rounding it to the type really loses, which scales e[i] by its exp.
+- exp is off by its own limit.
+- The sum is off by (k - 1) roundings, where k counts the terms that do not round to 0. It is never
+  below its largest term, 1.
+- The division rounds once, and once more for a reciprocal.
+
+The sum and the reciprocal are the same for a whole row, which gives the ratio test. Where an
+interval reaches below the smallest normal, 0 is accepted too, and that test leaves the element out.
 """
 
 from dataclasses import dataclass

@@ -24,7 +24,7 @@ from reducecheck.oracle.interpreter.values import Bounded
 from reducecheck.oracle.interpreter.waiting import Kept, Reshaped, Total, plain_name
 
 _MOST_TERMS = 40  # in one statistic, or a loop could pile them up
-_POWER_ERROR = 2.0**-13  # more than docs/oracle.md allows powf for any result of f32
+_POWER_ERROR = 2.0**-13  # more than powf is allowed for any result of f32
 _ROOTS = ("math.sqrt", "math.rsqrt", "math.powf")
 _UNROUNDED = ("arith.extf", "arith.negf", "math.absf", "arith.select", *EXTREMES)
 _ARITHMETIC = ("arith.addf", "arith.subf", "arith.mulf", "arith.divf", "arith.truncf")

@@ -1,4 +1,8 @@
-"""Runs compiled functions in the fastest way that this machine has for their target."""
+"""Runs compiled functions in the fastest way that this machine has for their target.
+
+That is a wheel's `iree.runtime`, or else `iree-run-module`. The bindings of a build tree are never
+used, because building the two tools leaves them stale.
+"""
 
 import contextlib
 import shutil

@@ -1,4 +1,10 @@
-"""Names the pass after which a program is first wrong. See docs/blame.md."""
+"""Names the pass after which a program is first wrong.
+
+A snapshot is the whole module after a pass that changed it. The interpreter runs snapshots on the
+failing input in a binary search, and tests each against what the source accepts. Those in a front
+end's dialect are judged op by op, by that front end's rules. If the last snapshot is right, the
+search goes on among LLVM's passes.
+"""
 
 from reducecheck.core.verdict import Stage, Status
 from reducecheck.engine.execute import Engine

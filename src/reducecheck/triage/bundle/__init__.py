@@ -1,1 +1,1 @@
-"""Writes, reads and replays the reproducer folder of a finding. See docs/findings.md."""
+"""Writes, reads and replays the reproducer folder of a finding. See docs/formats.md."""

@@ -2,6 +2,9 @@
 
 A diagnostic names its own cause. Wrong values and bare crashes do not: those with one symptom are
 divided by whichever trait, such as a combiner or a producer, best tells them from what was spared.
+
+This is a heuristic. Two new faults with one diagnostic make one finding, and one fault can make
+several. Failures with different catalogued faults or guilty passes never share a finding.
 """
 
 from collections import Counter

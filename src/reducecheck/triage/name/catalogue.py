@@ -1,4 +1,8 @@
-"""Reads the catalogue of faults in mlir_cases/faults/. No verdict depends on it."""
+"""Reads the catalogue of faults in mlir_cases/faults/. No verdict depends on it.
+
+An entry's keys are the fields of `CataloguedFault`. It names a failure that has one of its signs. A
+kernel is matched as it is, and any other program by the case that it was cut down to.
+"""
 
 import fnmatch
 from collections.abc import Sequence

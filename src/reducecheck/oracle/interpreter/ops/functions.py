@@ -1,4 +1,9 @@
-"""The functions of the `math` dialect. docs/interpreter.md gives the error that each is allowed."""
+"""The functions of the `math` dialect, and the error that each is allowed.
+
+MLIR promises no accuracy. The limits start from OpenCL's, and are above the worst that IREE 3.14.0
+showed on 120,000 random f32 arguments: 2.4 ulps for exp and log, 2.1 for tanh, 4.2 for asin, 9.6
+for cbrt and 35 for atan. Gross errors, such as an infinite sine, are findings.
+"""
 
 import math
 from collections.abc import Callable
