@@ -1,4 +1,4 @@
-"""`check` finds an importer's fault in the middle of a model, from the file and its inputs alone."""
+"""`check` finds an importer's fault in the middle of a model, with no answer to compare."""
 
 import itertools
 from dataclasses import replace
@@ -6,8 +6,8 @@ from dataclasses import replace
 import pytest
 
 import reducecheck
-from reducecheck.engine.batch import run_alone
-from reducecheck.engine.job import Settings
+from reducecheck.engine.execute import Engine
+from reducecheck.engine.job import Settings, job_for
 from reducecheck.generate.ids import parse_id
 from reducecheck.generate.parameters import possible
 from reducecheck.toolchain.find import resolve
@@ -22,23 +22,27 @@ WRONG_IMPORTS = [
 ]
 
 
-def in_the_middle(kernel):
-    """Give the kernel with a step on each side of its op, or on as many sides as can have one."""
+def failing_in_the_middle(kernel, toolchain):
+    """Put a step on as many sides of the op as keep its fault. Gives that kernel and its inputs."""
     producers = [kernel.producer] if kernel.producers else ["negate", "transpose", "none"]
-    consumers = [kernel.consumer] if kernel.consumer != "none" else ["concat", "cast", "none"]
-    pairs = itertools.product(producers, consumers)
-    return next(filter(None, (possible(replace(kernel, producer=p, consumer=c)) for p, c in pairs)))
+    consumers = [kernel.consumer] if kernel.consumer != "none" else ["concat", "cast"]
+    for producer, consumer in itertools.product(producers, [*consumers, "none"]):
+        own = possible(replace(kernel, producer=producer, consumer=consumer))
+        if own is None:
+            continue
+        # Calls are made singly, because one that writes out of bounds can spoil its neighbours.
+        job = job_for(own, Settings()).call_by_call()
+        outcome = Engine(toolchain, 60).run(job, until=lambda found: bool(found.symptoms))
+        for seen in outcome.witnesses.values():
+            return own, [stack[0, ...] for stack in seen.feed.arguments]
+    raise AssertionError("the witness does not fail")
 
 
 @pytest.mark.parametrize("name", WRONG_IMPORTS)
 def test_a_catalogued_wrong_import_is_found_between_other_ops(name):
     fault = catalogue()[name]
-    kernel, release = (
-        in_the_middle(parse_id(fault.witness[0])),
-        fault.releases("IREE", fault.bad)[-1],
-    )
-    seen = run_alone(resolve(release), kernel, Settings()).witness
-    inputs = [stack[0, ...] for stack in seen.feed.arguments]
+    release = fault.releases("IREE", fault.bad)[-1]
+    kernel, inputs = failing_in_the_middle(parse_id(fault.witness[0]), resolve(release))
     report = reducecheck.check(kernel.program().mlir, inputs, iree=release, shrink=False)
     assert [finding.status for finding in report.findings] == ["mismatch"], report.notes
     assert "the model's own" not in " ".join(report.notes)

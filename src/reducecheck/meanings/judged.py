@@ -47,7 +47,8 @@ def _require_promised(reading: Reading) -> None:
         if step.overflow == "undefined" and step.combiner in ("sum", "prod"):
             sizes = [float(np.abs(own).max(initial=0)) for own in data]
             squared = getattr(step, "term", "") == "square"
-            term, count = np.prod(sizes[:2]) ** (1 + squared), step.blueprint.extent
+            factors = sizes[:2] if step.op in _PRODUCTS else sizes[:1]
+            term, count = np.prod(factors) ** (1 + squared), step.blueprint.extent
             most = term**count if step.combiner == "prod" else term * count + sum(sizes[1:])
             given(most < step.accumulator.sign_bit, "its integers may overflow")
         return

@@ -209,6 +209,34 @@ def _loss(op: SourceOp) -> Reading:
     return read.along(op, x, None, target, mode=_MODES[mode])
 
 
+def _logistic(op: SourceOp) -> Reading:
+    x, target, weight, positive_weight, mode = op.operands
+    given(mode and positive_weight is None, "it reduces nothing, or weighs its positives")
+    scale = weight if weight is None else np.broadcast_to(weight, x.shape)
+    return read.along(op, x, None, target, scale, mode=_MODES[mode], weighted=weight is not None)
+
+
+def _bags(op: SourceOp) -> Reading:
+    table, index, offsets, _, mode, _, weights, closed, padding = op.operands
+    given(index.ndim == 1 and ((index >= 0) & (index < len(table))).all(), "its indices are odd")
+    if skip := padding is not None and padding >= 0:
+        # In the step, the padding is row 1.
+        order = np.arange(len(table))
+        order[[1, padding]] = padding, 1
+        table, index = table[order], order[index]
+    return read.along(
+        op, table, [0], index.astype(np.int64), offsets.astype(np.int64), weights, skip=skip,
+        picks=len(index), bags=len(offsets) - closed, closed=closed, average=mode == 1,
+        combiner="max" if mode == 2 else "sum", weighted=weights is not None,
+    )  # fmt: skip
+
+
+def _upsampling_gradient(op: SourceOp) -> Reading:
+    x, _, size, *scales = op.operands
+    given(not any(scales), "it has scales of its own")
+    return read.windowed(op, x, window=size[2:])
+
+
 def _scatter(op: SourceOp) -> Reading:
     start, dim, index, x = op.operands[:4]
     how = op.operand(4) or "sum"
@@ -262,6 +290,12 @@ _BY_NAMES: dict[str, Callable[[SourceOp], Reading]] = {
     "scaled_dot_product_attention": _attention,
     "cross_entropy_loss nll_loss_forward": _cross_entropy,
     "mse_loss l1_loss": _loss,
+    "binary_cross_entropy_with_logits": _logistic,
+    "_embedding_bag embedding_bag.padding_idx": _bags,
+    "upsample_nearest2d_backward": _upsampling_gradient,
+    "_softmax_backward_data _log_softmax_backward_data": lambda op: read.along(
+        op, op.operands[0], [op.operands[2]], op.operands[1]
+    ),
     "scatter_add scatter.reduce scatter_reduce.two": _scatter,
     "index_put": _index_put,
 }
@@ -270,12 +304,10 @@ READERS = {f"torch.aten.{name}": own for names, own in _BY_NAMES.items() for nam
 UNREAD = [
     f"torch.aten.{name}"
     for name in (
-        "_embedding_bag", "_log_softmax_backward_data", "_softmax_backward_data", "_trilinear",
-        "binary_cross_entropy", "binary_cross_entropy_with_logits", "bincount",
-        "col2im", "conv_tbc", "convolution_backward", "cosine_embedding_loss",
-        "embedding_bag.padding_idx", "embedding_dense_backward", "fft_fft", "fft_rfft", "kl_div",
-        "linalg_det", "max_pool2d_with_indices_backward", "max_pool3d_with_indices_backward",
-        "native_batch_norm", "nll_loss2d_forward", "poisson_nll_loss", "stft",
-        "upsample_nearest2d_backward",
+        "_trilinear", "binary_cross_entropy", "bincount", "col2im", "conv_tbc",
+        "convolution_backward", "cosine_embedding_loss", "embedding_dense_backward", "fft_fft",
+        "fft_rfft", "kl_div", "linalg_det", "max_pool2d_with_indices_backward",
+        "max_pool3d_with_indices_backward", "native_batch_norm", "nll_loss2d_forward",
+        "poisson_nll_loss", "stft",
     )
 ]  # fmt: skip

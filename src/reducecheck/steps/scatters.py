@@ -63,9 +63,9 @@ class Bags(AlongAxes):
     """
 
     takes_init = False
-    picks: ClassVar[int] = 11
-    bags: ClassVar[int] = 4
 
+    picks: int = 11
+    bags: int = 4
     average: bool = False
     weighted: bool = False  # each pick has a weight
     skip: bool = False  # row 1 is padding, and is left out

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from reducecheck.core.dtypes import Array
+from reducecheck.core.dtypes import Array, as_f64
 from reducecheck.core.feed import Feed
 from reducecheck.core.program import Program
 from reducecheck.core.verdict import Verdict
@@ -36,6 +36,15 @@ class Misimport:
     values: Mapping[str, Any]  # of the whole function, in the call that shows it
 
 
+def _picks_among_equals(source: SourceOp, allowed: Allowed) -> bool:
+    """Whether an op gives the position of an extreme, and its operand has a tie or a NaN."""
+    step, x = allowed.step, source.operands[0]
+    if not step or step.combiner not in ("max", "min") or not isinstance(x, np.ndarray):
+        return False
+    gives_positions = step.op in ("argmax", "argmin", "topk") or len(allowed.types) > 1
+    return gives_positions and bool((x != x).any() or np.unique(as_f64(x)).size < x.size)
+
+
 @dataclass
 class Imports:
     """The ops of one function, and how each has fared in the calls so far."""
@@ -45,6 +54,7 @@ class Imports:
     right: set[Operation] = field(default_factory=set)
     reasons: dict[Operation, str] = field(default_factory=dict)  # why an op was not judged
     _elementwise: set[Operation] = field(default_factory=set)  # though their names are reductions'
+    _has_choice: bool = False  # in the call that was judged last
 
     @classmethod
     def of(cls, engine: Engine, source: Operation, program: Program, weights: Weights) -> Self:
@@ -91,6 +101,7 @@ class Imports:
         if is_elementwise(source):
             self._elementwise.add(op)
         allowed = allowed_for(source)
+        self._has_choice |= _picks_among_equals(source, allowed)
         outputs = [signless(values[op.results[at].name])[None] for at in allowed.positions]
         shown = [own for own in source.operands[:1] if isinstance(own, np.ndarray)]
         try:
@@ -103,7 +114,12 @@ class Imports:
     def first_wrong(
         self, arguments: Sequence[Array], label: str, by_running: bool = False
     ) -> Misimport | None:
-        """Judge the ops in one call. Raises CannotCheck if their values cannot be had."""
+        """Judge the ops in one call. Raises CannotCheck if their values cannot be had.
+
+        An importer may leave open a tie that its front end decides. The interpreter can then choose
+        rightly by luck, so such a call is judged again on what the compiled code gives.
+        """
+        self._has_choice = False
         values = self.taps.values(dict(zip(self.arguments, arguments, strict=True)), by_running)
         for op in self.ops:
             try:
@@ -112,4 +128,5 @@ class Imports:
                 self.right.add(op)
             except Unread as why:
                 self.reasons.setdefault(op, str(why))
-        return None
+        again = self._has_choice and not by_running
+        return self.first_wrong(arguments, label, by_running=True) if again else None

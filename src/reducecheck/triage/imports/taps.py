@@ -27,6 +27,7 @@ from reducecheck.meanings import name_of
 from reducecheck.meanings.source import as_declared, signless
 from reducecheck.oracle.interpreter import evaluate
 from reducecheck.toolchain.fault import Fault
+from reducecheck.toolchain.process import scratch
 
 _HEAVY = 4096  # elements of a constant that is passed as an argument, to keep the copy small
 _LITERALS = {
@@ -115,10 +116,16 @@ class Taps:
     def _imported(self) -> Operation | None:
         return lowered(self.engine, self._program.mlir, "", self._program.config)
 
+    @cached_property
+    def _compiled(self) -> bytes:
+        with self.engine.compiled(self._program) as module:
+            return module.read_bytes()
+
     def _run(self, arguments: list[Array]) -> list[Array]:
-        program = self._program
-        with self.engine.compiled(program) as module, self.engine.loaded(module, program) as call:
-            stacks = call([values[None] for values in arguments], 1, program.results)
+        with scratch() as folder:
+            (folder / "module").write_bytes(self._compiled)
+            with self.engine.loaded(folder / "module", self._program) as call:
+                stacks = call([values[None] for values in arguments], 1, self._program.results)
         return [stack[0, ...] for stack in stacks]
 
     def _tapped(self, arguments: list[Array], by_running: bool) -> list[Array]:
@@ -136,7 +143,7 @@ class Taps:
     def values(self, inputs: dict[str, Array], by_running: bool) -> dict[str, Any]:
         """Give every value that is known, by name. Raises CannotCheck if the tensors are not.
 
-        With `by_running` the copy is compiled and run, for IR that the oracle cannot interpret.
+        With `by_running` the copy is compiled and run, and not interpreted.
         """
         known: dict[str, Any] = {op.results[0].name: v for op, v in self.literals.items()} | inputs
         arguments = [signless(np.asarray(known[value.name])) for value in self._copy.arguments]
