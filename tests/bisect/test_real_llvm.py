@@ -11,25 +11,20 @@ from types import SimpleNamespace
 
 import pytest
 from bisect_helpers import Project
-from upstream_helpers import LLVM_19
+from upstream_helpers import LLVM_19, needs_mlir_19
 
-pytestmark = [
-    pytest.mark.slow,
-    pytest.mark.skipif(
-        not all((LLVM_19 / path).exists() for path in ("lib/libMLIRMlirOptMain.a", "include/llvm")),
-        reason="apt-get install g++ mlir-19-tools libmlir-19-dev llvm-19-dev",
-    ),
-]
+pytestmark = [pytest.mark.slow, needs_mlir_19]
 
 FILE = "mlir/lib/Conversion/VectorToLLVM/ConvertVectorToLLVM.cpp"
 OTHER = "mlir/lib/Conversion/VectorToLLVM/CMakeLists.txt"
 # Objects are kept by the hash of their source, as ccache would keep them.
 BUILD = f"""set -e
 object=../build/$(git hash-object {FILE}).o
+dev=../dev{LLVM_19}
 mkdir -p ../build/bin
-[ -e $object ] || g++ -std=c++17 -w -DNDEBUG -I{LLVM_19}/include -c {FILE} -o $object
-g++ $object -o ../build/bin/mlir-opt -Wl,--start-group {LLVM_19}/lib/libMLIR*.a -Wl,--end-group \\
-  -L{LLVM_19}/lib -lLLVM -Wl,-rpath,{LLVM_19}/lib
+[ -e $object ] || g++ -std=c++17 -w -DNDEBUG -I$dev/include -c {FILE} -o $object
+g++ $object -o ../build/bin/mlir-opt -Wl,--start-group $dev/lib/libMLIR*.a -Wl,--end-group \\
+  -l:libLLVM.so.19.1
 ln -sf {LLVM_19}/bin/mlir-cpu-runner ../build/bin/
 """
 
@@ -51,10 +46,19 @@ def download_source(folder):
     return archive
 
 
+def unpack_libraries(folder):
+    """They are not installed, because Debian's MLIR 19 libraries conflict with those of 22."""
+    folder.mkdir()
+    subprocess.run(["apt-get", "download", "libmlir-19-dev", "llvm-19-dev"], cwd=folder, check=True)
+    for package in folder.glob("*.deb"):
+        subprocess.run(["dpkg", "--extract", package, folder], check=True)
+
+
 @pytest.fixture(scope="module")
 def llvm(tmp_path_factory):
     archive = download_source(tmp_path_factory.mktemp("apt"))
     project = Project(tmp_path_factory.mktemp("llvm") / "llvm-project")
+    unpack_libraries(project.path.parent / "dev")
     only = ["--strip-components=1", "--wildcards", "*/mlir/lib/Conversion"]
     subprocess.run(["tar", "-xf", archive, "-C", project.path, *only], check=True)
     project.git("add", ".")
