@@ -3,6 +3,7 @@
 import itertools
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
 import reducecheck
@@ -48,3 +49,10 @@ def test_a_catalogued_wrong_import_is_found_between_other_ops(name):
         report.notes
     )
     assert "the model's own" not in " ".join(report.notes)
+
+
+def test_the_import_of_a_sum_that_may_overflow_is_judged_on_a_probe():
+    mlir = parse_id("onnx.matmul.matmul.f16.2x1536x3.layout-mk_kn_mn").program().mlir
+    x, w = (np.random.default_rng(0).normal(0, 9, n).astype("f2") for n in [(2, 1536), (1536, 3)])
+    report = reducecheck.check(mlir, [x, w], strict=True)
+    assert report.ok and "1 reduction and 0 other ops right" in " ".join(report.notes)

@@ -1,7 +1,7 @@
 """Judges each op of a front end's function on the operands that it really got."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -21,8 +21,11 @@ from reducecheck.meanings import Allowed, SourceOp, Unread, allowed_for, is_redu
 from reducecheck.meanings.plain import is_elementwise
 from reducecheck.meanings.source import given, signless
 from reducecheck.oracle.diff import diff, verdict_of
+from reducecheck.steps.base import Draw
 from reducecheck.triage.imports.taps import Taps, tensor_type
 
+_VAGUE = "its meaning allows anything on these operands"
+_LIVE = 16  # about so many elements of a row are left in a probe
 _OPSET = "torch.onnx_meta.opset_version"
 
 
@@ -34,6 +37,7 @@ class Misimport:
     allowed: Allowed
     verdict: Verdict
     values: Mapping[str, Any]  # of the whole function, in the call that shows it
+    probed: bool = False  # its first operand is a probe, and not what the ops before it gave
 
 
 def _picks_among_equals(source: SourceOp, allowed: Allowed) -> bool:
@@ -54,6 +58,7 @@ class Imports:
     right: set[Operation] = field(default_factory=set)
     reasons: dict[Operation, str] = field(default_factory=dict)  # why an op was not judged
     _elementwise: set[Operation] = field(default_factory=set)  # though their names are reductions'
+    _right_on_probe: set[object] = field(default_factory=set)  # layers repeat their ops
     _has_choice: bool = False  # in the call that was judged last
 
     @classmethod
@@ -95,7 +100,31 @@ class Imports:
             self.taps.used(op), opset.value if opset else 0,
         )  # fmt: skip
 
-    def _judged(self, op: Operation, values: Mapping[str, Any], label: str) -> Misimport | None:
+    def _on_probe(
+        self, op: Operation, allowed: Allowed, values: Mapping[str, Any]
+    ) -> Misimport | None:
+        """Judge an op alone with most of its first operand zeroed, so that its sums are short."""
+        given(allowed.step and allowed.step.combiner == "sum", _VAGUE)
+        assert allowed.step
+        kind = (allowed.step, *(str(value.type) for value in op.operands))
+        if kind in self._right_on_probe:
+            return None
+        x, others = values[op.operands[0].name], set(self.ops) - {op}
+        live = Draw().uniform(*x.shape) * allowed.step.blueprint.extent < _LIVE
+        probe = {**values, op.operands[0].name: np.where(live, x, x.dtype.type(0))}
+        results = [op.results[at] for at in allowed.positions]
+        alone = self.taps.graph.cut(results, is_given=[*others, *self.taps.heavy])
+        given(all(value.name in probe for value in alone.arguments), _VAGUE)
+        inputs = {value.name: probe[value.name] for value in alone.arguments}
+        probe |= replace(self.taps, graph=alone).values(inputs, by_running=False)
+        if wrong := self._judged(op, probe, "probe", may_probe=False):
+            return replace(wrong, probed=True)
+        self._right_on_probe.add(kind)
+        return None
+
+    def _judged(
+        self, op: Operation, values: Mapping[str, Any], label: str, may_probe: bool = True
+    ) -> Misimport | None:
         source = self.source_op(op, values)
         given(source.used, "its result is no ranked tensor")
         if is_elementwise(source):
@@ -108,7 +137,9 @@ class Imports:
             found = diff(Feed.single(shown, label), allowed.types, allowed.accepted(), outputs)
         except CannotCheck as error:
             raise Unread(f"its meaning cannot be worked out: {error}") from None
-        given(found.checked.any(), "its meaning allows anything on these operands")
+        if not found.checked.any():
+            given(may_probe and op not in self.right, _VAGUE)
+            return self._on_probe(op, allowed, values)
         return Misimport(op, allowed, verdict_of([found]), values) if found.symptoms else None
 
     def first_wrong(

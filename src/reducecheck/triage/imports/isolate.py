@@ -1,6 +1,7 @@
 """Cuts a misimported op out of its function, and confirms the fault on the compiled code."""
 
 import contextlib
+import itertools
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -52,7 +53,7 @@ def isolated(engine: Engine, imports: Imports, found: Misimport) -> tuple[Job, O
     """Give the smallest job that really fails, with its outcome and the number of its ops."""
     program, allowed = imports.taps.program, found.allowed
     label, wanted = found.verdict.failed_patterns[0], Expected(allowed.types, allowed.accepted)
-    for cut in _cuts(imports, found):
+    for cut in itertools.islice(_cuts(imports, found), 1 if found.probed else None):
         arguments = [signless(np.require(found.values[v.name], None, "C")) for v in cut.arguments]
         takes, gives = (
             tuple(filter(None, map(tensor_type, s))) for s in (cut.arguments, cut.results)
