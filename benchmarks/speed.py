@@ -1,6 +1,6 @@
 """A sweep against its baselines, side by side on one core. Prints ratios, and asserts nothing.
 
-python benchmarks/speed.py [cold] [triage] [scale] [upstream]
+python benchmarks/speed.py [cold] [triage] [listing] [scale] [layers] [upstream]
 """
 
 import itertools
@@ -12,6 +12,10 @@ import time
 from pathlib import Path
 
 import numpy as np
+
+sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
+
+from mutation import programs
 
 from reducecheck.core.dtypes import Tensor, dtype_of
 from reducecheck.engine.stored import load_report
@@ -67,27 +71,55 @@ def compile_only(modules, folder):
         subprocess.run(command, input=mlir.encode(), check=True)
 
 
+def row(ratio, measured, goal):
+    print(f"| {ratio} | {measured} | {goal} |", flush=True)
+
+
 def cold(folder):
+    """The sweep is a whole process, from its start to its exit, as a user waits for it."""
     os.environ["REDUCECHECK_CACHE"] = str(folder / "cache")
-    first, second = (timed(reducecheck, folder, f"sweep {SELECTION} --jobs 1") for _ in range(2))
+    sweep = f"sweep {SELECTION} --jobs 1 --no-shrink"
+    first, second = (timed(reducecheck, folder, sweep) for _ in range(2))
     del os.environ["REDUCECHECK_CACHE"]
-    report = load_report(folder / "reducecheck-out")
-    kernels = [parse_id(result.id) for result in report.results]
+    kernels = [parse_id(result.id) for result in load_report(folder / "reducecheck-out").results]
     modules = [render_module(kernels[i : i + MODULE]) for i in range(0, len(kernels), MODULE)]
     floor = timed(compile_only, modules, folder)
     sample = kernels[:: len(kernels) // SAMPLE]
     hand = timed(by_hand, sample, folder) * len(kernels) / len(sample)
-    print(f"{len(kernels)} kernels, {report.checks:,} checks, {first:.1f} s")
-    print(f"sweep / compile only:        {first / floor:.2f} (aim: 1.2 or less)")
-    print(f"loop by hand / sweep:        {hand / first:.1f} (aim: 9 or more)")
-    print(f"second sweep / first:        {second / first:.2f} (aim: 0.4 or less)")
+    row("a sweep to the bare compile", f"{first / floor:.2f}", "1.15")
+    row("the loop by hand to a sweep", f"{hand / first:.1f}", "10")
+    row("a second sweep to the first", f"{second / first:.2f}", "")
 
 
 def triage(folder):
     resolve("3.12.0")
     smoke = "sweep --suite smoke --iree 3.12.0 --jobs 1 --no-cache"
     bare, full = (timed(reducecheck, folder, smoke + more) for more in (" --no-shrink", ""))
-    print(f"shrink and blame / neither:  {full / bare:.2f} (aim: 2.0 or less)")
+    row("a failing sweep with triage to one without", f"{full / bare:.2f}", "1.8")
+
+
+def listing(folder):
+    small, whole = (timed(reducecheck, folder, f"list --suite {s}") for s in ("smoke", "nightly"))
+    row("listing the nightly to listing the smoke suite", f"{whole / small:.0f}", "")
+
+
+def growth(folder, commands):
+    """Compare the time and the memory of the second command with those of the first."""
+    figures = []
+    for command in commands:
+        start = time.perf_counter()
+        peak = reducecheck(folder, command)
+        figures.append((time.perf_counter() - start, peak))
+    return "{:.1f} in time, {:.1f} in memory".format(*np.divide(figures[1], figures[0]))
+
+
+def layers(folder):
+    for count in (4, 40):
+        mlir, (x,) = programs.stack("f32", 64, count)
+        (folder / f"{count}.mlir").write_text(mlir)
+        np.save(folder / "x.npy", x)
+    checks = (f"check {count}.mlir --input x.npy" for count in (4, 40))
+    row("a check of 40 layers to one of 4", growth(folder, checks), "11")
 
 
 def scale(folder):
@@ -96,28 +128,21 @@ def scale(folder):
         return f"--op max --variant maximumf --dtype f32 --static --init identity{shapes}"
 
     for what, selection in (("kernels", grid), ("programs", lambda count: f"--programs {count}")):
-        figures = []
-        for count in (25, 250):
-            start = time.perf_counter()
-            peak = reducecheck(folder, f"sweep {selection(count)} --jobs 1 --no-cache --no-shrink")
-            figures.append((time.perf_counter() - start, peak))
-        seconds, memory = np.divide(figures[1], figures[0])
-        print(f"250 {what} / 25:".ljust(29) + f"{seconds:.1f} in time, {memory:.1f} in memory")
+        sweeps = (f"sweep {selection(n)} --jobs 1 --no-cache --no-shrink" for n in (25, 250))
+        row(f"250 {what} to 25", growth(folder, sweeps), "")
 
 
 def upstream(folder):
-    seconds = timed(
-        reducecheck, folder, "sweep --suite smoke --mlir 22 --jobs 1 --no-cache --no-shrink"
-    )
+    reducecheck(folder, "sweep --suite smoke --mlir 22 --jobs 1 --no-cache --no-shrink")
     results = load_report(folder / "reducecheck-out").results
-    own = sum(result.seconds for result in results)
-    print(f"a kernel on MLIR 22:         {1000 * own / len(results):.0f} ms (aim: 60 or less)")
-    print(f"whole command / its kernels: {seconds / own:.2f}")
+    each = 1000 * sum(result.seconds for result in results) / len(results)
+    row("a kernel on MLIR 22, which is no ratio", f"{each:.0f} ms", "60 ms")
 
 
 if __name__ == "__main__":
     os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
-    parts = {"cold": cold, "triage": triage, "scale": scale, "upstream": upstream}
+    print("| Ratio | Measured | Goal |\n|---|---|---|")
+    parts = {own.__name__: own for own in (cold, triage, listing, scale, layers, upstream)}
     for part in sys.argv[1:] or parts:
         with tempfile.TemporaryDirectory() as name:
             parts[part](Path(name))

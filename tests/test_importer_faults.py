@@ -56,3 +56,12 @@ def test_the_import_of_a_sum_that_may_overflow_is_judged_on_a_probe():
     x, w = (np.random.default_rng(0).normal(0, 9, n).astype("f2") for n in [(2, 1536), (1536, 3)])
     report = reducecheck.check(mlir, [x, w], strict=True)
     assert report.ok and "1 reduction and 0 other ops right" in " ".join(report.notes)
+
+
+def test_a_zero_point_that_the_importer_casts_as_signed_does_not_stop_the_check():
+    """Above 127 it is poison in the imported IR, and the compiled code still gets it right."""
+    mlir = parse_id("onnx.minmax.dynamicquantizelinear.f32.5x37.ax0_1").program().mlir
+    x = np.random.default_rng(0).normal(-1, 1, (5, 37)).astype(np.float32)
+    report = reducecheck.check(mlir, [x])
+    assert report.ok and "1 reduction and 0 other ops right" in " ".join(report.notes)
+    assert {own.standing for own in report.dispatches} == {"right"}

@@ -1,5 +1,7 @@
 """Programs as users have them. Each takes an element type `t` and a reduced extent `k`."""
 
+import itertools
+
 from mutation.builder import Model, Tensor, identity
 
 # The first of equal elements wins, as in JAX.
@@ -236,3 +238,12 @@ def normed_mlp(t, k):
     """A layer norm of `k` terms between two layers."""
     m = Model(m=4, d=24, k=k, n=8)
     return m.returning(_linear(m, _layer_normed(m, _linear(m, m.input("md", t), "k")), "n"))
+
+
+def stack(t, k, layers):
+    """So many layers, each with a layer norm behind it."""
+    m = Model(m=4, k=k, n=k)
+    x = m.input("mk", t)
+    for axis in itertools.islice(itertools.cycle("nk"), layers):
+        x = _layer_normed(m, _linear(m, x, axis), axis)
+    return m.returning(x)

@@ -151,7 +151,10 @@ def to_integer(run: Execution, op: Operation, v: Bounded) -> Bounded:
     def convert(x: Array) -> Array:
         return dtype.wrap(np.where(fits(x), x, 0).astype(np.int64 if least else np.uint64))
 
-    best = convert(as_f64(v.best))
+    # Poison may be any value. The best guess is that of the hardware, which wraps a wider integer.
+    exact = as_f64(v.best)
+    wrapped = dtype.wrap(np.where(np.abs(exact) < 2**31, exact, 0).astype(np.int64))
+    best = np.where(fits(exact), convert(exact), wrapped)
     if not run.bounds:
         return Bounded(dtype, best)
     lo, hi = convert(full.lo), convert(full.hi)
