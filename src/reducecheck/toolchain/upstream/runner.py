@@ -22,7 +22,7 @@ from reducecheck.toolchain.interface import Call
 from reducecheck.toolchain.process import Finished
 from reducecheck.toolchain.upstream.compiler import ADDRESS, INPUTS, REPLIES, RESULTS, Compiled
 from reducecheck.toolchain.upstream.targets import server_command
-from reducecheck.toolchain.upstream.tools import DIAGNOSTICS, MlirTools
+from reducecheck.toolchain.upstream.tools import DIAGNOSTICS, FILLED_HEAP, MlirTools
 
 _ALIGNMENT = 64
 _BETWEEN = 0x5A  # fills the gaps between arguments, so that a read past the end of one shows
@@ -96,7 +96,7 @@ class Server:
         self._child = process.start(
             ["/bin/sh", "-c", opened, "sh", *command], cwd=folder, stdin=subprocess.PIPE,
             stdout=subprocess.PIPE, stderr=self._said, bufsize=0,
-            env={**os.environ, "LLVM_DISABLE_SYMBOLIZATION": "1"},
+            env={**os.environ, **FILLED_HEAP, "LLVM_DISABLE_SYMBOLIZATION": "1"},
         )  # fmt: skip
         process.limit_memory(self._child.pid)
         self._stack.enter_context(self._child)

@@ -31,6 +31,8 @@ DIAGNOSTICS = Diagnostics(
         r"Dialect `(\w+)' not found": "has no dialect {}",
     },
 )
+# Every new buffer is filled with 0x5A, so that a read of uninitialised memory shows in each run.
+FILLED_HEAP = {"GLIBC_TUNABLES": "glibc.malloc.perturb=165:glibc.malloc.tcache_count=0"}
 _QUESTION_SECONDS = 60
 _INSTALLERS = ("micromamba", "mamba", "conda")
 
@@ -101,7 +103,7 @@ class MlirTools:
             return replace(finished, stdout=out_text, stderr=said or finished.stderr)
 
     def run(self, lowered: Path, flags: Sequence[str], timeout: float) -> Finished:
-        return process.run([self.runner, lowered, *flags], timeout)
+        return process.run([self.runner, lowered, *flags], timeout, env=FILLED_HEAP)
 
 
 @cache

@@ -12,7 +12,7 @@ from reducecheck.files import write_whole
 from reducecheck.ir.model import Operation
 from reducecheck.toolchain.fault import Fault
 from reducecheck.toolchain.interface import LitTest, Phase, Toolchain
-from reducecheck.toolchain.upstream.tools import MlirTools
+from reducecheck.toolchain.upstream.tools import FILLED_HEAP, MlirTools
 from reducecheck.triage.upstream.attempt import Attempt, WholeAttempt
 from reducecheck.triage.upstream.culprit import Culprit, Inexpressible
 from reducecheck.triage.upstream.test import FOLDER, TEST
@@ -64,7 +64,7 @@ def _reproducer(attempt: Attempt, test: str) -> Reproducer:
     values = {
         "attempt": attempt, "culprit": attempt.culprit, "verdict": verdict, "tool": tool,
         "iree": iree, "crashes": verdict.status is Status.CRASH, "message": _literal_part(verdict),
-        "reductions": _reductions_in(attempt.ops),
+        "reductions": _reductions_in(attempt.ops), "tunables": FILLED_HEAP["GLIBC_TUNABLES"],
         "test": test if len(test) <= _MOST_QUOTED else "",
     }  # fmt: skip
     files = {name: render(f"{name}.j2", **values) for name in ("repro.sh", "issue.md")}
