@@ -2,6 +2,7 @@
 
 import itertools
 import lzma
+import re
 import shlex
 from pathlib import Path
 
@@ -136,8 +137,15 @@ def test_the_crossed_suite_puts_steps_around_every_op():
         parse(kernel.program().mlir, kernel.id)
 
 
+# The references of these demanded more than their front ends promise. Their MLIR is the same.
+CORRECTED = r"tosa\.conv\.transpose_conv2d|onnx\.avgpool\..*\.ceil\.countpad"
+
+
 @pytest.mark.parametrize("step", [59, pytest.param(1, marks=pytest.mark.slow)])
 def test_an_id_of_a560d91_keeps_its_program_and_its_inputs(step):
     recorded = lzma.decompress((Path(__file__).parent / "released/a560d91-ids.txt.xz").read_bytes())
     for name, *hashes in map(str.split, recorded.decode().splitlines()[::step]):
-        assert meaning_of(name) == hashes, name
+        now = meaning_of(name)
+        if re.match(CORRECTED, name):
+            del now[1], hashes[1]
+        assert now == hashes, name

@@ -113,8 +113,14 @@ def exponentials(f, logarithm=False):
 def cross_entropy(f):
     """Its softmax is planted as any other, and the picked logarithm is one term of a sum."""
     f.on("(.*exp )?addf", "sum").anywhere(faults.drop, faults.double, faults.negate)
-    f.in_one_row(faults.drop).add(faults.start_from, value=1)
+    f.add(faults.start_from, value=1)
     return f.on(".*select.*addf", "label").anywhere(faults.drop, faults.double).gross()
+
+
+def to_a_scalar(f, steps):
+    """A sum that has one result, and so no row of its own to spoil."""
+    f.on(steps).anywhere(faults.drop, faults.double, faults.misread)
+    return f.add(faults.start_from, value=1).gross()
 
 
 def squares(f, centred=False, root=None):

@@ -96,8 +96,8 @@ SWEEP = (
     _kernel("cumsum", "scan", "f16", "3x300", 300, kinds.scan),
     _kernel("cumsum", "scan", "i32", "3x130", 130, kinds.scan),
     _kernel("topk", "topk", "f32", "3x256", 256, kinds.topk),
-    _kernel("crossentropy", "generic", "f32", "4x1000", 1000, kinds.cross_entropy),
-    _kernel("loss", "generic", "f16", "2048", 2048, kinds.squares),
+    _kernel("crossentropy", "generic", "f32", "9x37", 37, kinds.cross_entropy),
+    _kernel("loss", "generic", "f16", "2048", 2048, partial(kinds.to_a_scalar, steps=".*addf")),
     _kernel("attention", "attention", "f16", "2x4x130x8", 130, kinds.fused_attention),
     _kernel("attention", "generic", "f32", "2x4x300x24", 300, partial(kinds.attention, depth=24)),
 )  # fmt: skip

@@ -27,8 +27,8 @@ def is_reduction(name: str) -> bool:
 def _reading(op: SourceOp) -> Reading:
     try:
         return _READERS[op.name](op)
-    except (ValueError, IndexError) as error:  # a later opset or schema may take other operands
-        raise Unread(f"its operands have a form that is not read: {error}") from None
+    except (ValueError, LookupError) as error:  # a later opset may have other operands or modes
+        raise Unread(f"it has a form that is not read: {error}") from None
 
 
 def allowed_for(op: SourceOp) -> Allowed:
