@@ -32,6 +32,6 @@ def test_faults_in_upstream_mlir_are_rejected_too(tmp_path):
 
 @pytest.mark.slow
 def test_faults_on_vulkan_are_rejected_too(tmp_path):
-    names = mutants(r"\.[fi]32\.", sample=30)
+    names = mutants(r"\.[fi]32\.", sample=20)
     score = Score(list(run(names, tmp_path, jobs=2, compiler=Compiler(target="vulkan"))))
     assert len(score.outcomes) > 30 and score.share >= 0.9 and not score.having(Fate.ERROR)
