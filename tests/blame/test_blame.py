@@ -184,10 +184,10 @@ def test_a_kernel_id_gets_a_whole_bundle_with_an_upstream_test(cli, tmp_path):
 
 
 @slow
-def test_the_smoke_suite_keeps_three_findings_and_says_that_they_share_a_pass(sweep):
+def test_the_smoke_suite_keeps_two_causes_apart_and_says_that_they_share_a_pass(sweep):
     done = sweep("--suite smoke --iree 3.12.0")
-    assert [f["passes"] for f in done.report["findings"]] == [["iree-convert-to-llvm"]] * 3
-    shared = "Findings 1, 2 and 3 come from the same pass"
+    assert [f["passes"] for f in done.report["findings"]] == [["iree-convert-to-llvm"]] * 2
+    shared = "Findings 1 and 2 come from the same pass"
     assert shared in done.stdout and shared in (done.out / "summary.md").read_text()
 
 
