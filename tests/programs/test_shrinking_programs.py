@@ -126,7 +126,7 @@ def test_a_program_with_two_faults_has_two_failing_parts(wrapped):
     toolchain = resolve(str(wrapped(f"sed -i '{swaps}' \"$source\"")))
     engine, case, verdict = failure(toolchain, MODEL, NEGATIVE)
     job = Job(case.program, lambda: [case.feed], Oracle(case.program).expect)
-    assert sorted(part.ops for part in failing_parts(engine, job, verdict)) == [
+    assert sorted(part.ops for part, _ in failing_parts(engine, job, verdict)) == [
         ("arith.mulf on f32",),
         ("linalg.reduce arith.maximumf from fill on f32",),
     ]
