@@ -7,6 +7,8 @@ from reducecheck.steps.base import Blueprint, Data, Input, Reduction, require, t
 from reducecheck.steps.base.reduction import EXACT, PLAIN
 from reducecheck.steps.matmul import with_dynamic
 
+_LOOPS = {"%x": "bi", "%other": "bj", "%w": "oij", "%bias": "o", "%r": "bo"}
+
 
 @dataclass(frozen=True)
 class Bilinear(Reduction):
@@ -20,14 +22,7 @@ class Bilinear(Reduction):
         require(len(self.shape) == 4 and all(self.shape), "its shape is b x i x j x o, from 1")
         sizes = with_dynamic(dict(zip("bijo", self.shape, strict=True)), self.dyn, "b", "", "bijo")
         x, other, w, bias, result = (
-            tensor(f"%{name}", loops, sizes, self.element)
-            for name, loops in {
-                "x": "bi",
-                "other": "bj",
-                "w": "oij",
-                "bias": "o",
-                "r": "bo",
-            }.items()
+            tensor(name, loops, sizes, self.element) for name, loops in _LOOPS.items()
         )
         inputs = [Input(x, Data.PATTERN, (1,), "pre"), Input(other), Input(w, Data.WEIGHTS)]
         extent = sizes["i"] * sizes["j"]

@@ -75,7 +75,8 @@ def _line(graph: Graph, op: Operation) -> str:
 
 def _reduces_outer_axis(op: Operation) -> bool:
     if op.name == "linalg.softmax":
-        return bool(op.get("dimension") < str(op.operands[0].type).count("x") - 1)
+        operand = declared_type(op.operands[0].type)
+        return bool(operand and op.get("dimension") < len(operand.shape) - 1)
     picks = [own.picked for own in op.get("indexing_maps") or ()]
     return bool(reduces(op) and picks and picks[0] and picks[-1] and picks[0][-1] in picks[-1])
 
