@@ -126,7 +126,7 @@ class Ledger:
         entry = replace(
             entry, constrained=whole.constrained, probes=power.probes, weakness=whole.weakness
         )
-        if entry.standing is Standing.NOT_JUDGED and whole.constrained:
+        if entry.standing is Standing.NOT_JUDGED and power.constrained and whole.constrained:
             entry = replace(entry, standing=Standing.RIGHT, reason="")
         self.entries[site] = entry
 
