@@ -64,6 +64,8 @@ class _Passes:
         values = self.values(data)
         for start in range(0, len(values), width):
             for constant in self._constants[: 1 if width > 1 else 3]:
+                if values[start : start + width].tobytes() == constant.tobytes() * width:
+                    break  # it is this simple already, and ordering a long tensor is dear
                 candidate = values.copy()
                 candidate[start : start + width] = constant
                 yield candidate.tobytes()
