@@ -66,9 +66,9 @@ def _hit(code, op, on, at):
     wanted = {} if at.term is None else _indices(op, at.term)
     kept = [loop for loop in op.loops if loop not in op.reduced]
     for side, index in ((0, at.row), (-1, at.column)):
-        if index is not None:
+        if index is not None and kept:  # triage may have shrunk the kernel to a single row
             extent = op.extent(kept[side])
-            wanted[kept[side]] = range(extent)[index] if extent else index
+            wanted[kept[side]] = index % extent if extent else index
     for loop, index in wanted.items():
         here = code(f"linalg.index {loop} : index")
         same = code(f"arith.cmpi eq, {here}, {code.constant(index, 'index')} : index")

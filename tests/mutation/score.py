@@ -1,5 +1,6 @@
 """Runs mutants through reducecheck's public functions, and scores them."""
 
+import contextlib
 import random
 import re
 import tempfile
@@ -8,10 +9,12 @@ from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cache, partial
+from unittest import mock
 
 from mutation.subjects import CHECK, SWEEP, TARGET
 from mutation.toolchain import Mutator, NotPlanted
 from reducecheck import ReducecheckError
+from reducecheck.triage.name import recognise
 
 _SUBJECTS = {subject.name: subject for subject in (*SWEEP, *CHECK)}
 
@@ -31,6 +34,9 @@ class Compiler:
 
     mlir: str | None = None  # a version of upstream MLIR, in place of IREE
     target: str = TARGET
+    # Whether a mutant is also held against the catalogue, which must not name it. That shrinks and
+    # blames it after the verdict, and takes several times as long.
+    naming: bool = field(default=False, compare=False)
 
     def options(self, tools):
         if self.mlir:
@@ -70,8 +76,13 @@ def _mutator(folder, mlir):
 
 def _status(subject, fault, folder, compiler, loud=False):
     """Give the status of the program with one fault or none, and what was said of it."""
+    planting = _mutator(folder, compiler.mlir).planting(subject.faults, fault, loud)
+    unnamed = mock.patch.object(recognise, "catalogue", dict)
     try:
-        with _mutator(folder, compiler.mlir).planting(subject.faults, fault, loud) as tools:
+        with (
+            planting as tools,
+            unnamed if fault and not compiler.naming else contextlib.nullcontext(),
+        ):
             try:
                 report = subject.run(**compiler.options(tools))
             except ReducecheckError as error:

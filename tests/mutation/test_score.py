@@ -5,8 +5,8 @@ import pytest
 from mutation.score import Compiler, Fate, Score, mutants, run
 
 
-def _score(names, folder, jobs=1):
-    score = Score(list(run(names, folder, jobs)))
+def _score(names, folder, jobs=1, naming=False):
+    score = Score(list(run(names, folder, jobs, Compiler(naming=naming))))
     print(*score.having(Fate.SURVIVED), score, sep="\n")
     assert not score.having(Fate.ERROR)
     return score
@@ -15,6 +15,11 @@ def _score(names, folder, jobs=1):
 @pytest.mark.parametrize("program", ["sweep/matmul.matmul.f16", "check/layer.f16"])
 def test_a_sample_of_faults_in_a_layer_of_768_halves_is_rejected(program, tmp_path):
     assert not _score(mutants(program, sample=5), tmp_path).having(Fate.SURVIVED)
+
+
+@pytest.mark.slow
+def test_no_mutant_is_taken_for_a_catalogued_fault(tmp_path):
+    assert len(_score(mutants(sample=20), tmp_path, jobs=2, naming=True).outcomes) == 40
 
 
 @pytest.mark.slow
