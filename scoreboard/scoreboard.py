@@ -16,10 +16,12 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 import jinja2
-import passes
+import numpy as np
 
+from reducecheck.core.feed import Feed
 from reducecheck.core.report import Report, Run
-from reducecheck.engine.job import Settings
+from reducecheck.engine.execute import Engine
+from reducecheck.engine.job import Settings, job_for
 from reducecheck.engine.pool import Pool, cores
 from reducecheck.engine.run import describe, sweep
 from reducecheck.engine.stored import load_report
@@ -30,13 +32,18 @@ from reducecheck.generate.selection import Plan, Selection, plan
 from reducecheck.report.store import to_json
 from reducecheck.toolchain.find import resolve
 from reducecheck.toolchain.releases.published import published
+from reducecheck.triage.blame import FailedCall, blame
+from reducecheck.triage.case import Case
 
 HERE = Path(__file__).parent
 DOCS = HERE.parent / "docs"
+PAGE = DOCS / "scoreboard.md"
+TABLE = re.compile(r"\| Fault \| Found in \|.*?\n\n", re.DOTALL)
 WORK = HERE.parent / "reducecheck-scoreboard"
 MEASURED = HERE / "measured.json"
 STATES = {"X": "found", ".": "absent", "?": "untestable"}  # a letter for each release
 ALIGNMENT = 16
+TARGET = "x86-64-v3"  # the minimal kernels have extents for 8 lanes
 PLAIN_SEEDS = 5  # a long row gets one normal input a seed, which can pass by luck
 WHOLE = "3.10.0"  # gets the whole wide suite: it has most of the faults that need a producer
 
@@ -54,7 +61,7 @@ class Fault:
     also: tuple[str, ...] = ()  # globs of other kernels that it can spoil
     follows: tuple[str, ...] = ()  # globs of other symptoms that it can cause
     blocked: tuple[str, ...] = ()  # globs of the errors of releases that cannot compile its kernels
-    minimal: str = ""  # the kernel on which passes.py blames a wrong result
+    minimal: str = ""  # the kernel on which a wrong result is blamed
     input: tuple[float, ...] = ()  # the values for that, if the patterns will not do
 
     def lives_in(self, kernel):
@@ -121,6 +128,23 @@ def plain_would_find(fault, release, results):
     )
 
 
+def guilty_pass(fault, release):
+    """Give the table's cell for a wrong result: its pass, or how many candidates there are."""
+    engine = Engine(resolve(release), Settings.timeout)
+    job = job_for(parse_id(fault.minimal).on_target(TARGET), Settings())
+    if fault.input:
+        [tensor] = job.program.arguments
+        values = tensor.dtype.cast(np.resize(fault.input, tensor.shape))
+        job = job.on(Feed.single([values], "input"))
+    outcome = engine.run(job)
+    shown = [name for glob in fault.symptoms for name in outcome.witnesses if matches(name, [glob])]
+    if not shown:
+        sys.exit(f"{fault.minimal} does not show '{fault.name}' on {release}")
+    seen = outcome.witnesses[shown[0]]
+    found = blame(engine, FailedCall(Case.of(job, seen), outcome.verdict, seen.outputs))
+    return f"`{found.passes[0]}`" if found.outcome == "found" else f"{len(found.passes)} candidates"
+
+
 def spans(releases, states):
     runs, inside = [], False
     for release, state in zip(releases, states, strict=True):
@@ -155,19 +179,19 @@ def measure(fault, results):
     states = {release: fault.state(own) for release, own in results.items()}
     bad = [release for release, state in states.items() if state == "X"]
     plain = bool(bad) and plain_would_find(fault, bad[-1], results[bad[-1]])
-    return {"states": "".join(states.values()), "plain": plain}
+    guilty = guilty_pass(fault, bad[-1]) if bad and fault.minimal else "-"
+    return {"states": "".join(states.values()), "plain": plain, "pass": guilty}
 
 
 def draw(faults, releases, measured):
-    table = ["| Fault | Found in | Unaided, by | Plain input |", "|---|---|---|---|"]
+    table = ["| Fault | Found in | Unaided, by | Plain input | Guilty pass |", "|---" * 5 + "|"]
     for fault in faults:
         own = measured[fault.name]
         found = spans(releases, own["states"])
         suite = "not found" if not found else "nightly" if fault.wide else "default"
-        cells = fault.name, found, suite, "finds it" if own["plain"] else "misses it"
+        cells = fault.name, found, suite, "finds it" if own["plain"] else "misses it", own["pass"]
         table.append(f"| {' | '.join(cells)} |")
-    text = passes.TABLE.sub(lambda _: "\n".join(table) + "\n\n", passes.PAGE.read_text(), count=1)
-    passes.PAGE.write_text(text)
+    PAGE.write_text(TABLE.sub(lambda _: "\n".join(table) + "\n\n", PAGE.read_text(), count=1))
     states = {f.name: [STATES[letter] for letter in measured[f.name]["states"]] for f in faults}
     picture = jinja2.Template(
         (HERE / "scoreboard.svg.j2").read_text(), autoescape=True, trim_blocks=True
@@ -189,7 +213,6 @@ def main():
     stored = {"releases": releases, "faults": {f.name: measured[f.name] for f in faults}}
     MEASURED.write_text(json.dumps(stored, indent=1, ensure_ascii=False) + "\n")
     draw(faults, releases, measured)
-    passes.main()
 
 
 if __name__ == "__main__":
