@@ -56,7 +56,7 @@ class Code:
 
 
 class Op:
-    """A `linalg.generic`, or a scan, top-k, sort or attention of IREE's."""
+    """A `linalg.generic`, or a scan, scatter, top-k, sort or attention of IREE's."""
 
     def __init__(self, match, names):
         self._match, self._names = match, names
@@ -107,6 +107,8 @@ class Op:
         """The operand that holds the terms of one of IREE's ops, and its reduced axis."""
         if self.name == "attention":
             return 2, len(_extents(self.inputs[2][1])) - 2
+        if self.name == "scatter":
+            return 0, 0
         return 0, int(re.search(r"dimension\((\d+)\)", self.head)[1])
 
     @property
@@ -148,7 +150,7 @@ class Op:
         self.head = _renamed(self.head, source, copy)
         self._before, op = text.splitlines()[0], Op(_OP.search(text), self._names)
         op.reduced = [self._fed[1]]
-        if self.name == "scan":
+        if self.name in ("scan", "scatter"):
             op.combiner = self.summary.split()[1]
         elif self.name == "attention":
             op.combiner = "addf"

@@ -208,7 +208,7 @@ def narrow_accumulator(place, to):
 
 def swap_combiner(place, to):
     op = place.op
-    if op.name == "scan":
+    if op.name in ("scan", "scatter"):
         return swap(place, op.summary.split()[1], to)
     line = op.lines[op.definition(op.reduction().total)].partition(" = ")[2]
     wrong = line.replace(op.combiner, to)

@@ -140,6 +140,19 @@ def scan(f):
     return f.add(faults.swap_combiner, to="subf" if f.is_float else "ori")
 
 
+def scatter(f):
+    f.on("scatter.*").anywhere(faults.drop, faults.double, faults.misread, faults.negate)
+    f.in_one_row(faults.drop).gross()
+    return f.add(faults.swap_combiner, to="subf" if f.is_float else "ori")
+
+
+def gradient_of_max(f):
+    """Each window gives its gradient to the element that holds its maximum."""
+    f.on(".*cmpf.*addf").anywhere(faults.drop, faults.double, faults.negate)
+    f.in_one_row(faults.drop).add(faults.start_from, value=1).gross()
+    return f.add(faults.swap, old="cmpf ueq", new="cmpf ule")
+
+
 def topk(f):
     f.on("topk.*").anywhere(faults.drop, faults.drop, faults.misread, faults.negate)
     f.in_one_row(faults.drop).gross()

@@ -214,6 +214,18 @@ def cumsum(t, k):
     return m.returning(_of_iree(m, "scan dimension(1) inclusive(true)", x, outputs, step, t)[0])
 
 
+def segment_sum(t, k):
+    m, step = Model(k=k, d=3, s=5, o=1), "addi" if t[0] == "i" else "addf"
+    x, index, sums = m.input("kd", t), m.input("ko", "i32"), m.filled("sd", t, 0)
+    m.inputs[-1] %= m.extents["s"]
+    name = m.emit(
+        "iree_linalg_ext.scatter dimension_map = [0] unique_indices(false) "
+        f"ins({m.typed(x, index)}) outs({m.typed(sums)}) {{\n^bb0(%a: {t}, %b: {t}):\n"
+        f"%r = arith.{step} %b, %a : {t}\niree_linalg_ext.yield %r : {t}\n}} -> {m.type(sums)}"
+    )
+    return m.returning(Tensor(name, sums.axes, t))
+
+
 def topk(t, k):
     m = Model(m=3, k=k, n=5)
     outputs = [m.filled("mn", t, identity("maximumf", t)), m.filled("mn", "i32", 0)]
