@@ -8,6 +8,9 @@ from pathlib import Path
 import pytest
 
 import reducecheck
+from reducecheck.engine.batch import Batcher
+from reducecheck.engine.job import Settings
+from reducecheck.generate.cost import batches
 from reducecheck.generate.ids import parse_id
 from reducecheck.generate.schedules.named import SWEPT, Schedule, recipes
 from reducecheck.generate.selection import Selection, plan
@@ -15,6 +18,15 @@ from reducecheck.toolchain.find import resolve
 
 CASES = Path(__file__).parent / "upstream_cases"
 NEWEST = "22"
+MIXED = {
+    "max.maxnumf.f32.5x37.ax1.by-affine_tile": "pass",
+    "max.maxnumf.f32.5x37.ax1.by-tile4+peel": "pass",
+    "max.maxnumf.f32.19x6.ax0.by-simplify": "unsupported",
+    "argmax.pair.f32.37x3.ax0.dyn.by-masked4": "unsupported",
+    "or.ori.i1.5x37.ax1.by-vectorize": "mismatch",
+    "or.ori.i64.5x37.ax1.dyn.pre-iota.at-body.by-masked4": "compile-error",
+    "xor.xori.i32.3x0.ax1.by-forall2": "crash",
+}
 slow = pytest.mark.slow
 
 
@@ -111,6 +123,17 @@ def test_a_sweep_finds_the_masked_maximum_and_spares_its_neighbours(sweep):
     )
     failed = [name for name, status in done.status.items() if status not in ("pass", "unsupported")]
     assert failed == ["max.maximumf.f32.5x37.ax1.by-inner_reduction8"] and len(done.status) > 5
+
+
+def test_kernels_of_one_module_get_the_verdicts_that_they_get_alone():
+    """Among them are two pipelines, one that is idle, a wrong result, and transforms that fail."""
+    kernels = [parse_id(name) for name in MIXED]
+    run = Batcher(resolve(None, mlir=NEWEST), Settings())
+    assert [len(batch) for batch in batches(kernels, 1)] == [len(kernels)]
+    together = {own.id: (own.status, own.verdict.symptom, own.batch) for own in run(kernels)}
+    alone = {own.id: (own.status, own.verdict.symptom, ()) for own in map(run.alone, kernels)}
+    assert together == alone
+    assert {name: status for name, (status, *_) in together.items()} == MIXED
 
 
 def test_a_schedule_that_breaks_a_precondition_has_no_id():

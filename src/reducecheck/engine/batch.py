@@ -103,7 +103,8 @@ class Batcher:
         engine = self._engine.with_time_for(programs)
         with contextlib.ExitStack() as stack:
             try:
-                module = stack.enter_context(engine.compiled(*programs, skip=skippable(rest)))
+                skip = skippable(rest) | Skip.FAILING_PROGRAMS
+                module = stack.enter_context(engine.compiled(*programs, skip=skip))
             except Fault as fault:
                 yield from self._after_failed_compile(rest, programs, fault)
                 return

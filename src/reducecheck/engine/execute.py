@@ -30,7 +30,7 @@ class Engine:
         """Compile programs of one config into one module, or raise a Fault."""
         with process.scratch() as folder:
             toolchain, module = self.toolchain, folder / "module"
-            text = "".join(program.mlir + program.config.schedule for program in programs)
+            text = "".join(own.mlir + own.config.schedule + own.config.pipeline for own in programs)
             cache = self.cache if self.cache and self.cache.toolchain == toolchain else None
             entry = cache and cache.entry(text, toolchain.settings(programs[0].config, skip))
             if not (cache and entry and cache.fetch(entry, module)):

@@ -13,7 +13,8 @@ def _module_key(source: Source) -> tuple[str, str, int]:
 
 def _order(source: Source) -> tuple[object, ...]:
     named = source.parameters
-    return _module_key(source), named["dtype"], named["op"], named["variant"], source.id
+    alike = source.schedule, named["dtype"], named["op"], named["variant"]
+    return _module_key(source), *alike, source.id
 
 
 def _cost(run: Iterable[Source]) -> int:
@@ -32,7 +33,7 @@ def _runs(sources: Iterable[Source], size: int) -> list[list[Source]]:
 
 
 def batches(sources: Sequence[Source], jobs: int) -> list[list[Source]]:
-    return _runs(sources, max(1, min(BATCH_SIZE, -(-len(sources) // jobs))))
+    return _runs(sources, max(1, -(-len(sources) // jobs)))
 
 
 def shard(sources: Sequence[Source], index: int, count: int) -> list[Source]:

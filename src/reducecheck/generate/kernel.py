@@ -31,6 +31,7 @@ from reducecheck.steps.catalogue import kind_of
 from reducecheck.steps.row_variants import OPS, find_variant
 
 _CARRIED_CALLS = 3
+_SCHEDULED_BATCH_SIZE = 64  # mlir-opt takes longer to start than to transform ten kernels
 
 
 @dataclass(frozen=True)
@@ -59,8 +60,10 @@ class Kernel(Parameters, Source):
 
     @property
     def most_in_module(self) -> int:
-        """What LLVM has no scalable code for would take a whole module with it."""
-        return 1 if self.schedule and self.target != "host" else BATCH_SIZE
+        if not self.schedule:
+            return BATCH_SIZE
+        # What LLVM has no scalable code for would take a whole module with it.
+        return _SCHEDULED_BATCH_SIZE if self.target == "host" else 1
 
     @property
     def extent(self) -> int:
@@ -143,9 +146,10 @@ class Kernel(Parameters, Source):
     def kinds(self) -> list[object]:
         if self.frontend:  # whether it compiles depends on all of its attributes
             return []
+        compiled = self.config, self.schedule
         return [
-            (self.config, find_variant(self.op, self.variant).combiners, self.dtype),
-            (self.config, self.op, self.producer, self.placement, self.shape),
+            (compiled, find_variant(self.op, self.variant).combiners, self.dtype),
+            (compiled, self.op, self.producer, self.placement, self.shape),
         ]
 
     def bare(self) -> Source:

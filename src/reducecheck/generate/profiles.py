@@ -32,11 +32,9 @@ class Compiled:
     schedule: str = ""  # the name of the one that upstream MLIR applies
 
     def config_for(self, f64: bool) -> Config:
-        """Give what programs must share to share a module. `scheduled` adds the transform ops."""
+        """Give what programs must share to share a module. `scheduled` adds the transforms."""
         profile = PROFILES[self.profile]
-        passes = Schedule.named(self.schedule).passes
-        flags = profile.flags + self.flags
-        return Config(self.target, flags, profile.driver, f64, "", passes, bool(passes))
+        return Config(self.target, profile.flags + self.flags, profile.driver, f64)
 
     def scheduled(self, program: Program) -> Program:
         return Schedule.named(self.schedule).applied(program) if self.schedule else program

@@ -33,6 +33,9 @@ class Skip(Flag):
     DEBUG_SYMBOLS = auto()
     HOST_OPTIMISATION = auto()  # of the code that runs between the dispatches
     VERIFIER = auto()
+    FAILING_PROGRAMS = (
+        auto()
+    )  # one that does not compile may raise its Fault only when it is called
 
 
 class Phase(Enum):
@@ -145,7 +148,7 @@ class Toolchain(ABC):
     def compile(
         self, programs: Sequence[Program], module: Path, timeout: float, skip: Skip
     ) -> None:
-        """Write one module of programs whose configs differ at most in their schedules.
+        """Write one module of programs whose configs differ only in schedule and pipeline.
 
         The module's folder may be used for other files too.
         """

@@ -69,7 +69,9 @@ class Schedule:
     def applied(self, program: Program) -> Program:
         """MLIR's calling convention lets a function overwrite its arguments, so `echo` is off."""
         text = self.text_for(target_of(program.mlir) if self.recipe else None)
-        return replace(program, config=replace(program.config, schedule=text), echo=False)
+        passes = self.passes
+        config = replace(program.config, schedule=text, pipeline=passes, must_apply=bool(passes))
+        return replace(program, config=config, echo=False)
 
 
 @lru_cache(maxsize=2**12)

@@ -15,6 +15,7 @@ from reducecheck.ir.model import public_functions
 from reducecheck.ir.reader import read
 from reducecheck.ir.types import tensor_of
 from reducecheck.toolchain.fault import Fault, unsupported
+from reducecheck.toolchain.interface import Skip
 from reducecheck.toolchain.upstream.lowering import TEMPLATES, library_for, lowering_of, pipeline
 from reducecheck.toolchain.upstream.tools import DIAGNOSTICS, GENERIC, MlirTools
 from reducecheck.toolchain.upstream.transform import Transformer
@@ -33,7 +34,7 @@ class Compiled:
 
     mlir: str  # in the LLVM dialect
     functions: list[str]  # those that the server can call, in the order of their numbers
-    left_out: dict[str, str]  # why each of the others is unsupported
+    left_out: dict[str, tuple[str, str]]  # the status of each of the others, and the reason
 
     @staticmethod
     def read(module: Path) -> "Compiled":
@@ -112,14 +113,15 @@ def _lowered(tools: MlirTools, texts: Sequence[str], timeout: float) -> str:
 
 
 def compile_programs(
-    tools: MlirTools, programs: Sequence[Program], module: Path, timeout: float
+    tools: MlirTools, programs: Sequence[Program], module: Path, timeout: float, skip: Skip
 ) -> None:
     """Write the module, or raise a Fault. Of several programs, unsupported ones are left out."""
     transformer, names = Transformer(tools, timeout), [own.function for own in programs]
     sources = transformer.as_read([own.mlir for own in programs])
     made = transformer.transformed(sources, [own.config for own in programs])
     faults = {name: own for name, own in zip(names, made, strict=True) if isinstance(own, Fault)}
-    if failed := [name for name, fault in faults.items() if fault.status.failed or not names[1:]]:
+    failed = [name for name, fault in faults.items() if fault.status.failed or not names[1:]]
+    if failed and Skip.FAILING_PROGRAMS not in skip:
         faults[failed[0]].functions = tuple(failed)
         raise faults[failed[0]]
     pairs = [(old, new) for old, new in zip(sources, made, strict=True) if isinstance(new, str)]
@@ -127,7 +129,8 @@ def compile_programs(
     server = TEMPLATES.get_template("server.mlir.j2").render(
         functions=callees, address=ADDRESS, inputs=INPUTS, results=RESULTS, replies=REPLIES
     )
-    compiled = Compiled("", [own.name for own in callees], {n: f.gist for n, f in faults.items()})
+    left_out = {name: (fault.status.value, fault.gist) for name, fault in faults.items()}
+    compiled = Compiled("", [own.name for own in callees], left_out)
     if pairs:
         compiled = replace(
             compiled, mlir=server + _lowered(tools, [new for _, new in pairs], timeout)

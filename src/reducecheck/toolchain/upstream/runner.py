@@ -88,9 +88,11 @@ class Server:
         folder = self._stack.enter_context(process.scratch())
         (folder / "module.mlir").write_text(self.compiled.mlir, encoding="utf-8")
         command = server_command(tools, folder / "module.mlir", target, timeout)
-        self._inputs, self._results = folder / "inputs", folder / "results"
-        self._inputs.touch()
-        self._said = self._stack.enter_context((folder / "said").open("a+b"))
+        # They stay open, because ext4 writes a truncated file to the disk each time it is closed.
+        self._inputs, self._results, self._said = (
+            self._stack.enter_context((folder / name).open(mode, buffering=0))
+            for name, mode in (("inputs", "wb"), ("results", "a+b"), ("said", "a+b"))
+        )
         # Whatever a function prints must not be taken for a reply.
         opened = f'exec "$@" {INPUTS}<inputs {RESULTS}>>results {REPLIES}>&1 1>&2'
         self._child = process.start(
@@ -136,14 +138,16 @@ class Server:
         self, program: Program, timeout: float, arguments: Sequence[Array], calls: int,
         types: Sequence[Tensor],
     ) -> list[Array]:  # fmt: skip
-        if reason := self.compiled.left_out.get(program.function):
-            raise unsupported(reason)
+        if program.function in self.compiled.left_out:
+            status, gist = self.compiled.left_out[program.function]
+            raise Fault(Status(status), Stage.COMPILE, gist)
         if program.echo or program.function not in self.compiled.functions:
             raise unsupported("MLIR's calling convention cannot show what is asked for", Stage.RUN)
         assert self._child and self._child.stdin
         frames = _inputs(arguments, calls)
+        self._inputs.seek(0)
         frames.tofile(self._inputs)
-        os.truncate(self._results, 0)
+        self._results.truncate(0)
         self._said.truncate(0)
         number = self.compiled.functions.index(program.function)
         self._child.stdin.write(np.array([number, calls, frames.shape[1], frames.size]).tobytes())
@@ -153,8 +157,9 @@ class Server:
             self._reply(math.inf)
         if status != 0:
             raise self._fault(status and os.waitstatus_to_exitcode(status), Stage.RUN)
+        self._results.seek(0)
         try:
-            return _results(self._results.read_bytes(), calls, program.results or types)
+            return _results(self._results.read(), calls, program.results or types)
         except ValueError:
             raise Fault(Status.CRASH, Stage.RUN, _MISSHAPEN, "", True) from None
 

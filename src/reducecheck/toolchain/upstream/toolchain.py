@@ -66,10 +66,10 @@ class Upstream(MlirTools, Toolchain):
     def compile(
         self, programs: Sequence[Program], module: Path, timeout: float, skip: Skip
     ) -> None:
-        compile_programs(self, programs, module, timeout)
+        compile_programs(self, programs, module, timeout, skip)
 
     def settings(self, config: Config, skip: Skip) -> list[str] | None:
-        return [*config.pipeline.split(), *config.flags, _own_digest()]
+        return [*config.flags, str(skip & Skip.FAILING_PROGRAMS), _own_digest()]
 
     def require_valid(self, config: Config, timeout: float) -> None:
         flags = [f"--pass-pipeline={pipeline(passes_in(config.pipeline))}", *config.flags]

@@ -1,17 +1,20 @@
 """Applies schedules and pipelines, to several programs in one run of mlir-opt."""
 
+import bisect
+import itertools
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from reducecheck.core.program import Config
-from reducecheck.core.verdict import Stage
+from reducecheck.core.verdict import Stage, Status
 from reducecheck.ir import lit, scan
 from reducecheck.ir.edit.build import with_body, with_ops
 from reducecheck.ir.model import Operation
 from reducecheck.ir.printer import printed
 from reducecheck.ir.reader import read
 from reducecheck.toolchain.fault import Fault, unsupported
+from reducecheck.toolchain.interface import SOURCE_NAME
 from reducecheck.toolchain.upstream.lowering import pipeline
 from reducecheck.toolchain.upstream.tools import DIAGNOSTICS, GENERIC, MlirTools, parses
 
@@ -22,6 +25,11 @@ _OTHERWISE = "// or: "
 _SPELLINGS = re.compile(rf"^.*(?:\n *{_OTHERWISE}.*)+", re.MULTILINE)
 # They only bring a program into the form that the next pass takes.
 _PREPARING = ("one-shot-bufferize", "func.func(convert-linalg-to-")
+_OP_NAME = re.compile(r'"(?!builtin\.|transform\.)([\w.]+)"\(')
+# An error begins with its place. With --split-input-file, some versions name its part's first line.
+_ERROR = re.compile(
+    rf"^(?:within split at )?{re.escape(SOURCE_NAME)}:(\d+)[^\n]*?: error: ", re.MULTILINE
+)
 
 
 def _spelling(tools: MlirTools, lines: re.Match[str]) -> str:
@@ -77,30 +85,74 @@ def _plain(mlir: str) -> str:
     return re.sub(r"%\w+", lambda name: f"%{numbers.setdefault(name[0], len(numbers))}", text)
 
 
+def _is_unchanged(old: str, new: str) -> bool:
+    """The names of the ops nearly always tell, which saves reading either text."""
+    return _OP_NAME.findall(old) == _OP_NAME.findall(new) and _plain(old) == _plain(new)
+
+
+def _errors_of_parts(texts: Sequence[str], stderr: str) -> list[str]:
+    """Divide what mlir-opt said of a split file among its parts, by their lines."""
+    ends = list(itertools.accumulate(text.count("\n") + 2 for text in texts))
+    errors, said = list(_ERROR.finditer(stderr)), [""] * len(texts)
+    for error, following in itertools.pairwise([*errors, None]):
+        if error and (part := bisect.bisect_right(ends, int(error[1]))) < len(texts):
+            said[part] += stderr[error.start() : following.start() if following else None]
+    return said
+
+
+@dataclass(frozen=True)
+class _Stage:
+    """One run of passes. Programs with equal stages go through mlir-opt together."""
+
+    passes: tuple[str, ...]
+    must_apply: bool = False
+
+
+def _stages(config: Config) -> tuple[_Stage | None, _Stage | None]:
+    """Without a pipeline, the last stage still verifies what a schedule made."""
+    passes = passes_in(config.pipeline)
+    preparing = tuple(
+        name for name in passes[:-1] if config.must_apply and name.startswith(_PREPARING)
+    )
+    last = _Stage(tuple(passes[len(preparing) :]), config.must_apply)
+    return _Stage(preparing) if preparing else None, last if passes or config.schedule else None
+
+
 @dataclass(frozen=True)
 class Transformer:
     tools: MlirTools
     timeout: float
 
     def _each(self, texts: Sequence[str], flags: Sequence[str]) -> list[str | Fault]:
-        """Give for each text what mlir-opt makes of it, or its error. A crash is raised."""
+        """Give for each text what mlir-opt makes of it, or its error or crash. A hang is raised."""
         whole = f"\n{lit.SEPARATOR}\n".join(texts)
         finished = self.tools.optimise(
             whole, ["--split-input-file", *flags, *GENERIC], self.timeout
         )
         outputs = [own.strip() for own in finished.stdout.split(f"{lit.SEPARATOR}\n")]
         if finished.code not in (0, 1) or len(outputs) != len(texts):
-            raise DIAGNOSTICS.fault_of(finished, Stage.COMPILE)
-        if len(texts) == 1:
-            return [outputs[0] or DIAGNOSTICS.fault_of(replace(finished, stdout=""), Stage.COMPILE)]
-        # The errors of several parts are hard to tell apart, so each is asked for again.
-        pairs = zip(outputs, texts, strict=True)
-        return [output or self._each([text], flags)[0] for output, text in pairs]
+            fault, half = DIAGNOSTICS.fault_of(finished, Stage.COMPILE), len(texts) // 2
+            if fault.status is not Status.CRASH:
+                raise fault
+            if not half:
+                return [fault]
+            return [*self._each(texts[:half], flags), *self._each(texts[half:], flags)]
+        errors = _errors_of_parts(texts, finished.stderr) if texts[1:] else [finished.stderr]
+        made: list[str | Fault] = []
+        for text, output, said in zip(texts, outputs, errors, strict=True):
+            if output:
+                made.append(output)
+            elif said or not texts[1:]:
+                failed = replace(finished, stdout="", stderr=said)
+                made.append(DIAGNOSTICS.fault_of(failed, Stage.COMPILE))
+            else:  # its error has no place
+                made += self._each([text], flags)
+        return made
 
     def as_read(self, texts: Sequence[str]) -> list[str | Fault]:
         """Give each program in generic form. What these tools cannot read is `unsupported`."""
         return [
-            own if isinstance(own, str) or not own.status.failed
+            own if isinstance(own, str) or own.status is not Status.COMPILE_ERROR
             else unsupported(f"this toolchain cannot read it: {own.gist}", stderr=own.stderr)
             for own in self._each(texts, [])
         ]  # fmt: skip
@@ -114,6 +166,7 @@ class Transformer:
         flags = [f"--pass-pipeline={pipeline([INTERPRETER])}", "--verify-each=false"]
         return [
             printed(_payload(read(own))) if isinstance(own, str)
+            else own if own.status is Status.CRASH
             else unsupported(f"the schedule does not apply: {own.gist}", stderr=own.stderr)
             for own in self._each(both, flags)
         ]  # fmt: skip
@@ -124,31 +177,27 @@ class Transformer:
     def transformed(
         self, sources: Sequence[str | Fault], configs: Sequence[Config]
     ) -> list[str | Fault]:
-        """Apply to each program, `as_read`, its schedule and then the pipeline that all share."""
-        now, config = list(sources), configs[0]
+        """Apply to each program, `as_read`, its schedule and then its pipeline."""
+        now = list(sources)
 
-        def step(which: Sequence[int], made: Sequence[str | Fault], idle: str) -> None:
-            for at, new in zip(which, made, strict=True):
-                same = idle and isinstance(new, str) and _plain(new) == _plain(str(now[at]))
-                now[at] = unsupported(idle) if same else new
+        def waiting(wanted: Iterable[object]) -> dict[int, str]:
+            each = enumerate(zip(now, wanted, strict=True))
+            return {at: text for at, (text, chosen) in each if chosen and isinstance(text, str)}
 
-        def waiting(wanted: Sequence[object]) -> tuple[list[int], list[str]]:
-            which = [at for at, own in enumerate(now) if isinstance(own, str) and wanted[at]]
-            return which, [str(now[at]) for at in which]
+        def take(before: dict[int, str], made: Sequence[str | Fault], required: str) -> None:
+            for (at, old), new in zip(before.items(), made, strict=True):
+                idle = required and isinstance(new, str) and _is_unchanged(old, new)
+                reason = f"the {required} does not apply: it changes nothing"
+                now[at] = unsupported(reason) if idle else new
 
-        which, ready = waiting([own.schedule for own in configs])
-        if which:
-            made = self.scheduled(ready, [configs[at].schedule for at in which])
-            step(which, made, "the schedule does not apply: it changes nothing")
-        passes = passes_in(config.pipeline)
-        preparing = [name for name in passes[:-1] if name.startswith(_PREPARING)]
-        idle = "the pipeline does not apply: it changes nothing" if config.must_apply else ""
-        stages = [(preparing, ""), (passes[len(preparing) :], idle)] if idle else [(passes, "")]
-        # Without a pipeline this still verifies what the schedules made.
-        for own, if_idle in stages:
-            which, ready = waiting([own or each.schedule for each in configs])
-            if which:
-                step(which, self.piped(ready, own, *config.flags), if_idle if own else "")
+        if ready := waiting(config.schedule for config in configs):
+            schedules = [configs[at].schedule for at in ready]
+            take(ready, self.scheduled(list(ready.values()), schedules), "schedule")
+        for stages in zip(*map(_stages, configs), strict=True):
+            for stage in dict.fromkeys(filter(None, stages)):
+                if ready := waiting(own == stage for own in stages):
+                    made = self.piped(list(ready.values()), stage.passes, *configs[0].flags)
+                    take(ready, made, "pipeline" * stage.must_apply)
         return now
 
     def steps_of(self, schedule: str) -> Iterator[tuple[str, str]]:
