@@ -11,7 +11,7 @@ from reducecheck.core.dtypes import Array, Tensor, dtype_of
 from reducecheck.core.program import Config
 from reducecheck.core.report import Finding
 from reducecheck.core.verdict import Stage, Status, Verdict
-from reducecheck.engine.execute import Engine
+from reducecheck.engine.execute import Engine, Outcome
 from reducecheck.generate.source import Source
 from reducecheck.oracle.symptoms import number
 from reducecheck.toolchain.interface import Skip
@@ -81,7 +81,9 @@ def document(
         failure = replace(failure, case=simplified(engine, failure.case, failure.verdict))
     case, verdict, outputs = failure.case, failure.verdict, failure.outputs
     afresh = replace(engine, cache=None)  # a compiler may differ from one run to the next
-    again = case.run(afresh, Skip.NOTHING)
+    # Each look at a hang costs the whole timeout, so only a thorough one takes another.
+    trusted = finding.status is Status.TIMEOUT and not thorough
+    again = Outcome(verdict) if trusted else case.run(afresh, Skip.NOTHING)
     if repeats := again.verdict.shows(finding.status, finding.symptom):
         verdict, outputs = again.verdict.led_by(finding.symptom), again.outputs
     else:
@@ -93,7 +95,7 @@ def document(
     )  # fmt: skip
     if thorough or not repeats:
         finding = _retried(engine, finding, failure, thorough)
-    # Each look at a hang costs the whole timeout, so that is left for `reducecheck blame`.
+    # The pass of a hang is left for `reducecheck blame`.
     if thorough and (upstream or finding.status is not Status.TIMEOUT):
         failed = FailedCall(case, verdict, outputs, finding.reproduced == finding.reruns)
         finding = blamed(folder, engine, finding, failed, upstream)
