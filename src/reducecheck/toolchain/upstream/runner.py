@@ -164,21 +164,23 @@ class Server:
             raise Fault(Status.CRASH, Stage.RUN, _MISSHAPEN, "", True) from None
 
 
-_latest: list[Server] = []  # the functions of a batch are loaded one by one, from one server
+# The functions of a batch are loaded one by one, from one server. It stays while one of them that
+# has failed is run alone, from another. The one that was used last comes first.
+_KEPT_SERVERS = 2
+_servers: list[Server] = []
 
 
 @contextlib.contextmanager
 def loaded(
     tools: MlirTools, module: Path, programs: Sequence[Program], timeout: float
 ) -> Iterator[list[Call]]:
-    server = _latest.pop() if _latest else None
-    if server is None or server.module != module:
-        if server:
-            server.close()
+    if server := next((own for own in _servers if own.module == module), None):
+        _servers.remove(server)
+    else:
         server = Server(tools, module, programs[0].config.target, timeout)
     try:
         yield [partial(server.call, program, timeout) for program in programs]
     finally:
-        for other in _latest:
-            other.close()
-        _latest[:] = [server]
+        _servers.insert(0, server)
+        while len(_servers) > _KEPT_SERVERS:
+            _servers.pop().close()

@@ -131,12 +131,14 @@ class Transformer:
         )
         outputs = [own.strip() for own in finished.stdout.split(f"{lit.SEPARATOR}\n")]
         if finished.code not in (0, 1) or len(outputs) != len(texts):
-            fault, half = DIAGNOSTICS.fault_of(finished, Stage.COMPILE), len(texts) // 2
+            fault = DIAGNOSTICS.fault_of(finished, Stage.COMPILE)
             if fault.status is not Status.CRASH:
                 raise fault
-            if not half:
+            if len(texts) == 1:
                 return [fault]
-            return [*self._each(texts[:half], flags), *self._each(texts[half:], flags)]
+            # The output ends a little before the part that crashed, because the rest was buffered.
+            cut = min(max(1, len(outputs) - 1), len(texts) - 1)
+            return [*self._each(texts[:cut], flags), *self._each(texts[cut:], flags)]
         errors = _errors_of_parts(texts, finished.stderr) if texts[1:] else [finished.stderr]
         made: list[str | Fault] = []
         for text, output, said in zip(texts, outputs, errors, strict=True):
