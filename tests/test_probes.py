@@ -10,6 +10,7 @@ from reducecheck.core.dtypes import DTYPES, Tensor
 from reducecheck.core.feed import Feed
 from reducecheck.core.program import Program
 from reducecheck.engine.expect import Oracle
+from reducecheck.generate.ids import parse_id
 from reducecheck.oracle.accepted import Accepted
 from reducecheck.oracle.diff import diff
 from reducecheck.oracle.power import Coverage, constrained
@@ -120,6 +121,14 @@ func.func @main(%x: tensor<4x300xf32>) -> tensor<4xf32> {
 def test_a_sum_whose_terms_no_probe_can_show_is_named():
     _, probes, _, _ = probing(SWAMPED, [np.ones((4, 300), np.float32)])
     assert probes.gap == "no probe shows one wrong term among the 300 of a linalg.reduce"
+
+
+def test_a_sum_that_only_the_second_of_two_answers_uses_is_probed():
+    """ONNX lets the variance be the mean of the squares less the square of the mean."""
+    kernel = parse_id("onnx.layernorm.layernormalization.f32.5x37.ax-1.affine-scale")
+    inputs = [stack[0] for stack in next(kernel.feeds(0, ["normal"])).arguments]
+    _, probes, _, _ = probing(kernel.program("main").reference, inputs, BRIEF)
+    assert (len(probes.subject.survey.sums), probes.gap) == (3, "")
 
 
 QUOTIENTS = """

@@ -119,6 +119,9 @@ class Calibration:
             right = subject.results(feed)
             for own in sums:
                 wrong = _clearly_rejected(accepted, right, subject.results(feed, own))
+                if subject.has_choices and not wrong.any():  # only the second answer may use it
+                    faulty = subject.results(feed, own, other_way=True)
+                    wrong = _clearly_rejected(accepted, right, faulty)
                 enough = max(1, _SHOWING * min(subject.survey.sums[own].rows, elements))
                 for call in np.flatnonzero(wrong >= enough):
                     shown[call].add(own)

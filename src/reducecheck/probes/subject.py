@@ -15,7 +15,7 @@ from reducecheck.oracle.interpreter.judgement import results_of
 from reducecheck.oracle.interpreter.machine import Mode, Parameters
 from reducecheck.oracle.interpreter.terms import forced
 from reducecheck.probes.layout import Layout
-from reducecheck.probes.survey import Planted, SumId, Survey
+from reducecheck.probes.survey import Planted, SumId, Survey, is_choice
 
 PROBE = "probe"  # stands where a pattern's name would
 _ACCUMULATING = ("arith.add", "arith.sub", "arith.mul", "arith.xor", "math.fma")
@@ -63,6 +63,10 @@ class Subject:
         run.dtypes = [result.dtype for result in results]
         return run
 
+    @cached_property
+    def has_choices(self) -> bool:
+        return any(map(is_choice, self.module.walk()))
+
     def is_data(self, argument: int) -> bool:
         """Whether a probe may change it. Integers that nothing reduces may be sizes or indices."""
         if argument in self.kept:
@@ -100,12 +104,16 @@ class Subject:
         columns = zip(*(feed.arguments for feed in feeds), strict=True)
         return feeds[0] if len(feeds) == 1 else self.feed(list(map(np.concatenate, columns)))
 
-    def results(self, feed: Feed, faulty: SumId | None = None) -> list[Array]:
+    def results(
+        self, feed: Feed, faulty: SumId | None = None, other_way: bool = False
+    ) -> list[Array]:
         """Compute a feed's results in f64, with a fault planted in one sum if asked.
 
         Only the results are rounded, since a compiler need not round as the oracle does.
         """
-        run = Planted(self.module, Mode.WIDE, parameters=self.parameters, faulty=faulty)
+        run = Planted(
+            self.module, Mode.WIDE, parameters=self.parameters, faulty=faulty, other_way=other_way
+        )
         results = results_of(run, self.function, feed.arguments)
         pairs = zip(results, self.survey.dtypes, strict=True)
         with np.errstate(all="ignore"):

@@ -32,6 +32,11 @@ class Sum:
     is_product: bool
 
 
+def is_choice(op: Operation) -> bool:
+    """Whether it is the condition by which a reference allows either of two answers."""
+    return op.name == "ub.poison" and str(op.results[0].type) == "i1"
+
+
 def _size(value: Any) -> int:
     return math.prod(value.shape[1:]) if isinstance(value, Bounded | Term) else 0
 
@@ -107,6 +112,13 @@ class Planted(_Numbering):
     """A run in which each row of one sum is off by half of a typical term, or a product by half."""
 
     faulty: SumId | None = None
+    other_way: bool = False  # where a reference allows two answers, compute the second
+
+    def execute(self, op: Operation, operands: Sequence[Any]) -> Any:
+        results = super().execute(op, operands)
+        if self.other_way and is_choice(op):
+            return [Bounded(own.dtype, ~own.best) for own in results]
+        return results
 
     def folded(
         self, combiner: str, result: Lazy, factors: Sequence[Lazy], space: Shape, axes: Shape
