@@ -33,7 +33,7 @@ def test_the_commands_print_what_the_page_shows(page, tmp_path):
     for command, *shown in commands_of(page):
         if command.startswith("cd "):
             cwd /= command.removeprefix("cd ")
-        elif not command.startswith("pip "):  # test_api.py installs the package
+        elif not command.startswith("pip "):  # test_installing.py installs the package
             done = subprocess.run(
                 command, shell=True, cwd=cwd, env=env, capture_output=True, text=True
             )
