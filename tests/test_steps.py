@@ -96,6 +96,14 @@ def test_the_reduction_sees_each_pattern_behind_its_producers(name):
         np.testing.assert_allclose(seen, meant, rtol=0, atol=2e-4)  # subnormal halves are dropped
 
 
+def test_a_dequantised_input_is_fed_bytes_whatever_follows_it():
+    behind = parse_id("onnx.max.reducemax.f32.5x37.ax1.opset-20.pre-dq-unsigned+negate")
+    (feed,), (wanted,) = (k.feeds(patterns=["negative"]) for k in (behind, behind.bare()))
+    assert feed.arguments[0].dtype == np.int8
+    seen = -(feed.arguments[0].view(np.uint8) - 131.0) / 2
+    np.testing.assert_allclose(seen, np.clip(wanted.arguments[0], -62, 65.5), rtol=0, atol=0.25)
+
+
 @pytest.mark.parametrize(
     ("name", "arguments", "result"),
     [

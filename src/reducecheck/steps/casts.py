@@ -13,6 +13,15 @@ _NARROWER = {"f32": "f16", "f64": "f32", "i16": "i8", "i32": "i8", "i64": "i32"}
 _WIDER = {"f16": "f32", "bf16": "f32", "f32": "f64", "i8": "i32", "i16": "i32", "i32": "i64"}
 
 
+def as_bytes(y: Array, scale: float, point: int, unsigned: bool) -> Array:
+    """Give the bytes that dequantise to about `y`. A pattern that was made in bytes is kept."""
+    if y.dtype == np.int8:
+        return y
+    limits = np.iinfo(np.uint8 if unsigned else np.int8)
+    stored = np.clip(np.rint(np.nan_to_num(as_f64(y)) / scale + point), limits.min, limits.max)
+    return np.asarray(stored.astype(limits.dtype).view(np.int8))
+
+
 @dataclass(frozen=True)
 class Cast(Producer):
     template = "cast"
@@ -83,6 +92,9 @@ class DequantiseBytes(Producer):
 
     def sources(self, site: Site) -> list[Value]:
         return [site.result.of("i8")]
+
+    def backward(self, site: Site, y: Array, draw: Draw) -> list[Array]:
+        return [as_bytes(y, scale=1 / 16, point=128, unsigned=True)]
 
 
 PRODUCERS = {

@@ -8,7 +8,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from reducecheck.core.dtypes import Array
-from reducecheck.steps.base import Consumer, Dynamic, Producer, Site, Value, require
+from reducecheck.steps.base import Consumer, Draw, Dynamic, Producer, Site, Value, require
+from reducecheck.steps.casts import as_bytes
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,9 @@ class Dequantise(Producer):
             require(self.axis < site.result.rank, f"there is no axis {self.axis}")
         require(not self.table(site.result).dynamic, "its scales need static extents")
         return [replace(site.result.of("i8"), unsigned=self.unsigned)]
+
+    def backward(self, site: Site, y: Array, draw: Draw) -> list[Array]:
+        return [as_bytes(y, self.scale, self.point, self.unsigned)]
 
     def table(self, y: Value) -> Value:
         """Give the shape of the scales, and how a generic indexes them."""
