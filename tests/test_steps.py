@@ -96,6 +96,13 @@ def test_the_reduction_sees_each_pattern_behind_its_producers(name):
         np.testing.assert_allclose(seen, meant, rtol=0, atol=2e-4)  # subnormal halves are dropped
 
 
+def test_each_indexing_producer_reads_through_its_own_map():
+    kernel = parse_id("linalg.cumsum.scan.i32.1x19.ax1.pre-mod+floordiv")
+    given = np.arange(5, dtype=np.int32)[None]
+    (result,) = evaluate(parse(kernel.program().mlir), "f", [given])
+    np.testing.assert_array_equal(result, np.cumsum(np.arange(19) // 3 % 5)[None])
+
+
 def test_a_dequantised_input_is_fed_bytes_whatever_follows_it():
     behind = parse_id("onnx.max.reducemax.f32.5x37.ax1.opset-20.pre-dq-unsigned+negate")
     (feed,), (wanted,) = (k.feeds(patterns=["negative"]) for k in (behind, behind.bare()))

@@ -3,7 +3,7 @@
 Each works along the innermost reduced axis, with a number that divides no tile.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -27,10 +27,12 @@ class Indexed(Move):
         result, axis = site.result, site.axis
         require(0 <= axis < result.rank and result.size, "it needs elements")
         require(not isinstance(result.shape[axis], Dynamic), f"axis {axis} must be static")
-        shape, index = list(result.shape), list(result.index)
-        shape[axis] = int(self.places(site).max()) + 1
-        index[axis] = f"{index[axis]} {self.operator} {self.number}"
-        return [replace(result, shape=tuple(shape), index=tuple(index))]
+        return [result.resized({result.index[axis]: int(self.places(site).max()) + 1})]
+
+    def read(self, site: Site, source: Value) -> Value:
+        """Give the source with the map through which this producer's generic reads it."""
+        loop = source.index[site.axis]
+        return source.renamed(loop, f"{loop} {self.operator} {self.number}")
 
     def backward(self, site: Site, y: Array, draw: Draw) -> list[Array]:
         (source,) = self.sources(site)
