@@ -1,7 +1,8 @@
 """Narrows a range of passes whose snapshots are in a front end's dialect, which the oracle lacks.
 
 A snapshot is right if one of its own ops is imported wrongly, since the fault is then still to
-come. It is wrong if all its reductions are imported rightly, since the result is still wrong.
+come. It is wrong if all its reductions are imported rightly, since the result is still wrong. That
+second step holds only if the result is known to be wrong as soon as the import is over.
 """
 
 import contextlib
@@ -35,7 +36,7 @@ def _is_wrong(engine: Engine, case: Case, mlir: str) -> bool | None:
 
 
 def within_importers(
-    engine: Engine, case: Case, before: str, suspects: Sequence[State]
+    engine: Engine, case: Case, before: str, suspects: Sequence[State], import_is_wrong: bool
 ) -> tuple[str, list[State]]:
     """Give fewer suspects, and the IR before them. The last one is known to be wrong.
 
@@ -47,7 +48,10 @@ def within_importers(
     kept = [at for at, (old, new) in enumerate(pairwise(flows)) if old is None or old != new]
     if not kept:
         return before, list(suspects)
-    right, wrong = boundary(
-        -1, len(kept) - 1, lambda at: _is_wrong(engine, case, texts[kept[at + 1]])
-    )
+
+    def is_wrong(at: int) -> bool | None:
+        answer = _is_wrong(engine, case, texts[kept[at + 1]])
+        return None if answer and not import_is_wrong else answer
+
+    right, wrong = boundary(-1, len(kept) - 1, is_wrong)
     return texts[kept[right + 1]], [suspects[at] for at in kept[right + 1 : wrong + 1]]

@@ -18,7 +18,6 @@ from reducecheck.triage.case import Case
 
 SECONDS = 20  # of CPU time, for all the snapshots of one case
 _SECONDS_EACH = 5
-_TOO_SLOW = "it takes too long to interpret"
 # Its undefined bytes make a large negative number of every type, where the usual make a positive.
 _OTHER_WORLD = World(filler=0xDA, backwards=True, fused=True)
 _ALIKE = 0.05  # the relative distance within which two wrong values are taken for the same
@@ -37,6 +36,13 @@ class FailedCall:
 
 class Unjudged(Exception):
     """Nothing can be said of a snapshot. The message says why."""
+
+
+class OutOfTime(Unjudged):
+    """A snapshot could have been judged with more time."""
+
+    def __init__(self) -> None:
+        super().__init__("it takes too long to interpret")
 
 
 class Strays(Unjudged):
@@ -66,7 +72,7 @@ class SnapshotJudge:
     def is_wrong(self, mlir: str, in_place: bool, thorough: bool) -> bool:
         """Judge a snapshot. With `thorough`, it must be right with other undefined values too."""
         if time.process_time() > self._deadline:  # even to read a snapshot can take a second
-            raise Unjudged(_TOO_SLOW)
+            raise OutOfTime
         try:
             module = read(mlir)
         except BadInput as error:
@@ -92,7 +98,7 @@ class SnapshotJudge:
         try:
             ran = execute(module, program.function, arguments, world, seconds, self._weights)
         except TooSlow:
-            raise Unjudged(_TOO_SLOW) from None
+            raise OutOfTime from None
         except (BadInput, CannotCheck) as error:
             kind = Strays if isinstance(error.__cause__, OutOfBounds) else Unjudged
             raise kind(str(error)) from None

@@ -8,7 +8,14 @@ from reducecheck.toolchain.inspector import Inspector
 from reducecheck.toolchain.snapshots import State
 from reducecheck.triage.blame.answer import Blame
 from reducecheck.triage.blame.importers import within_importers
-from reducecheck.triage.blame.judge import SECONDS, FailedCall, SnapshotJudge, Strays, Unjudged
+from reducecheck.triage.blame.judge import (
+    SECONDS,
+    FailedCall,
+    OutOfTime,
+    SnapshotJudge,
+    Strays,
+    Unjudged,
+)
 from reducecheck.triage.blame.past_snapshots import blame_past_snapshots
 from reducecheck.triage.blame.search import boundary
 
@@ -47,8 +54,11 @@ class _StateSearch:
             return right, wrong
         return boundary(-1, wrong, lambda at: self.is_wrong(states[at], at, True))
 
+    def between(self, right: int, wrong: int) -> list[Unjudged]:
+        return [why for at, why in self.reasons.items() if right < at < wrong]
+
     def obstacle(self, right: int, wrong: int) -> str:
-        between = Counter(str(why) for at, why in self.reasons.items() if right < at < wrong)
+        between = Counter(map(str, self.between(right, wrong)))
         return f"some snapshots cannot be judged: {between.most_common(1)[0][0]}"
 
 
@@ -81,7 +91,9 @@ def blame_result(engine: Engine, failed: FailedCall) -> Blame:
         reason = f"the IR is right before it, and reads out of bounds after it: {why}"
         return Blame((first.name,), reason, before, first.mlir, first.symbol)
     if len(suspects) > 1 and wrong < len(states):
-        before, suspects = within_importers(engine, failed.case, before, suspects)
+        # A snapshot that was passed over may be right, though the import is over by then.
+        hurried = any(isinstance(why, OutOfTime) for why in search.between(right, wrong))
+        before, suspects = within_importers(engine, failed.case, before, suspects, not hurried)
     if wrong == len(states) and inspector.executor:
         known = (
             f"the IR is right as far as {states[right].name}"
