@@ -10,14 +10,15 @@ import pytest
 
 from reducecheck.core.feed import Feed
 from reducecheck.core.verdict import Status
+from reducecheck.engine.batch import run_alone
 from reducecheck.engine.execute import Engine
 from reducecheck.engine.job import Settings, job_for
 from reducecheck.generate.ids import parse_id
 from reducecheck.toolchain.find import resolve
 from reducecheck.triage.blame import FailedCall, blame
-from reducecheck.triage.blame.judge import SnapshotJudge
+from reducecheck.triage.blame.judge import OutOfTime, SnapshotJudge
 from reducecheck.triage.case import Case
-from reducecheck.triage.shrink.kernels import first_call
+from reducecheck.triage.shrink.kernels import first_call, minimal_case
 
 RELEASED = Path(__file__).parent.parent / "released/format-1"
 slow = pytest.mark.slow
@@ -198,3 +199,29 @@ def test_an_importer_is_blamed_against_the_answer_that_is_expected(cli, tmp_path
     cli("check", *files, "--iree", "3.12.0", "--out", tmp_path)
     [finding] = json.loads((tmp_path / "report.json").read_text())["findings"]
     assert finding["passes"][-1] == "convert-torch-to-linalg" and len(finding["passes"]) <= 3
+
+
+def test_a_stray_write_is_blamed_on_a_call_that_makes_it_and_not_on_the_one_that_dies():
+    name = "stablehlo.scatter.scatter.f32.19x3.ax0.outside-drop.combiner-min.narrow.method-slices"
+    engine, settings = Engine(resolve("3.14.0"), 120), Settings()
+    result = run_alone(engine.toolchain, parse_id(name), settings)
+    assert result.status.failed
+    _, case, _ = minimal_case(engine, result, settings, shrinking=False)
+    (_, index, table) = case.arguments
+    assert index.min() < 0 or index.max() >= len(table)
+
+
+@slow
+def test_an_importer_is_not_blamed_for_want_of_time(monkeypatch):
+    """The import is right, and so is each snapshot up to the one that wrongly gives -0.0."""
+    engine, sighting = sighted("onnx.max.reducemax.f32.5x37.ax1.opset-20", "3.12.0", [-1])
+    guilty = blame(engine, sighting).passes
+    judge = SnapshotJudge.is_wrong
+
+    def only_the_wrong_in_time(self, *snapshot):
+        if not judge(self, *snapshot):
+            raise OutOfTime
+        return True
+
+    monkeypatch.setattr(SnapshotJudge, "is_wrong", only_the_wrong_in_time)
+    assert len(guilty) == 1 and guilty[0] in blame(engine, sighting).passes

@@ -17,6 +17,7 @@ from reducecheck.generate.ids import parse_id
 from reducecheck.generate.source import Source, programs_of
 from reducecheck.toolchain.fault import Fault
 from reducecheck.toolchain.interface import Skip
+from reducecheck.triage.blame.stray import guilty_call
 from reducecheck.triage.case import Case
 from reducecheck.triage.shrink.loop import fewer, one_by_one, shrink
 from reducecheck.triage.shrink.values import round_values
@@ -118,6 +119,8 @@ def minimal_case(
             search = narrowed if narrowed.fails(source) else search
         _shrunk(engine, search, source, failure)
     source, found = search.best or (source, first_call(search.job(source)))
+    if found and failure.status is Status.CRASH and failure.stage is Stage.RUN:
+        found = guilty_call(engine, search.job(source), failure, found)
     return source, Case.of(search.job(source), found), found
 
 
