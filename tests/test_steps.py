@@ -4,6 +4,7 @@ import itertools
 import lzma
 import re
 import shlex
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -16,11 +17,12 @@ from reducecheck.cli.kernels import list_kernels
 from reducecheck.core.dtypes import as_f64
 from reducecheck.errors import BadInput
 from reducecheck.generate.ids import parse_id
+from reducecheck.generate.parameters import possible
 from reducecheck.generate.selection import Selection, plan
 from reducecheck.generate.suite import Grid
 from reducecheck.ir.custom import parse
 from reducecheck.oracle.interpreter import evaluate
-from reducecheck.steps.catalogue import COMBINERS
+from reducecheck.steps.catalogue import COMBINERS, PRODUCERS
 
 SELECTIONS = [
     "--op layernorm --producer mask",
@@ -101,6 +103,24 @@ def test_each_indexing_producer_reads_through_its_own_map():
     given = np.arange(5, dtype=np.int32)[None]
     (result,) = evaluate(parse(kernel.program().mlir), "f", [given])
     np.testing.assert_array_equal(result, np.cumsum(np.arange(19) // 3 % 5)[None])
+
+
+def test_two_reductions_in_front_each_fold_an_axis_of_their_own():
+    kernel = parse_id("torch.norm.norm-scalaropt_dim.f32.1.ax0.pre-sum+max")
+    given = np.arange(9, dtype=np.float32).reshape(1, 3, 3)
+    (result,) = evaluate(parse(kernel.program().reference), "f", [given])
+    assert result == pytest.approx(6 + 7 + 8, rel=1e-5)
+
+
+def test_any_two_producers_leave_each_axis_a_loop_of_its_own():
+    kinds = {producer.template: name for name, producer in PRODUCERS.items()}.values()
+    bare = parse_id("linalg.cumsum.scan.f32.4x6x12.ax2")
+    pairs = map("+".join, itertools.product(kinds, repeat=2))
+    kernels = list(filter(None, (possible(replace(bare, producer=pair)) for pair in pairs)))
+    assert len(kernels) > 300
+    for kernel in kernels:
+        for source in (source for link in kernel.chain.links for source in link.sources):
+            assert len(set(filter(str.isidentifier, source.index))) == source.rank, kernel.id
 
 
 def test_a_dequantised_input_is_fed_bytes_whatever_follows_it():

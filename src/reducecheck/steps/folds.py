@@ -64,7 +64,9 @@ class FoldFirst(Producer):
     def sources(self, site: Site) -> list[Value]:
         result = site.result
         require(result.rank < MAX_RANK, f"it needs a rank below {MAX_RANK}")
-        return [replace(result, shape=(*result.shape, 3), index=(*result.index, "part"))]
+        names = (f"part{count or ''}" for count in range(MAX_RANK))
+        loop = next(name for name in names if name not in result.index)
+        return [replace(result, shape=(*result.shape, 3), index=(*result.index, loop))]
 
     def backward(self, site: Site, y: Array, draw: Draw) -> list[Array]:
         """One of the three is the wanted element, and the others leave it as it is."""
