@@ -172,8 +172,8 @@ def test_the_crossed_suite_puts_steps_around_every_op():
         parse(kernel.program().mlir, kernel.id)
 
 
-# The references of these demanded more than their front ends promise. Their MLIR is the same.
-CORRECTED = r"tosa\.conv\.transpose_conv2d|onnx\.avgpool\..*\.ceil\.countpad"
+# The references of these did not allow just what their front ends do. Their MLIR is the same.
+CORRECTED = r"tosa\.conv\.transpose_conv2d|onnx\.avgpool\..*\.ceil\.countpad|onnx\.logsumexp"
 
 
 @pytest.mark.parametrize("step", [59, pytest.param(1, marks=pytest.mark.slow)])
