@@ -87,12 +87,20 @@ def test_an_op_gives_what_its_documentation_says(name):
     result, body, expected = CASES[name]
     ran = execute(function(result, body), "f", [X], World(), 60)
     np.testing.assert_array_equal(ran.results[0], expected)
-    assert not ran.strayed
+    assert not ran.heap.strayed
 
 
 def test_a_read_past_a_buffer_is_noticed():
     body = f"{BUFFER}\n%r = vector.load %m[%c2, %c3] : memref<3x4xf32>, vector<2xf32>"
-    assert execute(function("vector<2xf32>", body), "f", [X], World(), 60).strayed
+    heap = execute(function("vector<2xf32>", body), "f", [X], World(), 60).heap
+    assert heap.strayed and not heap.overran
+
+
+def test_a_write_past_a_buffer_is_told_from_a_read():
+    types = "memref<3x4xf32>, vector<2xf32>"
+    body = f"{BUFFER}\n%r = vector.load %m[%c0, %c0] : {types}\n"
+    body += f"vector.store %r, %m[%c2, %c3] : {types}"
+    assert execute(function("vector<2xf32>", body), "f", [X], World(), 60).heap.overran
 
 
 def judged(body, seen, thorough=False):

@@ -13,6 +13,7 @@ from reducecheck.ir.model import Operation
 from reducecheck.ir.reader import read
 from reducecheck.load.parameters import Weights
 from reducecheck.oracle.interpreter.lowered import TooSlow, World, execute
+from reducecheck.oracle.interpreter.lowered.memory import Heap
 from reducecheck.oracle.interpreter.registry import OutOfBounds
 from reducecheck.triage.case import Case
 
@@ -78,10 +79,11 @@ class SnapshotJudge:
         except BadInput as error:
             raise Unjudged(str(error)) from None
         worlds = [replace(world, in_place=in_place) for world in (World(), _OTHER_WORLD)]
-        first, strayed = self._run(module, worlds[0])
+        first, heap = self._run(module, worlds[0])
         if self._crashed:
-            return strayed or (thorough and self._run(module, worlds[1])[1])
-        if self._fails_alike(first):
+            return heap.strayed or (thorough and self._run(module, worlds[1])[1].strayed)
+        # A write past a buffer is lost here, but in the real run it may have hit any result.
+        if heap.overran or self._fails_alike(first):
             return True
         if not thorough and not self._fails(first):
             return False
@@ -92,7 +94,7 @@ class SnapshotJudge:
             raise Unjudged("it computes a wrong result other than the one that was seen")
         return False
 
-    def _run(self, module: Operation, world: World) -> tuple[list[Array], bool]:
+    def _run(self, module: Operation, world: World) -> tuple[list[Array], Heap]:
         program, arguments = self._case.program, self._case.arguments
         seconds = min(self._deadline - time.process_time(), _SECONDS_EACH)
         try:
@@ -106,7 +108,7 @@ class SnapshotJudge:
             # Nothing verifies a snapshot, and any release may have spelt an op in another way.
             raise Unjudged("the interpreter does not know the form of one of its ops") from None
         outputs = [*ran.results, *(ran.arguments if program.echo else ())]
-        return [np.asarray(output)[None] for output in outputs], ran.strayed
+        return [np.asarray(output)[None] for output in outputs], ran.heap
 
     def _fits(self, outputs: Sequence[Array]) -> bool:
         wanted = [(tensor.shape, tensor.dtype.numpy) for tensor in self._case.types]

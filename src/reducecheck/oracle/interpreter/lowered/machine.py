@@ -206,7 +206,7 @@ def window(op: Operation, *dynamic: Sequence[Any]) -> list[list[int]]:
 class Returned:
     results: list[Array]
     arguments: list[Array]  # as the call left them
-    strayed: bool  # something was read or written outside its buffer
+    heap: Heap  # which tells whether an access left its buffer
 
 
 def _on_buffers(run: ConcreteRun, callee: Operation, arguments: Sequence[Array]) -> Returned:
@@ -214,7 +214,7 @@ def _on_buffers(run: ConcreteRun, callee: Operation, arguments: Sequence[Array])
     buffers = [MemRef.dense(run.heap.holding(own), dtype_of(own), own.shape) for own in arguments]
     with np.errstate(all="ignore"):
         results = [own.read() for own in run.invoke(callee, *buffers)]
-    return Returned(results, [own.read() for own in buffers], run.heap.strayed)
+    return Returned(results, [own.read() for own in buffers], run.heap)
 
 
 def execute(
@@ -231,4 +231,4 @@ def execute(
     if callee and "memref<" in str(callee.get("function_type")):
         return _on_buffers(run, callee, arguments)
     results = [plain(result) for result in results_of(run, function, stacks)]
-    return Returned(results, [stack[0, ...] for stack in stacks], run.heap.strayed)
+    return Returned(results, [stack[0, ...] for stack in stacks], run.heap)

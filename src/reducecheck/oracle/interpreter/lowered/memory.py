@@ -21,6 +21,7 @@ class Heap:
 
     filler: int  # the byte that stands for every undefined one
     strayed: bool = False  # something was read or written outside its buffer
+    overran: bool = False  # it was written
 
     def undefined(self, shape: Shape, dtype: DType) -> Array:
         one = dtype.from_storage(np.full(dtype.numpy.itemsize, self.filler, np.uint8))
@@ -75,6 +76,7 @@ class Pointer:
 
     def write(self, dtype: DType, positions: Any, values: Array, live: Any = True) -> None:
         cells, at, touched = self._cells(dtype, positions, live)
+        self.heap.overran |= bool((live & ~touched).any())
         at, bits, touched = np.broadcast_arrays(at, values.view(dtype.unsigned), touched)
         cells[at[touched]] = bits[touched]
 
