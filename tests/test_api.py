@@ -13,6 +13,7 @@ import reducecheck
 
 MAXIMUM = Path(__file__).parent / "cases/masked-maximumf/case.mlir"
 UNLINKABLE = {
+    "target": "x86-64-v3",  # a host with AVX512-FP16 would not call fmaxf
     "op": "max",
     "variant": "maxnumf",
     "static": True,
@@ -64,7 +65,7 @@ print(len(report.results), pathlib.Path("out", report.findings[0].bundle, "issue
 
 def test_assert_ok_fails_with_the_findings_text():
     report = reducecheck.sweep(dtype=np.float16, shape=(2, 3), jobs=1, **UNLINKABLE)
-    assert [result.id for result in report.results] == ["max.maxnumf.f16.2x3.ax1"]
+    assert [result.id for result in report.results] == ["max.maxnumf.f16.2x3.ax1.cpu-x86-64-v3"]
     assert report.findings[0].bundle is None
     with pytest.raises(AssertionError, match="does not compile: undefined symbol: fmaxf"):
         report.assert_ok()

@@ -1,6 +1,7 @@
 """The catalogue names real faults by their cause, and names nothing else."""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -27,12 +28,13 @@ MAXIMUM = {"op": "max", "variant": "maximumf", "shape": "5x37", "static": True, 
     [("maxpool-computed-init", "pool-adds-init"), ("f16-softmax-static", "f16-fmaxf-link")],
 )
 def test_a_users_program_gets_the_name_of_its_fault(case, fault, tmp_path):
-    report = reducecheck.check(CASES / case / "case.mlir", shrink=False, out=tmp_path)
+    check = partial(reducecheck.check, CASES / case / "case.mlir", target="x86-64-v3", shrink=False)
+    report = check(out=tmp_path)
     [finding] = report.findings
     assert finding.fault == fault and not report.ok
     for file in ("report.html", "summary.md", f"{finding.bundle}/issue.md"):
         assert fault in (tmp_path / file).read_text().replace("\\", "")
-    known = reducecheck.check(CASES / case / "case.mlir", shrink=False, known="builtin")
+    known = check(known="builtin")
     assert known.findings and not known.new
     assert known.ok == (fault == "pool-adds-init")  # what does not link has not been checked
 

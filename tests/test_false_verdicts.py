@@ -25,6 +25,10 @@ ONE = {
 SEVERAL = '[ "$(grep -c func.func "$source")" -gt 1 ]'
 
 
+# maxnumf does not link with these. A host with AVX512-FP16 would not call fmaxf.
+HALF = {"dtype": "f16", "target": "x86-64-v3"}
+
+
 def run(**changes):
     return reducecheck.sweep(**{**ONE, **changes})
 
@@ -144,7 +148,7 @@ def test_a_longer_timeout_retries_what_timed_out(tmp_path):
 
 
 def test_only_unchanged_files_of_the_same_command_are_deleted(tmp_path):
-    failing = {"variant": "maxnumf", "dtype": "f16", "out": tmp_path}
+    failing = {"variant": "maxnumf", "out": tmp_path, **HALF}
     bundle = tmp_path / run(**failing).findings[0].bundle
     mlir = (bundle / "case.mlir").read_text().replace("maxnumf", "maximumf")
     assert reducecheck.check(mlir, ["5x37xf16=1"], out=tmp_path).ok
@@ -201,7 +205,7 @@ def test_a_signal_that_python_drops_still_stops_the_command():
 
 
 def test_an_accented_reason_survives_an_ascii_locale(cli, tmp_path):
-    run(variant=["maximumf", "maxnumf"], dtype="f16", out=tmp_path / "shard")
+    run(variant=["maximumf", "maxnumf"], out=tmp_path / "shard", **HALF)
     entry = "kernels = '*'\nstatus = 'compile-error'\nsymptoms = 'undefined symbol: fmaxf'"
     (tmp_path / "known.toml").write_text(f"[[known]]\nreason = 'déjà vu'\n{entry}", "utf-8")
     ascii_only = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
@@ -227,7 +231,7 @@ case "$*" in
 esac
 exec {resolve(None).compiler} "$@"
 """)
-    report = run(variant=["maximumf", "maxnumf"], dtype="f16", iree=tools, out=tmp_path / "out")
+    report = run(variant=["maximumf", "maxnumf"], iree=tools, out=tmp_path / "out", **HALF)
     assert [result.status for result in report.results] == ["pass", "compile-error"]
     script = tmp_path / "out" / report.findings[0].bundle / "repro.sh"
     done = subprocess.run(

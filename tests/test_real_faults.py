@@ -54,6 +54,8 @@ def kernels(suite):
 )
 def test_the_suite_holds_a_kernel_that_shows_the_fault(suite, name, symptom, bad, good):
     kernel = kernels(suite)[name]
+    if symptom.startswith("undefined symbol"):  # a host with AVX512-FP16 calls fewer functions
+        kernel = kernel.on_target("x86-64-v3")
     failure = run_alone(resolve(bad), kernel, Settings()).verdict
     assert failure.status.failed and failure.shows(failure.status, symptom)
     assert run_alone(resolve(good), kernel, Settings()).status == "pass"

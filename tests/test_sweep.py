@@ -145,7 +145,7 @@ def test_out_keeps_what_is_not_ours(cli, sweep, tmp_path):
     refused = cli("sweep", *ONE.split(), "--out", tmp_path)
     assert refused.returncode == 2 and (tmp_path / "summary.md").read_text() == "mine"
 
-    failing = sweep(ONE.replace("maximumf --dtype f32", "maxnumf --dtype f16"))
+    failing = sweep(ONE.replace("maximumf --dtype f32", "maxnumf --dtype f16 --target x86-64-v3"))
     bundle = failing.out / failing.report["findings"][0]["bundle"]
     (bundle / "notes.txt").write_text("mine")
     assert (failing.returncode, sweep(ONE, out=failing.out).returncode) == (1, 0)

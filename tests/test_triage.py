@@ -78,7 +78,7 @@ def test_the_minus_zero_fault_is_shrunk_explained_and_bundled(minus_zero, cli, t
             None,
         ),
         ("--op softmax --variant linalg --dtype f64", "3.12.0", None),
-        ("--op softmax --variant linalg --dtype f16", None, "20240724.964"),
+        ("--op softmax --variant linalg --dtype f16 --target x86-64-v3", None, "20240724.964"),
     ],
 )
 def test_repro_fails_exactly_when_the_fault_shows(sweep, tmp_path, selection, bad, good):

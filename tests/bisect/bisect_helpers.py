@@ -18,7 +18,9 @@ RELEASED = Path(__file__).parent.parent / "released/format-1"
 # The same fault as a bundle, which takes one compile and one call to test.
 BUNDLE = RELEASED / "sweep/findings/01-f32-max-maximumf-is-stuck-at-0"
 WRONG, RIGHT = "3.12.0", "3.13.0"
-F16_SOFTMAX, F32_SOFTMAX = "softmax.linalg.f16.10x3.ax1", "softmax.linalg.f32.5x37.ax1"
+# A CPU with AVX512-FP16 needs no fmaxf, so the f16 kernel names an older one.
+F16_SOFTMAX = "softmax.linalg.f16.10x3.ax1.cpu-x86-64-v3"
+F32_SOFTMAX = "softmax.linalg.f32.5x37.ax1"
 JULY, AUGUST = "20240724.964", "20240828.999"
 
 GIT_ENV = {

@@ -17,7 +17,10 @@ from reducecheck.bisect.pick_stack import Stack, parse_picks
 from reducecheck.errors import BadInput
 
 ONE_MAX = "--op max --variant maximumf --dtype f32 --shape 5x37 --dynamic"
-SOFTMAXES = "--op softmax --variant linalg --dtype f32 --dtype f16 --shape 10x3 --shape 5x37"
+SOFTMAXES = (
+    "--op softmax --variant linalg --dtype f32 --dtype f16 --shape 10x3 --shape 5x37 "
+    "--target x86-64-v3"
+)
 
 
 def picks(run, bench, project, wanted, test=BUNDLE, selection=ONE_MAX):
