@@ -88,7 +88,7 @@ def test_the_pick_that_cures_f32_softmax_is_reported_to_break_f16(run, tmp_path)
         "fixed",
         [cure],
     )
-    assert F32_SOFTMAX in report["fixed"]
+    assert f"{F32_SOFTMAX}.cpu-x86-64-v3" in report["fixed"]
     assert F16_SOFTMAX in report["newly_broken"]
     assert all(".f16." in kernel for kernel in report["newly_broken"])
     assert "not safe" in done.stdout
