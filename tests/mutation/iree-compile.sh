@@ -5,6 +5,8 @@ here=$(dirname "$0")
 . "$here/settings" # real, python, tests, cache and letter
 
 case " $* " in *" -o "*) ;; *) exec "$real" "$@" ;; esac
+# Blame resumes compiles from LLVM's dialect, which is past the stage at which faults are planted.
+case " $* " in *" --compile-from=executable-targets "*) exec "$real" "$@" ;; esac
 source=$1 stage=vm previous=
 shift
 for argument; do # leaves in "$@" the flags that name no file
