@@ -1,5 +1,6 @@
 """Upstream MLIR as the toolchain: real mlir-opt, real transforms, real faults."""
 
+import dataclasses
 import json
 import os
 import subprocess
@@ -12,6 +13,7 @@ from reducecheck.engine.batch import Batcher
 from reducecheck.engine.job import Settings
 from reducecheck.generate.cost import batches
 from reducecheck.generate.ids import parse_id
+from reducecheck.generate.kernel import Kernel
 from reducecheck.generate.schedules.named import SWEPT, Schedule, recipes
 from reducecheck.generate.selection import Selection, plan
 from reducecheck.toolchain.find import resolve
@@ -134,6 +136,24 @@ def test_kernels_of_one_module_get_the_verdicts_that_they_get_alone():
     alone = {own.id: (own.status, own.verdict.symptom, ()) for own in map(run.alone, kernels)}
     assert together == alone
     assert {name: status for name, (status, *_) in together.items()} == MIXED
+
+
+class Unlinkable(Kernel):
+    """It calls a function that no library has, which only the runner finds out."""
+
+    def program(self, function="f"):
+        whole = super().program(function)
+        mlir = whole.mlir.replace("  return ", "  func.call @absent() : () -> ()\n  return ")
+        mlir += "func.func private @absent()\n"
+        return dataclasses.replace(whole, mlir=mlir, reference=whole.mlir)
+
+
+def test_a_kernel_that_the_runner_refuses_leaves_its_neighbours_judged():
+    good, other = (parse_id(f"{own}.f32.5x37.ax1.by-plain") for own in ("max.maxnumf", "sum.addf"))
+    bad = Unlinkable(**{own.name: getattr(other, own.name) for own in dataclasses.fields(other)})
+    judged, refused = Batcher(resolve(None, mlir=NEWEST), Settings())([good, bad])
+    assert (judged.status, refused.status) == ("pass", "unsupported")
+    assert refused.verdict.symptom == "this toolchain has no runtime library with absent"
 
 
 def test_a_schedule_that_breaks_a_precondition_has_no_id():

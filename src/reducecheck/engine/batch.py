@@ -118,6 +118,8 @@ class Batcher:
         job, start = job_for(source, self.settings, program), time.monotonic()
         outcome = self._engine.judge(job, module, until=lambda found: bool(found.symptoms))
         result = self._result(source, outcome, share + time.monotonic() - start)
+        if result.status is Status.UNSUPPORTED and result.verdict.stderr:
+            return self.alone(source)  # the runner may have refused the module for another's sake
         if not result.status.failed:
             return result
         alone = self.alone(source)
