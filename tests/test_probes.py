@@ -108,6 +108,24 @@ def test_probes_give_power_behind_producers_and_with_constant_weights(make):
     assert (probes.gap, coverage.unconstrained) == ("", 0)
 
 
+@pytest.mark.parametrize(
+    ("make", "counts"), [("labelled", np.equal), ("padded_sequences", np.less)]
+)
+def test_a_probe_rejects_a_dropped_term_that_the_users_integers_hide(make, counts):
+    mlir, inputs = getattr(programs, make)("f16", 300)
+    oracle, probes, feeds, _ = probing(mlir, inputs)
+    assert probes.gap == "" and inputs[1].max() < 150
+
+    def answer(feed, dropped=-1):
+        x, chosen, at = *feed.arguments, np.arange(300)
+        live = counts(at, chosen[..., None]) & (at != dropped)
+        return [F16.cast(np.where(live, x.astype(float), 0).sum(2))]
+
+    assert not any(rejects(oracle, feed, answer(feed)) for feed in feeds)
+    for dropped in (150, 256, 299):
+        assert any(rejects(oracle, feed, answer(feed, dropped)) for feed in feeds)
+
+
 SWAMPED = """
 func.func @main(%x: tensor<4x300xf32>) -> tensor<4xf32> {
   %far = arith.constant dense<1.0e30> : tensor<4xf32>

@@ -135,6 +135,30 @@ def log_softmax(t, k):
     return m.returning(m.each("arith.subf", shifted, m.each("math.log", total)))
 
 
+def _sum_where(m, x, predicate):
+    """Sum the terms whose position stands in this relation to an integer of their row."""
+    t, chosen = x.element, m.input("m", "i32")
+    m.inputs[-1] %= m.extents["k"] // 2
+    body = (
+        "%loop = linalg.index 1 : index\n%at = arith.index_cast %loop : index to i32\n"
+        f"%live = arith.cmpi {predicate}, %at, %b : i32\n"
+        f"%r = arith.select %live, %a, {m.scalar(0, t)} : {t}\nlinalg.yield %r : {t}"
+    )
+    return m.fold("addf", m.generic([x, chosen], [m.empty(x.axes, t)], body))
+
+
+def labelled(t, k):
+    """A label picks one term of each row, as in a cross-entropy in JAX."""
+    m = Model(m=6, k=k)
+    return m.returning(_sum_where(m, m.input("mk", t), "eq"))
+
+
+def padded_sequences(t, k):
+    """Each row has a length, past which its terms do not count."""
+    m = Model(m=6, k=k)
+    return m.returning(_sum_where(m, m.input("mk", t), "slt"))
+
+
 def logsumexp(t, k):
     m = Model(m=4, k=k)
     largest, shifted = _shifted(m, m.input("mk", t))

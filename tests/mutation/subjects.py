@@ -147,6 +147,8 @@ CHECK = (
     _program(programs.cumsum, "f16", 1000, kinds.scan),
     _program(programs.topk, "f32", 1000, kinds.topk),
     _program(programs.segment_sum, "f16", 600, kinds.scatter),
+    _program(programs.labelled, "f32", 1000, kinds.total),
+    _program(programs.padded_sequences, "f16", 768, kinds.total),
     _program(programs.attention, "f16", 300, partial(kinds.attention, depth=24)),
     _program(programs.mlp, "bf16", 1536, kinds.contraction),
     _program(programs.normed_mlp, "f32", 384, _layer_norm),

@@ -32,11 +32,15 @@ _COMPANIES = (
 
 
 def _companies(subject: Subject) -> list[Company]:
-    """A mask may let elements through where it is true, or where it is false."""
+    """A mask may let elements through where it is true or false, and a length on either side."""
     kinds = [subject.dtype(argument).kind for argument in range(len(subject.arguments))]
     masks = [Fill.ONES, Fill.ZEROS] if "b" in kinds else [Fill.ONES]
     companies = _COMPANIES if len(kinds) > 1 else _COMPANIES[:1]
-    return [replace(company, masks=own) for company in companies for own in masks]
+    lengths = [subject.longest, 0, None] if subject.lengths else [None]
+    return [
+        replace(company, masks=mask, length=length)
+        for length, company, mask in itertools.product(lengths, companies, masks)
+    ]
 
 
 def _backgrounds(subject: Subject, layout: Layout) -> list[float]:

@@ -76,6 +76,11 @@ class Layout:
         marks = self.along(_dealt(self.length, turns)) == taken.astype(np.int32)
         return np.broadcast_to(marks, (len(shifts), *self.shape))
 
+    def lone_positions(self, shifts: Sequence[int]) -> Array:
+        """Give for each shift and each row the position that `live` marks if it marks only one."""
+        in_turn = np.argsort(_dealt(self.length, self.length))
+        return np.take(in_turn, np.add.outer(shifts, np.arange(self.rows)), mode="wrap")
+
     def shifts(self, turns: int) -> tuple[list[int], list[int]]:
         """Give the shifts that make each position live in some row, and then all of them.
 

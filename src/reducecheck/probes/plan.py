@@ -9,6 +9,7 @@ import numpy as np
 from reducecheck.core.feed import Feed
 from reducecheck.errors import CannotCheck
 from reducecheck.probes.calibrate import Calibration, guesses_for
+from reducecheck.probes.layout import Layout
 from reducecheck.probes.recipe import Company, Fill, Live, Recipe, filled
 from reducecheck.probes.rows import hard_rows
 from reducecheck.probes.subject import Subject
@@ -84,9 +85,11 @@ class Probes:
         for start in range(0, len(shifts), step):
             yield recipe.feed(self.subject, shifts[start : start + step])
 
-    def _shifts(self, recipe: Recipe, some_row: int, every_row: int) -> tuple[list[int], bool]:
+    def _shifts(
+        self, layout: Layout, turns: int, some_row: int, every_row: int
+    ) -> tuple[list[int], bool]:
         """Choose the shifts that the work allows. Also tell whether each position gets a turn."""
-        covering, every = recipe.layout.shifts(recipe.turns)
+        covering, every = layout.shifts(turns)
         if len(every) <= self._calls_for(every_row):
             return every, True
         calls = self.effort.edges // self.subject.survey.work
@@ -99,8 +102,9 @@ class Probes:
         if hidden:
             (op, _), terms = hidden[0], self.subject.survey.sums[hidden[0]].terms
             self.gap = f"no probe shows one wrong term among the {terms:,} of a {op.name}"
+        work = self.effort.some_row, self.effort.every_row
         for recipe in self._recipes:
-            shifts, whole = self._shifts(recipe, self.effort.some_row, self.effort.every_row)
+            shifts, whole = self._shifts(recipe.layout, recipe.turns, *work)
             if not whole:
                 self.gap = f"a sum of {recipe.layout.extent:,} terms is too long to probe them all"
             # What a relu hides in one call, it shows in the call with the opposite signs.
@@ -128,7 +132,22 @@ class Probes:
         # A softmax subtracts its maximum again, so few of its faults need a needle to show.
         work = self.effort.every_row // 2 if self.subject.survey.sums else self.effort.needles
         for needle in needles:
-            yield from self._shifted(needle, self._shifts(needle, work, work)[0])
+            shifts, _ = self._shifts(needle.layout, needle.turns, work, work)
+            yield from self._shifted(needle, shifts)
+
+    def _of_labels(self) -> Iterator[Feed]:
+        """Yield the ordinary call with other labels, so that each position is picked in turn."""
+        subject, effort, extent = self.subject, self.effort, self.subject.longest
+        for label in subject.labels if extent else ():
+            stacks, labels = list(subject.ordinary.arguments), subject.arguments[label]
+            layout = Layout(label, (max(1, labels.size), extent), (1,), (0,), extent, 0)
+            shifts, whole = self._shifts(layout, extent, effort.some_row, effort.every_row)
+            if not whole:
+                self.gap = f"a label has too many positions to probe all {extent:,}"
+            for start in range(0, len(shifts), self._calls_in_feed):
+                picked = layout.lone_positions(shifts[start : start + self._calls_in_feed])
+                stacks[label] = picked[:, : labels.size].reshape(len(picked), *labels.shape)
+                yield subject.feed(stacks)
 
     def _of_hard_rows(self) -> Iterator[Feed]:
         subject = self.subject
@@ -165,6 +184,7 @@ class Probes:
             return
         yield from self._together(self._of_sums(Calibration(subject, self._evaluations)))
         yield from self._together(self._of_few(0))
+        yield from self._of_labels()
         if effort.hard_rows:
             yield from self._of_hard_rows()
         yield from self._of_selections(Calibration(subject, self._evaluations))

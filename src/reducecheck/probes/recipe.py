@@ -70,6 +70,7 @@ class Company:
     factors: Fill = Fill.SIGNED
     addends: Fill = Fill.ZEROS
     masks: Fill = Fill.ONES
+    length: int | None = None  # for every argument that is one; with None, they keep their values
 
     def fill(self, subject: Subject, lead: int, other: int) -> Fill:
         trace = subject.trace
@@ -83,10 +84,14 @@ class Company:
 
     def around(self, subject: Subject, lead: int, stack: Array, draw: Draw) -> Feed:
         """Make the calls in which argument `lead` has these values."""
-        return subject.feed([
-            stack if own == lead else filled(subject, own, self.fill(subject, lead, own), draw)
-            for own in range(len(subject.arguments))
-        ])  # fmt: skip
+
+        def beside(other: int) -> Array:
+            if self.length is not None and other in subject.lengths:
+                return np.full((1, *subject.arguments[other].shape), self.length)
+            return filled(subject, other, self.fill(subject, lead, other), draw)
+
+        positions = range(len(subject.arguments))
+        return subject.feed([stack if own == lead else beside(own) for own in positions])
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from reducecheck.core.dtypes import Array, DType, dtype_of
 from reducecheck.core.feed import Feed
 from reducecheck.generate.arguments.trace import Trace, trace
 from reducecheck.ir.model import Operation
+from reducecheck.ir.types import ScalarType
 from reducecheck.oracle.interpreter import Judgement
 from reducecheck.oracle.interpreter.judgement import results_of
 from reducecheck.oracle.interpreter.machine import Mode, Parameters
@@ -74,6 +75,30 @@ class Subject:
         if self.dtype(argument).kind != "i":
             return True
         return argument in self.trace.reduced and argument not in self.trace.indices
+
+    def _settable(self, arguments: set[int]) -> list[int]:
+        """Keep the tensors of integers. A scalar may be the extent of another argument."""
+        declared = self.module.symbols()[self.function].body.arguments
+        return [
+            at
+            for at in sorted(arguments - self.kept)
+            if self.dtype(at).kind == "i" and not isinstance(declared[at].type, ScalarType)
+        ]
+
+    @cached_property
+    def labels(self) -> list[int]:
+        """The arguments that pick one position of a row, and hide the others."""
+        return self._settable(self.trace.labels)
+
+    @cached_property
+    def lengths(self) -> list[int]:
+        """The arguments that hide the positions on one side of them."""
+        return self._settable(self.trace.lengths)
+
+    @property
+    def longest(self) -> int:
+        """The most elements that make one result."""
+        return max((layout.extent for layout in self.layouts), default=0)
 
     @cached_property
     def layouts(self) -> list[Layout]:

@@ -26,6 +26,7 @@ _MULTIPLYING = ("arith.mulf", "arith.muli", "arith.divf", "math.fma")
 _SHIFTS = {"arith.subf": 1, "arith.subi": 1, "arith.addf": -1, "arith.addi": -1}
 _DIVIDING = ("arith.div", "arith.rem", "arith.floordiv", "arith.ceildiv", "math.rsqrt")
 _INDEXING = ("arith.index_cast", "arith.index_castui")
+_EQUALITIES = (0, 1)  # eq and ne, among the predicates of arith.cmpi
 _SCATTERING = ("iree_linalg_ext.scatter", "iree_linalg_ext.gather", "tm_tensor.scatter")
 
 
@@ -36,6 +37,7 @@ class _Origin:
     arguments: frozenset[int] = frozenset()
     axes: tuple[frozenset[Axis], ...] = ()  # for each of its axes, those that run along it
     number: float | None = None  # if it is a scalar constant
+    is_position: bool = False  # it is computed from loop indices, and from no argument
 
     def along(self, axes: Iterable[int]) -> frozenset[Axis]:
         return frozenset().union(*(self.axes[axis] for axis in axes if axis < len(self.axes)))
@@ -51,6 +53,8 @@ class Trace:
     zero_points: dict[int, float] = field(default_factory=dict)  # what is first taken off each
     divisors: set[int] = field(default_factory=set)
     indices: set[int] = field(default_factory=set)  # the arguments that become indices
+    labels: set[int] = field(default_factory=set)  # those tested for equality with a position
+    lengths: set[int] = field(default_factory=set)  # those that a position is ordered against
     indexed_extents: set[int] = field(default_factory=set)  # of tensors that are gathered from
     ops: set[str] = field(default_factory=set)  # the names of all that it runs
     reduces: bool = False  # some op reduces something, whether or not it comes from an argument
@@ -127,7 +131,12 @@ class _Tracer:
         arguments = frozenset().union(*(o.arguments for o in (*operands, *captured)))
         if op.name in ("tensor.dim", "hal.buffer_view.dim"):
             arguments = frozenset()
-        return [_Origin(arguments, axes) for axes in self._axes(op, operands, captured)]
+        is_position = not arguments and (
+            any(own.is_position for own in operands)
+            or any(own.name == "linalg.index" for own in op.walk())
+        )
+        each = self._axes(op, operands, captured)
+        return [_Origin(arguments, axes, is_position=is_position) for axes in each]
 
     def _note(self, op: Operation, operands: list[_Origin]) -> None:
         self.trace.ops.add(op.name)
@@ -141,6 +150,9 @@ class _Tracer:
             self.trace.divisors |= operands[-1].arguments - self.trace.reduced.keys()
         if op.name in _INDEXING:
             self.trace.indices |= operands[0].arguments
+        if op.name == "arith.cmpi" and any(own.is_position for own in operands):
+            kind = self.trace.labels if op.get("predicate") in _EQUALITIES else self.trace.lengths
+            kind.update(*(own.arguments for own in operands))
         if op.name in _SCATTERING:
             self.trace.indices |= operands[1].arguments
         if op.name in ("tensor.extract", *_SCATTERING):
