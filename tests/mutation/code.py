@@ -12,7 +12,7 @@ _OP = re.compile(
     r" *\^bb0\((?P<arguments>.*)\):\n(?P<body>(?:.*\n)+?)(?P<end>(?P=indent)\}.*\n)",
     re.MULTILINE,
 )
-_COMBINER = re.compile(r"(%\w+) = arith\.((?:add|mul|max|min)\w+) (%\w+), (%\w+)")
+_COMBINER = re.compile(r"(%\w+) = arith\.((?:add|mul|max|min|or)\w+) (%\w+), (%\w+)")
 _COPY = """\
 {copy}_empty = tensor.empty() : {type}
 {copy} = linalg.generic {{indexing_maps = [{map}, {map}], iterator_types = [{iterators}]}} \

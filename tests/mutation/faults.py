@@ -44,7 +44,7 @@ def _float_bits(element, negative, below_infinity=0):
 
 
 def _identity(op):
-    if op.combiner.startswith(("add", "mul")):
+    if op.combiner.startswith(("add", "mul", "or")):
         return int(op.combiner.startswith("mul"))
     is_max, half = op.combiner.startswith("max"), 2 ** (_bits(op.element) - 1)
     if op.element in _INFINITY:

@@ -93,6 +93,11 @@ def extreme(f, combiner):
     return f.add(faults.start_from, value="finite").add(faults.drop_nans) if f.is_float else f
 
 
+def hidden_terms(f, combiner, also):
+    """Only the terms, of a fold whose neighbours hide most of them on ordinary inputs."""
+    return f.on(f".*{combiner}").anywhere(faults.drop, also).in_one_row(faults.drop)
+
+
 def argmax(f, orders_ties=True):
     f.on(".*maximumf.*select").anywhere(faults.drop, faults.drop, faults.misread, faults.negate)
     f.in_one_row(faults.drop).add(faults.start_from, value=0).add(faults.zeros)

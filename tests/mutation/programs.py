@@ -159,6 +159,59 @@ def padded_sequences(t, k):
     return m.returning(_sum_where(m, m.input("mk", t), "slt"))
 
 
+def _tested(m, x, test, constant):
+    """Give 1 where an element passes a test against a constant, and 0 elsewhere."""
+    compare = f"arith.{test}, %a, {m.scalar(constant, x.element)} : {x.element}"
+    body = f"%c = {compare}\n%r = arith.extui %c : i1 to i32\nlinalg.yield %r : i32"
+    return m.generic([x], [m.empty(x.axes, "i32")], body)
+
+
+def rare(t, k, combiner, test, constant):
+    """Count or search for something that ordinary inputs do not have."""
+    m = Model(m=6, k=k)
+    return m.returning(m.fold(combiner, _tested(m, m.input("mk", t), test, constant)))
+
+
+def largest_difference(t, k):
+    m = Model(m=6, k=k)
+    difference = m.each("arith.subf", m.input("mk", t), m.input("mk", t))
+    return m.returning(m.fold("maximumf", m.each("math.absf", difference)))
+
+
+def embedding_bag(t, k):
+    """Take the maximum of the rows that each bag's indices gather from a table."""
+    m = Model(m=4, k=k, d=3, v=50)
+    table, indices = m.input("vd", t), m.input("mk", "i32")
+    m.inputs[-1] %= m.extents["v"]
+    body = (
+        "%row = arith.index_cast %a : i32 to index\n%column = linalg.index 1 : index\n"
+        f"%r = tensor.extract {table.name}[%row, %column] : {m.type(table)}\nlinalg.yield %r : {t}"
+    )
+    return m.returning(m.fold("maximumf", m.generic([indices], [m.empty("mdk", t)], body)))
+
+
+def compounded(t, k):
+    """A product whose factors are all near 1."""
+    m = Model(m=6, k=k)
+    rates = m.each("arith.mulf", m.input("mk", t), 0.001)
+    return m.returning(m.fold("mulf", m.each("arith.addf", rates, 1.0)))
+
+
+def saturated_count(t, k):
+    """A sum of bytes that is nearly always too large for the tanh behind it."""
+    m = Model(m=6, k=k)
+    total = m.fold("addi", m.cast("extsi", m.input("mk", "i8"), t))
+    return m.returning(m.each("math.tanh", m.cast("sitofp", total, "f16")))
+
+
+def masked_count(t, k):
+    """Its mask is true where a term does not count, as in torch's masked_fill."""
+    m = Model(m=6, k=k)
+    x, mask = m.input("mk", t), m.input("mk", "i1")
+    body = f"%r = arith.select %b, {m.scalar(0, t)}, %a : {t}\nlinalg.yield %r : {t}"
+    return m.returning(m.fold("addi", m.generic([x, mask], [m.empty("mk", t)], body)))
+
+
 def logsumexp(t, k):
     m = Model(m=4, k=k)
     largest, shifted = _shifted(m, m.input("mk", t))

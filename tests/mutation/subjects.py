@@ -40,7 +40,7 @@ def _check(program, arguments, options, target=TARGET, schedule=None, **tools):
 
 def _program(program, element, terms, kind, /, **options):
     words = ["check/" + program.__name__, element, str(terms)]
-    words += [name if value is True else value for name, value in options.items()]
+    words += [name if own is True else str(own).split()[-1] for name, own in options.items()]
     run = partial(_check, program, (element, terms), options)
     return _subject(".".join(words), run, element, terms, kind, "dynamic" not in options)
 
@@ -54,6 +54,10 @@ _logarithms = partial(kinds.exponentials, logarithm=True)
 _variance = partial(kinds.squares, centred=True)
 _layer_norm = partial(kinds.squares, centred=True, root="rsqrt")
 _rms_norm, _l2_norm = (partial(kinds.squares, root=root) for root in ("rsqrt", "sqrt"))
+_count = partial(kinds.hidden_terms, combiner="addi", also=faults.double)
+_factors = partial(kinds.hidden_terms, combiner="mulf", also=faults.double)
+_search = partial(kinds.hidden_terms, combiner="ori", also=faults.drop)
+_winner = partial(kinds.hidden_terms, combiner="maximumf", also=faults.negate)
 _unsigned = {"rewrite": faults.swap, "old": "extsi", "new": "extui"}
 
 SWEEP = (
@@ -149,6 +153,16 @@ CHECK = (
     _program(programs.segment_sum, "f16", 600, kinds.scatter),
     _program(programs.labelled, "f32", 1000, kinds.total),
     _program(programs.padded_sequences, "f16", 768, kinds.total),
+    _program(programs.rare, "f32", 600, _count, combiner="addi", test="cmpf ogt", constant=4.5),
+    _program(programs.rare, "i32", 600, _count, combiner="addi", test="cmpi eq", constant=103),
+    _program(programs.rare, "i32", 600, _search, combiner="ori", test="cmpi eq", constant=103),
+    _program(programs.rare, "f32", 600, _search, combiner="ori", test="cmpf uno", constant=0),
+    _program(programs.rare, "f16", 600, _search, combiner="ori", test="cmpf ogt", constant=100),
+    _program(programs.saturated_count, "i32", 600, _count),
+    _program(programs.masked_count, "i32", 600, _count),
+    _program(programs.compounded, "f16", 600, _factors),
+    _program(programs.largest_difference, "f32", 600, _winner),
+    _program(programs.embedding_bag, "f32", 600, _winner),
     _program(programs.attention, "f16", 300, partial(kinds.attention, depth=24)),
     _program(programs.mlp, "bf16", 1536, kinds.contraction),
     _program(programs.normed_mlp, "f32", 384, _layer_norm),

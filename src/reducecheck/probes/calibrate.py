@@ -13,7 +13,7 @@ from reducecheck.errors import CannotCheck
 from reducecheck.oracle.accepted import Accepted
 from reducecheck.oracle.elements import rejected
 from reducecheck.probes.layout import Layout
-from reducecheck.probes.recipe import FAR, Company, Fill, Live, Recipe
+from reducecheck.probes.recipe import FAR, ORDINARY, Company, Fill, Live, Recipe
 from reducecheck.probes.subject import Subject
 from reducecheck.probes.survey import SumId
 from reducecheck.steps.base.draw import Draw
@@ -32,15 +32,8 @@ _COMPANIES = (
 
 
 def _companies(subject: Subject) -> list[Company]:
-    """A mask may let elements through where it is true or false, and a length on either side."""
-    kinds = [subject.dtype(argument).kind for argument in range(len(subject.arguments))]
-    masks = [Fill.ONES, Fill.ZEROS] if "b" in kinds else [Fill.ONES]
-    companies = _COMPANIES if len(kinds) > 1 else _COMPANIES[:1]
-    lengths = [subject.longest, 0, None] if subject.lengths else [None]
-    return [
-        replace(company, masks=mask, length=length)
-        for length, company, mask in itertools.product(lengths, companies, masks)
-    ]
+    companies = _COMPANIES if len(subject.arguments) > 1 else _COMPANIES[:1]
+    return [opened for company in companies for opened in company.openings(subject)]
 
 
 def _backgrounds(subject: Subject, layout: Layout) -> list[float]:
@@ -91,6 +84,18 @@ def _denser(subject: Subject, recipe: Recipe) -> Iterator[Recipe]:
             yield replace(recipe, count=count, scale=smaller)
         yield replace(recipe, count=count)
         count //= _THINNING
+
+
+def _contrasts(subject: Subject, argument: int) -> list[tuple[float, float]]:
+    """List pairs of a background and a needle that may win among it, the tamest first."""
+    kind = subject.dtype(argument).kind
+    if kind == "b":
+        return [(0, 1), (1, 0)]
+    if kind == "i":
+        searched = (((own + 1, own), (own, own + 1)) for own in subject.tokens(argument))
+        return [(1, 100), (100, 1), *itertools.chain.from_iterable(searched)]
+    special = [(0, math.inf), (0, math.nan)] if subject.takes_special_values else []
+    return [(-FAR, 1), (FAR, -1), (0, 2), (0, FAR), (0, -FAR), *special]
 
 
 def _clearly_rejected(
@@ -177,19 +182,25 @@ class Calibration:
         except CannotCheck:
             return False
 
+    def _needles_of_indices(self, layout: Layout) -> list[Recipe]:
+        """Gather one entry among copies of another, and then the reverse, since either may win.
+
+        The two indices are taken from the ordinary call, so they are in range.
+        """
+        indices = self.subject.arguments[layout.argument]
+        pairs = itertools.permutations((int(indices.min()), int(indices.max())))
+        both = (Recipe(layout, rest, 1, one, Live.POSITIVE, ORDINARY) for rest, one in pairs)
+        return list(filter(self._wins, both))
+
     def needles(self, layout: Layout) -> list[Recipe]:
         """Find recipes whose one live element wins a selection: one for each op that selects."""
-        kind = self.subject.dtype(layout.argument).kind
-        pairs = {
-            "f": ((-FAR, 1), (FAR, -1), (0, 2)),
-            "i": ((1, 100), (100, 1)),
-            "b": ((0, 1), (1, 0)),
-        }
+        if not self.subject.is_data(layout.argument):
+            return self._needles_of_indices(layout)
         companies = [c for c in _companies(self.subject) if c.factors is Fill.ONES] or [Company()]
         candidates = (
             Recipe(layout, background, 1, needle, Live.POSITIVE, company)
             for company in companies
-            for background, needle in pairs[kind]
+            for background, needle in _contrasts(self.subject, layout.argument)
         )
         affordable = itertools.takewhile(lambda _: self.evaluations > 0, candidates)
         return list(itertools.islice(filter(self._wins, affordable), layout.selections))

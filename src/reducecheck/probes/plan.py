@@ -10,7 +10,7 @@ from reducecheck.core.feed import Feed
 from reducecheck.errors import CannotCheck
 from reducecheck.probes.calibrate import Calibration, guesses_for
 from reducecheck.probes.layout import Layout
-from reducecheck.probes.recipe import Company, Fill, Live, Recipe, filled
+from reducecheck.probes.recipe import ORDINARY, Company, Fill, Live, Recipe, filled
 from reducecheck.probes.rows import hard_rows
 from reducecheck.probes.subject import Subject
 from reducecheck.steps.base.draw import Draw
@@ -23,7 +23,6 @@ _MOST_EVALUATIONS = 400
 _MOST_GUESSES = 48
 _ROUNDS = 3  # of each kind of last try
 _TOO_FEW_CALLS = 32  # to be worth a survey of the function
-_ORDINARY = Company(Fill.ORDINARY, Fill.ORDINARY, Fill.ORDINARY)
 _MIXED = Company(Fill.SIGNED, Fill.SIGNED, Fill.SIGNED)
 
 
@@ -119,14 +118,14 @@ class Probes:
             few = replace(recipe, count=2, live=Live.NORMAL, scale=max(1, recipe.scale))
             for variant in (
                 replace(few, count=1),
-                replace(few, company=_ORDINARY),
+                replace(few, company=ORDINARY),
                 replace(few, count=3, scale=4 * few.scale),
                 replace(few, live=Live.POSITIVE, company=_MIXED),
             ):
                 yield variant.feed(self.subject, shifts)
 
     def _of_selections(self, calibration: Calibration) -> Iterator[Feed]:
-        layouts = [layout for layout in self.subject.layouts if layout.selections]
+        layouts = self.subject.selecting
         needles = [needle for layout in layouts for needle in calibration.needles(layout)]
         self.unreached = bool(layouts) and not needles
         # A softmax subtracts its maximum again, so few of its faults need a needle to show.
@@ -150,15 +149,17 @@ class Probes:
                 yield subject.feed(stacks)
 
     def _of_hard_rows(self) -> Iterator[Feed]:
-        subject = self.subject
-        special = not subject.survey.sums and not subject.trace.approximates
+        subject, usual = self.subject, Company(Fill.POSITIVE)
+        # Where there are sums of floats, their recipes have found the setting that hides nothing.
+        companies = [usual] if subject.survey.sums else usual.openings(subject)
         for layout in subject.layouts:
             dtype, draw = subject.dtype(layout.argument), Draw(subject.seed, layout.argument)
-            if layout.selections or not dtype.is_float:
-                rows = (dtype.cast(own) for own in hard_rows(layout, dtype, draw, special))
+            # Floats that no sum of floats takes in may be counted, by a test that few pass.
+            if layout.selections or not dtype.is_float or not subject.survey.sums:
+                rows = (dtype.cast(own) for own in hard_rows(subject, layout, draw))
                 while tensors := list(itertools.islice(rows, self._calls_in_feed)):
-                    company = Company(Fill.POSITIVE)
-                    yield company.around(subject, layout.argument, np.stack(tensors), draw)
+                    for company in companies:
+                        yield company.around(subject, layout.argument, np.stack(tensors), draw)
 
     def _dense(self, fill: Fill, salt: int, zeroed: int | None = None) -> Feed:
         subject, draw = self.subject, Draw(self.subject.seed, fill, salt)

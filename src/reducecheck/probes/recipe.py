@@ -1,7 +1,7 @@
 """Makes the values of a probe: live elements among a background, and what goes beside them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 
 import numpy as np
@@ -72,6 +72,13 @@ class Company:
     masks: Fill = Fill.ONES
     length: int | None = None  # for every argument that is one; with None, they keep their values
 
+    def openings(self, subject: Subject) -> list["Company"]:
+        """Vary the masks and the lengths, since any setting may be the one that hides nothing."""
+        kinds = [subject.dtype(argument).kind for argument in range(len(subject.arguments))]
+        masks = [Fill.ONES, Fill.ZEROS] if "b" in kinds else [Fill.ONES]
+        lengths = [subject.longest, 0, None] if subject.lengths else [None]
+        return [replace(self, masks=mask, length=length) for length in lengths for mask in masks]
+
     def fill(self, subject: Subject, lead: int, other: int) -> Fill:
         trace = subject.trace
         if subject.dtype(other).kind == "b":
@@ -92,6 +99,9 @@ class Company:
 
         positions = range(len(subject.arguments))
         return subject.feed([stack if own == lead else beside(own) for own in positions])
+
+
+ORDINARY = Company(Fill.ORDINARY, Fill.ORDINARY, Fill.ORDINARY)
 
 
 @dataclass(frozen=True)
@@ -120,8 +130,9 @@ class Recipe:
         else:
             values = layout.balanced(self.turns)
             values = np.abs(values) if self.live is Live.POSITIVE else values
+        values = values * self.scale
         if self.background == subject.trace.zero_points.get(layout.argument):
-            values = values + self.background / self.scale
-        live, rest = dtype.cast(values * self.scale), dtype.cast(self.background)
+            values = values + self.background
+        live, rest = dtype.cast(values), dtype.cast(self.background)
         stack = np.where(layout.live(self.turns, shifts), live, rest)
         return self.company.around(subject, layout.argument, stack, draw)

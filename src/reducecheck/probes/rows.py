@@ -7,17 +7,24 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from reducecheck.core.dtypes import Array, DType, Shape
+from reducecheck.core.dtypes import Array
 from reducecheck.probes.layout import Layout
+from reducecheck.probes.subject import Subject
 from reducecheck.steps.base.draw import Draw
 
 _EXP_UNDERFLOWS = 200
+_LARGE_TERM = 63  # twice this fits a byte
 
 
-def _integers(dtype: DType, shape: Shape, draw: Draw) -> Iterator[Array]:
-    least, most = dtype.limits
+def _integers(subject: Subject, layout: Layout, draw: Draw) -> Iterator[Array]:
+    shape, dtype = layout.shape, subject.dtype(layout.argument)
     yield dtype.wrap(draw.bits(*shape).view(np.int64) | 1)  # a product of odd numbers is never zero
-    yield from (np.full(shape, limit) for limit in (least, most))
+    levels = dict.fromkeys([*dtype.limits, 0, *subject.tokens(layout.argument)])
+    yield from (np.full(shape, level) for level in levels)
+    # A clamp behind a sum hides a wrong term unless the sum is near zero, and a shift unless the
+    # term is large and has the right sign.
+    balanced = np.broadcast_to(layout.balanced(1), shape)
+    yield from (dtype.wrap(scale * balanced) for scale in (_LARGE_TERM, -_LARGE_TERM))
 
 
 def _special(layout: Layout, draw: Draw) -> Iterator[Array]:
@@ -28,17 +35,17 @@ def _special(layout: Layout, draw: Draw) -> Iterator[Array]:
     yield from (np.where(lone, zero, -zero) for zero in (0.0, -0.0))
 
 
-def hard_rows(layout: Layout, dtype: DType, draw: Draw, special: bool) -> Iterator[Array]:
-    """Yield tensors for the argument. With `special`, some have NaN, infinities and -0."""
-    shape = layout.shape
+def hard_rows(subject: Subject, layout: Layout, draw: Draw) -> Iterator[Array]:
+    """Yield tensors for the layout's argument."""
+    shape, dtype = layout.shape, subject.dtype(layout.argument)
     yield draw.integers(0, 1, *shape) + (dtype.kind != "b")  # both extremes are tied
     if dtype.kind == "b":
         return
     sizes = np.abs(draw.normal(*shape)) + 0.25 if dtype.is_float else draw.integers(1, 99, *shape)
     yield from (-sizes, sizes)
     if not dtype.is_float:
-        yield from _integers(dtype, shape, draw)
+        yield from _integers(subject, layout, draw)
         return
     yield from (-sizes - _EXP_UNDERFLOWS, sizes + _EXP_UNDERFLOWS)
-    if special:
+    if subject.takes_special_values:
         yield from _special(layout, draw)

@@ -19,6 +19,7 @@ from reducecheck.probes.layout import Layout
 from reducecheck.probes.survey import Planted, SumId, Survey, is_choice
 
 PROBE = "probe"  # stands where a pattern's name would
+_MOST_TOKENS = 3
 _ACCUMULATING = ("arith.add", "arith.sub", "arith.mul", "arith.xor", "math.fma")
 
 
@@ -95,6 +96,19 @@ class Subject:
         """The arguments that hide the positions on one side of them."""
         return self._settable(self.trace.lengths)
 
+    def tokens(self, argument: int) -> list[float]:
+        """List some constants that an argument of integers is searched for, such as an end mark."""
+        if self.dtype(argument).kind != "i":
+            return []
+        least, most = self.dtype(argument).limits
+        constants = dict.fromkeys(self.trace.compared.get(argument, ()))
+        return [own for own in constants if least < own < most][:_MOST_TOKENS]
+
+    @property
+    def takes_special_values(self) -> bool:
+        """Whether NaN and infinities have one right answer in it."""
+        return not self.survey.sums and not self.trace.approximates
+
     @property
     def longest(self) -> int:
         """The most elements that make one result."""
@@ -102,7 +116,21 @@ class Subject:
 
     @cached_property
     def layouts(self) -> list[Layout]:
-        """List each way in which an argument is reduced, in the order of the ops."""
+        """List each way in which an argument that is data is reduced, in the order of the ops."""
+        return [own for own in self._all_layouts if self.is_data(own.argument)]
+
+    @cached_property
+    def selecting(self) -> list[Layout]:
+        """List the layouts in which elements compete: as data, or as the indices of a gather."""
+        indices = self._settable(self.trace.indices)
+        return [
+            own
+            for own in self._all_layouts
+            if own.selections and (self.is_data(own.argument) or own.argument in indices)
+        ]
+
+    @cached_property
+    def _all_layouts(self) -> list[Layout]:
         found = []
         for argument, reductions in self.trace.reduced.items():
             shape = self.arguments[argument].shape
@@ -111,7 +139,7 @@ class Subject:
             for axes, ops in reductions.items():
                 length = int(np.prod([shape[axis] for axis in axes]))
                 extent = min(length, max(self.survey.extents.get(op, length) for op in ops))
-                if self.is_data(argument) and extent > 1 and 0 not in shape:
+                if extent > 1 and 0 not in shape:
                     selections = sum(map(_selects, ops))
                     found.append(Layout(argument, shape, axes, row_axes, extent, selections))
         return found

@@ -96,11 +96,11 @@ class Survey(_Numbering):
         return result
 
 
-def _typical(factor: Lazy, axes: Shape) -> Array:
-    """The size of the weighty elements in each row. Zeros and slight elements hardly count."""
+def _typical(factor: Lazy, axes: Shape, neutral: float = 0) -> Array:
+    """How far the weighty elements of each row are from `neutral`. Slight ones hardly count."""
 
     def of_piece(index: tuple[slice, ...]) -> Bounded:
-        size = np.abs(as_f64(computed([factor], index)[0].best))
+        size = np.abs(as_f64(computed([factor], index)[0].best) - neutral)
         typical = np.square(size).sum(axes, keepdims=True) / size.sum(axes, keepdims=True)
         return Bounded(factor.dtype, np.nan_to_num(typical, nan=0, posinf=0))
 
@@ -109,7 +109,7 @@ def _typical(factor: Lazy, axes: Shape) -> Array:
 
 @dataclass
 class Planted(_Numbering):
-    """A run in which each row of one sum is off by half of a typical term, or a product by half."""
+    """A run in which each row of one sum or product is off by half of a typical term's effect."""
 
     faulty: SumId | None = None
     other_way: bool = False  # where a reference allows two answers, compute the second
@@ -126,7 +126,10 @@ class Planted(_Numbering):
         if self.next_sum() != self.faulty:
             return result
         right = as_f64(forced(result).best)
-        term = right if combiner == "arith.mulf" else math.prod(_typical(f, axes) for f in factors)
+        if combiner == "arith.mulf":  # losing a factor near 1 changes the product little
+            term = right * np.minimum(1, _typical(factors[0], axes, neutral=1))
+        else:
+            term = np.asarray(math.prod(_typical(own, axes) for own in factors))
         # Neighbours err in opposite ways, or a softmax behind the sum would cancel the fault.
         signs = (-1) ** np.arange(right[0].size).reshape(right.shape[1:])
         return Bounded(result.dtype, result.dtype.cast(right + signs * term / 2))

@@ -55,6 +55,8 @@ class Trace:
     indices: set[int] = field(default_factory=set)  # the arguments that become indices
     labels: set[int] = field(default_factory=set)  # those tested for equality with a position
     lengths: set[int] = field(default_factory=set)  # those that a position is ordered against
+    # For each argument, the constants that a comparison of integers holds it against.
+    compared: dict[int, list[float]] = field(default_factory=dict)
     indexed_extents: set[int] = field(default_factory=set)  # of tensors that are gathered from
     ops: set[str] = field(default_factory=set)  # the names of all that it runs
     reduces: bool = False  # some op reduces something, whether or not it comes from an argument
@@ -150,9 +152,8 @@ class _Tracer:
             self.trace.divisors |= operands[-1].arguments - self.trace.reduced.keys()
         if op.name in _INDEXING:
             self.trace.indices |= operands[0].arguments
-        if op.name == "arith.cmpi" and any(own.is_position for own in operands):
-            kind = self.trace.labels if op.get("predicate") in _EQUALITIES else self.trace.lengths
-            kind.update(*(own.arguments for own in operands))
+        if op.name == "arith.cmpi":
+            self._note_comparison(op, operands)
         if op.name in _SCATTERING:
             self.trace.indices |= operands[1].arguments
         if op.name in ("tensor.extract", *_SCATTERING):
@@ -162,6 +163,16 @@ class _Tracer:
         elif op.name.startswith(_ALONG_A_DIMENSION) and operands:
             last = len(operands[0].axes) - 1
             self._note_reduced(op, operands[0].along([op.get("dimension", max(last, 0))]))
+
+    def _note_comparison(self, op: Operation, operands: list[_Origin]) -> None:
+        trace = self.trace
+        for own, other in itertools.permutations(operands):
+            if other.is_position:
+                kind = trace.labels if op.get("predicate") in _EQUALITIES else trace.lengths
+                kind.update(own.arguments)
+            elif other.number is not None:
+                for argument in own.arguments:
+                    trace.compared.setdefault(argument, []).append(other.number)
 
     def _note_reduced(self, op: Operation, axes: frozenset[Axis]) -> None:
         seen = self.trace.ops.intersection(_EXPONENTIAL) or op.name.endswith(".attention")
