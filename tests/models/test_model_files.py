@@ -97,7 +97,10 @@ def test_whatever_a_release_dumps_can_be_checked(release, model, request, tmp_pa
     subprocess.run([*command, *dump, "-o", tmp_path / "m.vmfb"], check=True)
     subprocess.run([*command, "--compile-to=flow", "-o", flow], check=True)
     given = ["9x9xf32=1", "9x9xf32=-1"] if model == "layers" else ["3x5xf32=1", "i32=2"]
-    assert reducecheck.check(flow, given, iree=release).ok
+    whole = reducecheck.check(flow, given, iree=release, shrink=False)
+    # These inputs hide the old release's wrong max, but a probe shows it.
+    assert whole.ok == (release == "3.14.0")
+    assert all("is stuck at -0.0" in finding.title for finding in whole.findings)
     dumps = sorted(tmp_path.glob("*dispatch_2*.mlir"))
     assert dumps
     for file in dumps:
