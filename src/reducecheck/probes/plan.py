@@ -79,10 +79,12 @@ class Probes:
         if small:
             yield self.subject.joined(small)
 
-    def _shifted(self, recipe: Recipe, shifts: Sequence[int]) -> Iterator[Feed]:
+    def _for_each_feed(self, shifts: Sequence[int]) -> Iterator[Sequence[int]]:
         step = self._calls_in_feed
-        for start in range(0, len(shifts), step):
-            yield recipe.feed(self.subject, shifts[start : start + step])
+        return (shifts[start : start + step] for start in range(0, len(shifts), step))
+
+    def _shifted(self, recipe: Recipe, shifts: Sequence[int]) -> Iterator[Feed]:
+        return (recipe.feed(self.subject, some) for some in self._for_each_feed(shifts))
 
     def _shifts(
         self, layout: Layout, turns: int, some_row: int, every_row: int
@@ -143,8 +145,7 @@ class Probes:
             shifts, whole = self._shifts(layout, extent, effort.some_row, effort.every_row)
             if not whole:
                 self.gap = f"a label has too many positions to probe all {extent:,}"
-            for start in range(0, len(shifts), self._calls_in_feed):
-                picked = layout.lone_positions(shifts[start : start + self._calls_in_feed])
+            for picked in map(layout.lone_positions, self._for_each_feed(shifts)):
                 stacks[label] = picked[:, : labels.size].reshape(len(picked), *labels.shape)
                 yield subject.feed(stacks)
 
@@ -154,7 +155,7 @@ class Probes:
         companies = [usual] if subject.survey.sums else usual.openings(subject)
         for layout in subject.layouts:
             dtype, draw = subject.dtype(layout.argument), Draw(subject.seed, layout.argument)
-            # Floats that no sum of floats takes in may be counted, by a test that few pass.
+            # Floats also need these rows if they are only counted, as in sum(x > threshold).
             if layout.selections or not dtype.is_float or not subject.survey.sums:
                 rows = (dtype.cast(own) for own in hard_rows(subject, layout, draw))
                 while tensors := list(itertools.islice(rows, self._calls_in_feed)):
