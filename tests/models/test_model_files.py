@@ -100,6 +100,7 @@ def test_whatever_a_release_dumps_can_be_checked(release, model, request, tmp_pa
     whole = reducecheck.check(flow, given, iree=release, shrink=False)
     # These inputs hide the old release's wrong max, but a probe shows it.
     assert whole.ok == (release == "3.14.0")
+    assert whole.ok or whole.findings
     assert all("is stuck at -0.0" in finding.title for finding in whole.findings)
     dumps = sorted(tmp_path.glob("*dispatch_2*.mlir"))
     assert dumps
