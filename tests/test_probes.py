@@ -126,6 +126,51 @@ def test_a_probe_rejects_a_dropped_term_that_the_users_integers_hide(make, count
         assert any(rejects(oracle, feed, answer(feed, dropped)) for feed in feeds)
 
 
+ASSERTING = """
+func.func @main(%x: tensor<4x20xf16>, %labels: tensor<4xi64>, %long: tensor<300xi32>)
+    -> (tensor<4xf16>, tensor<i32>) {
+  %init = arith.constant dense<0.0> : tensor<4xf16>
+  %picked = linalg.generic {
+      indexing_maps = [affine_map<(m, k) -> (m, k)>, affine_map<(m, k) -> (m)>,
+                       affine_map<(m, k) -> (m)>],
+      iterator_types = ["parallel", "reduction"]}
+      ins(%x, %labels : tensor<4x20xf16>, tensor<4xi64>) outs(%init : tensor<4xf16>) {
+  ^bb0(%a: f16, %label: i64, %acc: f16):
+    %classes = arith.constant 20 : i64
+    %valid = arith.cmpi ult, %label, %classes : i64
+    cf.assert %valid, "no such class"
+    %k = linalg.index 1 : index
+    %at = arith.index_cast %k : index to i64
+    %hit = arith.cmpi eq, %at, %label : i64
+    %zero = arith.constant 0.0 : f16
+    %term = arith.select %hit, %a, %zero : f16
+    %sum = arith.addf %acc, %term : f16
+    linalg.yield %sum : f16
+  } -> tensor<4xf16>
+  %none = arith.constant dense<0> : tensor<i32>
+  %total = linalg.reduce { arith.addi } ins(%long : tensor<300xi32>) outs(%none : tensor<i32>)
+      dimensions = [0]
+  return %picked, %total : tensor<4xf16>, tensor<i32>
+}
+"""
+
+
+def test_a_label_that_the_program_refuses_does_not_take_the_other_labels_with_it():
+    inputs = [np.ones((4, 20), np.float16), np.zeros(4, np.int64), np.ones(300, np.int32)]
+    _, probes, feeds, _ = probing(ASSERTING, inputs)
+    tried = {int(label) for feed in feeds for label in np.unique(feed.arguments[1])}
+    assert (tried, probes.gap) == (set(range(20)), "")
+
+
+def test_labels_that_could_not_be_probed_are_a_gap():
+    inputs = [np.ones((4, 20), np.float16), np.zeros(4, np.int64), np.ones(300, np.int32)]
+    _, probes, _, _ = probing(ASSERTING.replace("constant 20 :", "constant 9 :"), inputs)
+    assert probes.gap == "the function refuses the labels that would probe it"
+    not_seven = ASSERTING.replace("constant 20 :", "constant 7 :").replace("cmpi ult", "cmpi ne")
+    _, probes, _, _ = probing(not_seven, inputs)
+    assert probes.gap.startswith("some probes could not be judged") and "no such" in probes.gap
+
+
 SWAMPED = """
 func.func @main(%x: tensor<4x300xf32>) -> tensor<4xf32> {
   %far = arith.constant dense<1.0e30> : tensor<4xf32>

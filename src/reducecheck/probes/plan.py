@@ -136,10 +136,22 @@ class Probes:
             shifts, _ = self._shifts(needle.layout, needle.turns, work, work)
             yield from self._shifted(needle, shifts)
 
+    def _classes(self, label: int) -> int:
+        """Find the longest reduced extent whose last position the function takes as a label."""
+        subject, stacks = self.subject, list(self.subject.ordinary.arguments)
+        for extent in sorted({layout.extent for layout in subject.layouts}, reverse=True):
+            stacks[label] = np.full(stacks[label].shape, extent - 1)
+            if any(self._defined([subject.feed(stacks)])):
+                return extent
+        return 0
+
     def _of_labels(self) -> Iterator[Feed]:
         """Yield the ordinary call with other labels, so that each position is picked in turn."""
-        subject, effort, extent = self.subject, self.effort, self.subject.longest
-        for label in subject.labels if extent else ():
+        subject, effort = self.subject, self.effort
+        for label in subject.labels if subject.layouts else ():
+            if not (extent := self._classes(label)):
+                self.gap = "the function refuses the labels that would probe it"
+                continue
             stacks, labels = list(subject.ordinary.arguments), subject.arguments[label]
             layout = Layout(label, (max(1, labels.size), extent), (1,), (0,), extent, 0)
             shifts, whole = self._shifts(layout, extent, effort.some_row, effort.every_row)
@@ -184,23 +196,32 @@ class Probes:
         if not effort.least_calls and effort.some_row // subject.size < _TOO_FEW_CALLS:
             self.gap = "it is too large to probe" if subject.trace.rounds else ""
             return
-        yield from self._together(self._of_sums(Calibration(subject, self._evaluations)))
-        yield from self._together(self._of_few(0))
-        yield from self._of_labels()
+        sums = self._of_sums(Calibration(subject, self._evaluations))
+        yield from self._defined(self._together(sums), needed=True)
+        yield from self._defined(self._together(self._of_few(0)))
+        yield from self._defined(self._of_labels(), needed=True)
         if effort.hard_rows:
-            yield from self._of_hard_rows()
-        yield from self._of_selections(Calibration(subject, self._evaluations))
-        yield from itertools.takewhile(lambda _: not self.settled(), self._last_tries())
+            yield from self._defined(self._of_hard_rows())
+        yield from self._defined(self._of_selections(Calibration(subject, self._evaluations)))
+        tries = itertools.takewhile(lambda _: not self.settled(), self._last_tries())
+        yield from self._defined(tries)
 
-    def _defined(self, feed: Feed) -> Feed | None:
-        """Leave out the calls on which the function is undefined, since they may crash."""
-        try:
-            judgement = self.subject.judge(feed)
-            if not any(run.undefined for run in judgement.runs):
-                return feed
-            return feed.without(judgement.undefined)
-        except CannotCheck:
-            return None
+    def _defined(self, feeds: Iterable[Feed], needed: bool = False) -> Iterator[Feed]:
+        """Leave out the calls on which the function is undefined, since they may crash.
+
+        A feed that the oracle refuses is left out whole. If it was `needed`, that is a gap.
+        """
+        for feed in feeds:
+            try:
+                judgement = self.subject.judge(feed)
+                undefined = any(run.undefined for run in judgement.runs)
+                kept = feed.without(judgement.undefined) if undefined else feed
+                del judgement  # or two large ones would be alive at once
+            except CannotCheck as error:
+                self.gap = f"some probes could not be judged: {error}" if needed else self.gap
+                continue
+            if kept:
+                yield kept
 
     def feeds(self) -> Iterator[Feed]:
         """Yield the probes. Each should be judged before the next is asked for."""
@@ -209,6 +230,6 @@ class Probes:
             self.gap = "it has a loop that may not end on other inputs"
         elif any(map(subject.is_data, range(len(subject.arguments)))):
             try:
-                yield from filter(None, map(self._defined, self._planned()))
+                yield from self._planned()
             except CannotCheck as error:
                 self.gap = f"it could not be probed: {error}"
