@@ -62,7 +62,7 @@ def _triple(arch: str) -> tuple[str, ...]:
 @cache
 def _describe(iree: Installation, arch: str, flags: tuple[str, ...]) -> Target | None:
     command = [str(iree.compiler), *backend_flags(iree), *flags, str(CONTROL)]
-    finished = process.run([*command, "--compile-to=executable-sources"], QUESTION_SECONDS)
+    finished = process.run([*command, "--compile-to=preprocessing"], QUESTION_SECONDS)
     if finished.code:
         DIAGNOSTICS.raise_if_machine_at_fault(finished, Stage.COMPILE)
     cpu = re.search(r'\bcpu = "([^"]*)"', finished.stdout)
