@@ -4,6 +4,8 @@ BIN := $(VENV)/bin
 READY := $(VENV)/.ready
 REDUCECHECK := $(BIN)/reducecheck
 KNOWN := builtin
+# Tests run on every core, where numpy's own threads would only wait for each other.
+PYTEST := OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n auto --dist worksteal
 ACTIONLINT := $(or $(shell command -v actionlint),$(VENV)/actionlint/bin/actionlint)
 
 # For the nightly. Recipes read these from the environment, so that no value is spliced into a line.
@@ -30,14 +32,14 @@ $(READY): pyproject.toml constraints.txt
 	touch $@
 
 test: $(READY)
-	$(BIN)/pytest -q -n auto --dist worksteal
+	$(PYTEST)
 
 $(VENV)/.frameworks: $(READY)
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[frameworks]'
 	touch $@
 
 test-slow: $(VENV)/.frameworks
-	$(BIN)/pytest -q -m slow
+	$(PYTEST) -m slow
 
 # actionlint is no Python package. If it is not on PATH, it is taken from conda-forge.
 $(VENV)/actionlint/bin/actionlint: | $(READY)

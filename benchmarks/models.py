@@ -1,8 +1,9 @@
-"""A check of two pretrained models against one compile of each. Prints ratios; asserts nothing.
+"""A check of two pretrained models against one compile of each, on one core. Prints ratios.
 
 python benchmarks/models.py
 """
 
+import os
 import subprocess
 import sys
 import tempfile
@@ -69,6 +70,7 @@ def report(name, model, folder):
 
 
 def main():
+    os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
     with tempfile.TemporaryDirectory() as name:
         report("MiniLM", pretrained.minilm(), Path(name))
         report("ResNet-18", pretrained.resnet(name), Path(name))

@@ -4,6 +4,7 @@ import hashlib
 import itertools
 import re
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import pytest
@@ -25,9 +26,15 @@ from reducecheck.generate.suite import Grid
 from reducecheck.oracle.accepted import View
 
 
-@pytest.fixture(scope="module")
-def nightly():
-    return plan(Selection("nightly")).kernels
+@cache
+def kernels_of(suite):
+    return plan(Selection(suite)).kernels
+
+
+# The nightly takes half a minute to list.
+each_suite = pytest.mark.parametrize(
+    "suite", ["around", pytest.param("nightly", marks=pytest.mark.slow)]
+)
 
 
 def rows_of(name, *patterns, seed=0):
@@ -36,9 +43,10 @@ def rows_of(name, *patterns, seed=0):
     return np.concatenate([View(axes=kernel.axes).rows(stack) for stack in stacks])
 
 
-def test_an_id_is_safe_and_enough_to_rebuild_its_kernel(nightly):
+@each_suite
+def test_an_id_is_safe_and_enough_to_rebuild_its_kernel(suite):
     explored = itertools.chain.from_iterable(itertools.islice(explore(Grid(), (), set(), 1), 20))
-    for kernel in (*nightly, *explored):
+    for kernel in (*kernels_of(suite), *explored):
         assert re.fullmatch(r"[a-z][\w.+=,%-]{1,254}", kernel.id)
         assert parse_id(kernel.id) == kernel
 
@@ -52,8 +60,9 @@ def test_any_flag_survives_in_an_id(value):
     assert parse_id(kernel.id) == kernel
 
 
-def test_the_nightly_suite_spans_its_axes(nightly):
-    nightly = [source for source in nightly if is_row_kernel(source)]
+@pytest.mark.slow
+def test_the_nightly_suite_spans_its_axes():
+    nightly = [source for source in kernels_of("nightly") if is_row_kernel(source)]
     assert len(nightly) >= 4000
     assert {k.profile for k in nightly} == set(PROFILES)
     assert {0, 1, 8192, 131072} <= {k.extent for k in nightly}
@@ -83,12 +92,14 @@ def test_pairwise_covers_every_pair_that_can_occur(sizes, modulus):
     assert pairs(pairwise(axes, build)) == pairs(filter(build, itertools.product(*axes)))
 
 
-def test_shards_divide_the_suite_evenly_whatever_its_order(nightly):
-    shards = [shard(nightly, index, 4) for index in (1, 2, 3, 4)]
-    assert sorted(k.id for part in shards for k in part) == sorted(k.id for k in nightly)
+@each_suite
+def test_shards_divide_the_suite_evenly_whatever_its_order(suite):
+    kernels = kernels_of(suite)
+    shards = [shard(kernels, index, 4) for index in (1, 2, 3, 4)]
+    assert sorted(k.id for part in shards for k in part) == sorted(k.id for k in kernels)
     costs = [sum(kernel.cost for kernel in part) for part in shards]
     assert max(costs) < 1.05 * min(costs)
-    assert set(shard(nightly[::-1], 2, 4)) == set(shards[1])
+    assert set(shard(kernels[::-1], 2, 4)) == set(shards[1])
 
 
 def test_options_replace_one_axis_each():

@@ -20,7 +20,10 @@ from reducecheck.triage.name.pages import page
 CASES = Path(__file__).parent / "cases"
 FAULTS = MLIR_CASES / "faults"
 SETTINGS = Settings(timeout=30)
-MAXIMUM = {"op": "max", "variant": "maximumf", "shape": "5x37", "static": True, "jobs": 1}
+MAXIMUM = {
+    "op": "max", "variant": "maximumf", "dtype": "f32", "shape": "5x37", "static": True,
+    "target": "x86-64-v3", "jobs": 1,
+}  # fmt: skip
 
 
 @pytest.mark.parametrize(

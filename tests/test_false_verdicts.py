@@ -21,6 +21,7 @@ from reducecheck.triage.changes import Change, compare
 ONE = {
     "op": "max", "variant": "maximumf", "dtype": "f32", "shape": "5x37", "static": True,
     "init": "identity", "pattern": "normal", "jobs": 1, "shrink": False,
+    "target": "generic",  # a failure on the host is compiled again for several common CPUs
 }  # fmt: skip
 SEVERAL = '[ "$(grep -c func.func "$source")" -gt 1 ]'
 
@@ -86,14 +87,15 @@ def test_going_from_pass_to_unsupported_is_news(cli, wrapped, tmp_path):
     done = cli("diff", tmp_path / "old", tmp_path / "new")
     assert done.returncode == 1 and "no longer checked: 1" in done.stdout
     night = merge([tmp_path / "new"], tmp_path / "night", None, last=old)
-    assert (night.exit_code(), night.lost) == (1, ("max.maximumf.f32.4x16.ax1",))
+    assert (night.exit_code(), night.lost) == (1, ("max.maximumf.f32.4x16.ax1.cpu-generic",))
     assert "can no longer be checked" in (tmp_path / "night/summary.md").read_text()
 
 
 def test_a_shipped_known_failure_does_not_cover_a_worse_one(wrapped, pytestconfig):
     selection = {
         "op": "softmax", "dtype": "bf16", "shape": "4x16", "producer": "narrow",
-        "placement": "body", "pattern": (), "known": pytestconfig.rootpath / "known-failures.toml",
+        "placement": "body", "pattern": (), "target": "x86-64-v3",
+        "known": pytestconfig.rootpath / "known-failures.toml",
     }  # fmt: skip
     nan = "sed -i 's/math.exp %d : bf16/arith.constant 0x7FC0 : bf16/' \"$source\""
     known, worse = run(**selection), run(**selection, iree=wrapped(nan))

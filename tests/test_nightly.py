@@ -8,10 +8,9 @@ import sys
 
 import pytest
 
-# The fault needs a whole vector and a tail, and a host with AVX-512 has 16 lanes.
-SELECTION = (
-    "--op max --dtype f32 --init identity --shape 5x37 --shape 3x17 --static --no-shrink --jobs 1"
-)
+# The fault needs a whole vector and a tail.
+SELECTION = "--op max --dtype f32 --init identity --shape 5x37 --shape 3x17 --static"
+SELECTION += " --target x86-64-v3 --no-shrink --jobs 1"
 
 
 def test_merged_shards_are_the_unsharded_run(cli, sweep, tmp_path):

@@ -1,11 +1,10 @@
 """Faults that shipped in IREE: a suite must find each on a bad release, and not on a good one."""
 
-from functools import cache
-
 import pytest
 
 from reducecheck.engine.batch import run_alone
 from reducecheck.engine.job import Settings
+from reducecheck.generate.ids import parse_id
 from reducecheck.generate.selection import Selection, plan
 from reducecheck.toolchain.find import resolve
 
@@ -44,16 +43,17 @@ FAULTS = [
 ]
 
 
-@cache
-def kernels(suite):
-    return {kernel.id: kernel for kernel in plan(Selection(suite)).kernels}
+@pytest.mark.parametrize("suite", ["default", pytest.param("nightly", marks=pytest.mark.slow)])
+def test_the_suite_holds_the_kernels_of_these_faults(suite):
+    listed = {kernel.id for kernel in plan(Selection(suite)).kernels}
+    assert {name for own, name, *_ in FAULTS if own == suite} <= listed
 
 
 @pytest.mark.parametrize(
-    ("suite", "name", "symptom", "bad", "good"), FAULTS, ids=[f[1] for f in FAULTS]
+    ("name", "symptom", "bad", "good"), [f[1:] for f in FAULTS], ids=[f[1] for f in FAULTS]
 )
-def test_the_suite_holds_a_kernel_that_shows_the_fault(suite, name, symptom, bad, good):
-    kernel = kernels(suite)[name]
+def test_a_kernel_shows_the_fault_on_the_bad_release_only(name, symptom, bad, good):
+    kernel = parse_id(name)
     if symptom.startswith("undefined symbol"):  # a host with AVX512-FP16 calls fewer functions
         kernel = kernel.on_target("x86-64-v3")
     failure = run_alone(resolve(bad), kernel, Settings()).verdict

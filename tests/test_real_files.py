@@ -18,6 +18,7 @@ from reducecheck.generate.ids import parse_id
 from reducecheck.load.flagfile import read_flagfile
 from reducecheck.toolchain.find import resolve
 
+MAXIMUM = "--op max --variant maximumf --dtype f32 --init identity --static --no-shrink --jobs 1"
 SUBTRACT = """
 func.func @f(%first: tensor<3xf32>, %second: tensor<3xf32>) -> tensor<3xf32> {
   %r = arith.subf %first, %second : tensor<3xf32>
@@ -163,7 +164,7 @@ def test_a_refused_check_leaves_no_green_report(cli, tmp_path, mistake):
 
 
 def test_a_killed_rerun_keeps_the_bundles_and_its_litter_is_cleared(sweep, wrapped, tmp_path):
-    options, out = "--suite smoke --op max --shape 5x37 --static --no-shrink", tmp_path / "out"
+    options, out = f"{MAXIMUM} --shape 5x37 --target x86-64-v3", tmp_path / "out"
     [finding] = sweep(f"{options} --iree 3.12.0", out=out).report["findings"]
     hanging, env = wrapped(f"touch {tmp_path}/begun; sleep 60"), {"TMPDIR": str(tmp_path)}
     command = [sys.executable, "-m", "reducecheck", "sweep", *options.split(), "--out", out]
@@ -189,7 +190,5 @@ def test_a_changed_linker_is_not_hidden_by_the_cache(sweep, tmp_path):
     for script in (f'exec {real} "$@"', "exit 1"):
         linker.write_text(f"#!/bin/sh\n{script}\n")
         linker.chmod(0o755)
-        codes.append(
-            sweep("--suite smoke --op max --shape 4 --static --no-shrink", env=env).returncode
-        )
+        codes.append(sweep(f"{MAXIMUM} --shape 4 --target generic", env=env).returncode)
     assert codes[0] == 0 != codes[1]

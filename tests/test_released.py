@@ -99,6 +99,7 @@ def pinned():
     return [tuple(line.split()) for line in lines]
 
 
+@pytest.mark.slow
 def test_the_nightly_keeps_every_released_id():
     assert {name for name, _, _ in pinned()} <= {k.id for k in plan(Selection("nightly")).kernels}
 

@@ -13,8 +13,9 @@ from junitparser import JUnitXml
 
 ONE = "--op max --variant maximumf --dtype f32 --shape 4x8 --static --init identity"
 ONE += " --no-shrink --jobs 1"
-THREE = f"{ONE} --shape 4x9 --shape 4x10 --pattern negative"
-VICTIM = "max.maximumf.f32.4x9.ax1"
+# A failure on the host would be compiled again for several common CPUs.
+THREE = f"{ONE} --shape 4x9 --shape 4x10 --pattern negative --target generic"
+VICTIM = "max.maximumf.f32.4x9.ax1.cpu-generic"
 
 
 def alive(marker):
@@ -133,9 +134,10 @@ def test_an_interrupted_sweep_resumes(sweep, tmp_path, how):
 
 
 def test_a_wrapper_is_never_resumed(sweep, wrapped):
-    first = sweep(ONE, "--iree", wrapped())
+    options = f"{ONE} --pattern normal --target generic"
+    first = sweep(options, "--iree", wrapped())
     tools = wrapped('sed -i s/arith.maximumf/arith.minimumf/ "$source"')
-    again = sweep(ONE, "--resume", "--iree", tools, out=first.out)
+    again = sweep(options, "--resume", "--iree", tools, out=first.out)
     assert (first.returncode, again.returncode) == (0, 1)
     assert "wrapper script" in again.stderr
 

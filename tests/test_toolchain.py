@@ -18,6 +18,7 @@ from reducecheck.engine.execute import Engine
 from reducecheck.engine.job import Settings
 from reducecheck.errors import BadInput
 from reducecheck.generate.ids import parse_id
+from reducecheck.toolchain.cache import ModuleCache
 from reducecheck.toolchain.find import resolve
 from reducecheck.toolchain.machine import HOST_ARCH
 from reducecheck.toolchain.releases.versions import release_key
@@ -40,13 +41,14 @@ ASSORTED = [
 ]
 
 
-def test_both_runners_pass_every_kind_of_kernel():
+def test_both_runners_pass_every_kind_of_kernel(tmp_path):
     fast, kernels = resolve(None), [parse_id(name) for name in ASSORTED]
     assert fast.bindings
-    verdicts = [
-        {r.id: r.verdict for r in Batcher(toolchain, Settings())(kernels)}
+    batchers = (
+        Batcher(toolchain, Settings(), ModuleCache.temporary(toolchain, tmp_path))
         for toolchain in (fast, replace(fast, bindings=None))
-    ]
+    )
+    verdicts = [{r.id: r.verdict for r in batcher(kernels)} for batcher in batchers]
     assert {name: str(verdict) for name, verdict in verdicts[0].items()} == dict.fromkeys(
         ASSORTED, "pass"
     )

@@ -8,6 +8,10 @@ import reducecheck
 from mutation import faults
 from mutation.plant import Fault, Site
 from mutation.subjects import TARGET
+from reducecheck.engine.batch import run_alone
+from reducecheck.engine.job import Settings
+from reducecheck.generate.ids import parse_id
+from reducecheck.toolchain.find import resolve
 
 MAX, EXP = Site("maximumf"), Site(".*exp.*")
 # For each kernel, its faults and their symptoms.
@@ -38,9 +42,6 @@ PLANTED = {
         ): "off-by-ulps",
     },
 }
-sweep = partial(
-    reducecheck.sweep, static=True, init="identity", target=TARGET, jobs=1, shrink=False
-)
 
 
 @pytest.mark.parametrize(
@@ -50,16 +51,20 @@ sweep = partial(
 def test_a_planted_fault_is_a_mismatch(mutator, kernel, fault):
     op, dtype, shape = kernel
     with mutator.planting(list(PLANTED[kernel]), fault) as iree:
-        report = sweep(op=op, variant="maximumf", dtype=dtype, shape=shape, iree=iree)
-    [result] = report.results
-    assert (report.exit_code(), result.status) == (1, "mismatch")
+        source = parse_id(f"{op}.maximumf.{dtype}.{shape}.ax1").on_target(TARGET)
+        result = run_alone(resolve(str(iree)), source, Settings())
+    assert result.status == "mismatch"
     assert PLANTED[kernel][fault] in [symptom.name for symptom in result.verdict.symptoms]
 
 
 def test_different_faults_are_different_findings(mutator):
     fault = Fault("nans-dropped", Site("maximumf|minimumf"), faults.drop_nans)
     with mutator.planting([fault], fault) as iree:
-        report = sweep(op=["max", "min"], dtype="f32", shape="4x8", iree=iree)
+        report = reducecheck.sweep(
+            op=["max", "min"], dtype="f32", shape="4x8", static=True, init="identity",
+            target=TARGET, iree=iree, jobs=1, shrink=False,
+        )  # fmt: skip
+    assert report.exit_code() == 1
     assert [[id_.partition(".cpu-")[0] for id_ in own.kernels] for own in report.findings] == [
         ["max.maximumf.f32.4x8.ax1"],
         ["min.minimumf.f32.4x8.ax1"],
