@@ -81,8 +81,6 @@ def test_the_installed_release_has_only_the_known_failures(sweep, pytestconfig):
 @pytest.mark.slow
 def test_the_f32_default_suite_gives_a_finding_for_each_fault(sweep):
     findings = sweep("--iree 3.12.0 --dtype f32 --no-shrink").report["findings"]
-    assert sorted(f["symptom"] for f in findings) == [
-        "nan-invented",
-        "stuck-at-largest",
-        "stuck-at-minus-zero",
-    ]
+    causes = [(f["fault"], {name.partition(".")[0] for name in f["kernels"]}) for f in findings]
+    # The NaN of a softmax comes from its maximum.
+    assert causes == [("masked-max-zero", {"max", "softmax"}), ("masked-min-largest", {"min"})]
