@@ -94,7 +94,7 @@ def test_the_witness_shows_its_fault_and_the_fix_and_the_workaround_cure_it(name
     result = run_alone(bad, witness, SETTINGS)
     assert result.status.failed
     (result,) = Diagnosis(bad, SETTINGS, blames_all=False)(result)
-    assert name in (result.fault, *(part.fault for part in parts_of(result)))
+    assert name in (result.fault, *(part.fault for part in parts_of(result))), result.verdict
     if fixed := fault.fixed_in(product):
         assert run_alone(toolchain(product, fixed), witness, SETTINGS).status == "pass"
     if fault.cure and product == "IREE":
