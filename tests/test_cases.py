@@ -31,7 +31,7 @@ def kernels_of(suite):
     return plan(Selection(suite)).kernels
 
 
-# The nightly takes half a minute to list.
+# The nightly takes too long to list for a quick test.
 each_suite = pytest.mark.parametrize(
     "suite", ["around", pytest.param("nightly", marks=pytest.mark.slow)]
 )

@@ -218,7 +218,8 @@ class Probes:
                 kept = feed.without(judgement.undefined) if undefined else feed
                 del judgement  # or two large ones would be alive at once
             except CannotCheck as error:
-                self.gap = f"some probes could not be judged: {error}" if needed else self.gap
+                if needed:
+                    self.gap = f"some probes could not be judged: {error}"
                 continue
             if kept:
                 yield kept
