@@ -136,11 +136,15 @@ def test_a_misspelt_value_is_the_users():
         reducecheck.sweep("smoke", flag=flag)
 
 
-def test_a_huge_tensor_and_an_endless_loop_are_refused_in_plain_words():
+def test_a_huge_tensor_is_refused_in_plain_words():
     with pytest.raises(reducecheck.BadInput, match="past the limit"):
         reducecheck.check(SUBTRACT.replace("3xf32", "100000x100000xf32"))
+
+
+def test_an_endless_loop_is_refused_in_plain_words():
+    # The compile has the same limit, and must finish within it on a busy machine.
     with pytest.raises(reducecheck.CannotCheck, match="runs too long"):
-        reducecheck.check(LOOP, ["4xf32=1"], timeout=2)
+        reducecheck.check(LOOP, ["4xf32=1"], timeout=10)
 
 
 def test_a_compiler_that_runs_out_of_memory_is_no_finding(wrapped):
