@@ -16,7 +16,7 @@ export SHARD ?= 1
 export NIGHT ?= reducecheck-nightly
 export LAST ?= $(NIGHT)/report
 
-.PHONY: sweep setup test test-slow lint format nightly nightly-shard nightly-conclude
+.PHONY: sweep setup test test-thorough test-slow lint format nightly nightly-shard nightly-conclude
 .PHONY: nightly-upstream nightly-vulkan scoreboard benchmark
 
 sweep: $(READY)
@@ -32,7 +32,10 @@ $(READY): pyproject.toml constraints.txt
 	touch $@
 
 test: $(READY)
-	$(PYTEST)
+	$(PYTEST) -m 'not thorough and not slow'
+
+test-thorough: $(READY)
+	$(PYTEST) -m 'thorough and not slow'
 
 $(VENV)/.frameworks: $(READY)
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[frameworks]'

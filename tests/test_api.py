@@ -46,6 +46,7 @@ def installed(pytestconfig, tmp_path_factory):
     return run
 
 
+@pytest.mark.thorough
 def test_the_manuals_examples_run_and_write_nothing(installed, pytestconfig):
     page = (pytestconfig.rootpath / "docs/python.md").read_text()
     blocks = re.findall(r"^```python\n(.*?)^```", page, re.M | re.S)
@@ -54,6 +55,7 @@ def test_the_manuals_examples_run_and_write_nothing(installed, pytestconfig):
     assert "2 passed" in installed(test, "-m", "pytest", "-q", "-p", "no:cacheprovider")[0]
 
 
+@pytest.mark.thorough
 def test_a_script_without_a_main_guard_sweeps_and_bundles(installed):
     source = f"""import pathlib, reducecheck
 print("started")
@@ -63,6 +65,7 @@ print(len(report.results), pathlib.Path("out", report.findings[0].bundle, "issue
     assert installed(source) == ("started\n2 True\n", ["out"])
 
 
+@pytest.mark.thorough
 def test_assert_ok_fails_with_the_findings_text():
     report = reducecheck.sweep(dtype=np.float16, shape=(2, 3), jobs=1, **UNLINKABLE)
     assert [result.id for result in report.results] == ["max.maxnumf.f16.2x3.ax1.cpu-x86-64-v3"]

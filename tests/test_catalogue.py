@@ -26,6 +26,7 @@ MAXIMUM = {
 }  # fmt: skip
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("case", "fault"),
     [("maxpool-computed-init", "pool-adds-init"), ("f16-softmax-static", "f16-fmaxf-link")],
@@ -42,6 +43,7 @@ def test_a_users_program_gets_the_name_of_its_fault(case, fault, tmp_path):
     assert known.ok == (fault == "pool-adds-init")  # what does not link has not been checked
 
 
+@pytest.mark.thorough
 def test_a_file_may_name_a_fault_and_a_planted_one_beside_it_is_new(wrapped, tmp_path):
     (tmp_path / "known.toml").write_text('[[known]]\nfault = "masked-max-zero"\n')
     options = {**MAXIMUM, "shrink": False, "known": [tmp_path / "known.toml"]}

@@ -121,6 +121,7 @@ def test_real_faults_get_the_right_verdict_with_default_tolerances(check, tmp_pa
         assert (done.out / finding["bundle"] / "repro.sh").exists()
 
 
+@pytest.mark.thorough
 @x86
 def test_a_bare_reduction_goes_from_the_file_alone_to_a_tiny_reproducer(check, tmp_path):
     done = check(REDUCE.format(rows=6, n=301, axis=1), "--iree", "3.12.0")
@@ -132,6 +133,7 @@ def test_a_bare_reduction_goes_from_the_file_alone_to_a_tiny_reproducer(check, t
     assert repro(done.out / finding["bundle"], None, tmp_path) == 0
 
 
+@pytest.mark.thorough
 @x86
 def test_a_partly_dynamic_function_runs_at_many_extents(check):
     source = REDUCE.format(rows=16, n="?", axis=1)
@@ -142,6 +144,7 @@ def test_a_partly_dynamic_function_runs_at_many_extents(check):
     assert "not a multiple of 8" in done.text
 
 
+@pytest.mark.thorough
 @x86
 def test_the_oracle_judges_a_given_input_and_says_which_rows_are_wrong(check, tmp_path):
     values = np.ones((7, 13), np.float32)
@@ -153,6 +156,7 @@ def test_the_oracle_judges_a_given_input_and_says_which_rows_are_wrong(check, tm
     assert "at [1]: expected -4.0, got -0.0" in done.text
 
 
+@pytest.mark.thorough
 @x86
 def test_without_shrinking_the_users_file_is_bundled(check, tmp_path):
     folder = CASES / "slice-flip-sum"
@@ -171,6 +175,7 @@ def test_without_shrinking_the_users_file_is_bundled(check, tmp_path):
     assert (bundle / "case.mlir").exists()
 
 
+@pytest.mark.thorough
 def test_a_wrong_reference_is_doubted_when_the_oracle_accepts_the_result(check):
     done = check(MAXIMUM, "--input", "2x8xf32=1", "--expected", "2xf32=1,1.5", "--no-shrink")
     assert done.code == 1
@@ -180,6 +185,7 @@ def test_a_wrong_reference_is_doubted_when_the_oracle_accepts_the_result(check):
     assert done.code == 0
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("dtype", "small", "total"), [("f64", "1e-12", "1.000000000001"), ("bf16", "0.5", "1.5")]
 )

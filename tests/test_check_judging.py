@@ -65,6 +65,7 @@ def linalg_wrong_results():
                 )
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("alone", [True, pytest.param(False, marks=pytest.mark.slow)])
 @pytest.mark.parametrize(("folder", "case", "side"), list(linalg_wrong_results()))
 def test_the_oracle_finds_real_faults_without_the_answer(folder, case, side, alone):
@@ -77,6 +78,7 @@ def test_the_oracle_finds_real_faults_without_the_answer(folder, case, side, alo
     assert [result.status for result in report.results] == ["mismatch" if side == "bad" else "pass"]
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("inputs", [None, pytest.param([NEGATIVE], marks=pytest.mark.slow)])
 @pytest.mark.parametrize("name", ["torch_amax", pytest.param("jax_max", marks=pytest.mark.slow)])
 def test_a_front_end_is_lowered_first_and_the_verdict_says_so(name, inputs):
@@ -91,6 +93,7 @@ def test_a_front_end_is_lowered_first_and_the_verdict_says_so(name, inputs):
     )
 
 
+@pytest.mark.thorough
 def test_every_public_function_is_checked():
     both = kernel("max.maxnumf.f32.5x37.ax1") + kernel("min.minimumf.f32.5x37.ax1", "g")
     report = reducecheck.check(both, iree="3.12.0", shrink=False)
@@ -104,6 +107,7 @@ def test_generated_indices_are_in_range_and_given_ones_must_be():
         reducecheck.check(GATHER, [np.ones((3, 7), np.float32), np.arange(5, dtype=np.int32)])
 
 
+@pytest.mark.thorough
 def test_dynamic_extents_that_must_agree_are_varied_together():
     [result] = reducecheck.check(MATMUL).results
     assert result.status == "pass" and {1, 37, 64, 257} <= set(result.extents)
@@ -114,6 +118,7 @@ def test_scalars_are_passed_and_returned():
     assert reducecheck.evaluate(SCALARS, [np.arange(4, dtype=np.float32), 2, 1.5])[0] == 3
 
 
+@pytest.mark.thorough
 def test_a_function_that_keeps_state_is_judged_on_its_first_call():
     running_total = """util.global private mutable @total = dense<0.0> : tensor<4xf32>
     func.func @f(%x: tensor<4xf32>) -> tensor<4xf32> {
@@ -134,6 +139,7 @@ def test_unsigned_results_are_shown_as_unsigned():
     assert (example.expected, example.actual) == ("255", "200")
 
 
+@pytest.mark.thorough
 def test_rounding_is_a_note_unless_the_tolerance_is_explicit():
     given = FILES / "torch_layernorm.mlir", [NEGATIVE], FILES / "torch_layernorm_y.npy"
     report = reducecheck.check(*given)
@@ -141,6 +147,7 @@ def test_rounding_is_a_note_unless_the_tolerance_is_explicit():
     assert not reducecheck.check(*given, rtol=1e-6, atol=1e-6, shrink=False).ok
 
 
+@pytest.mark.thorough
 def test_a_long_f16_sum_differs_from_numpy_by_rounding_alone(wrapped):
     x = np.random.default_rng(0).normal(size=(64, 4096)).astype(np.float16)
     given = kernel("sum.addf.f16.64x4096.ax1"), [x], [x.sum(axis=1)]
@@ -150,6 +157,7 @@ def test_a_long_f16_sum_differs_from_numpy_by_rounding_alone(wrapped):
     assert not reducecheck.check(*given, iree=subtracting, shrink=False).ok
 
 
+@pytest.mark.thorough
 def test_an_answer_that_disagrees_with_both_is_traced_to_the_importer():
     folder = CASES / "onnx-bool-max"
     given = folder / "case.mlir", folder / "in0.npy"
@@ -159,6 +167,7 @@ def test_an_answer_that_disagrees_with_both_is_traced_to_the_importer():
     assert "is imported wrongly" in finding.title and finding.project == "torch-mlir"
 
 
+@pytest.mark.thorough
 def test_the_oracle_has_its_say_against_another_toolchain():
     given = MAXIMUM, ["4x37xf32=-1"]
     with pytest.raises(reducecheck.BadInput, match="is the toolchain under test"):

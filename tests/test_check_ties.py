@@ -121,6 +121,7 @@ def test_another_compiler_may_break_a_tie_in_its_own_way():
     assert found.doubt is Doubt.NOTHING and found.rounding_note.startswith("an exact tie decides")
 
 
+@pytest.mark.thorough
 def test_check_fails_on_a_tie_and_says_who_disagrees():
     text = program(GIVEN, ARGMAX, "index")
     [finding] = reducecheck.check(text, [row()], [returned("index", LAST)], shrink=False).findings

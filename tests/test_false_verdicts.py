@@ -34,6 +34,7 @@ def run(**changes):
     return reducecheck.sweep(**{**ONE, **changes})
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("misbehaviour", "status"),
     [('sed -i s/maximumf/minimumf/ "$source"', "mismatch"), ("kill -SEGV $$", "crash")],
@@ -51,6 +52,7 @@ def test_a_fault_that_needs_several_functions_is_bundled_with_them(
     assert [bundle.run(resolve(s), 120).status for s in (str(tools), None)] == [status, "pass"]
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("shapes", [["5x37"], ["5x37", "4x16"]])
 def test_one_wrong_value_is_intermittent_and_keeps_its_output(wrapped, tmp_path, shapes):
     mark = shlex.quote(str(tmp_path / "spoilt"))
@@ -91,6 +93,7 @@ def test_going_from_pass_to_unsupported_is_news(cli, wrapped, tmp_path):
     assert "can no longer be checked" in (tmp_path / "night/summary.md").read_text()
 
 
+@pytest.mark.thorough
 def test_a_shipped_known_failure_does_not_cover_a_worse_one(wrapped, pytestconfig):
     selection = {
         "op": "softmax", "dtype": "bf16", "shape": "4x16", "producer": "narrow",
@@ -149,6 +152,7 @@ def test_a_longer_timeout_retries_what_timed_out(tmp_path):
     assert run(out=tmp_path, resume=True).ok
 
 
+@pytest.mark.thorough
 def test_only_unchanged_files_of_the_same_command_are_deleted(tmp_path):
     failing = {"variant": "maxnumf", "out": tmp_path, **HALF}
     bundle = tmp_path / run(**failing).findings[0].bundle
@@ -206,6 +210,7 @@ def test_a_signal_that_python_drops_still_stops_the_command():
     assert done.returncode == 128 + signal.SIGINT
 
 
+@pytest.mark.thorough
 def test_an_accented_reason_survives_an_ascii_locale(cli, tmp_path):
     run(variant=["maximumf", "maxnumf"], out=tmp_path / "shard", **HALF)
     entry = "kernels = '*'\nstatus = 'compile-error'\nsymptoms = 'undefined symbol: fmaxf'"
@@ -224,6 +229,7 @@ def test_a_value_with_one_meaning_is_accepted(cli):
     assert done.stdout.split() == [f"max.maximumf.{t}.5x37.ax1.with-O3" for t in ("f32", "bf16")]
 
 
+@pytest.mark.thorough
 def test_a_toolchain_without_the_old_back_end_flag_is_asked_in_the_new_way(wrapped, tmp_path):
     tools, old = wrapped(), "iree-hal-target-backends"
     (tools / "iree-compile").write_text(f"""#!/bin/sh
@@ -243,6 +249,7 @@ exec {resolve(None).compiler} "$@"
     assert f"compiler version {resolve(None).release}" in done.stdout
 
 
+@pytest.mark.thorough
 def test_a_change_of_cpu_is_no_regression(cli, wrapped, tmp_path):
     run(target=["host", "generic"], out=tmp_path / "old")
     on_host = 'case "$*" in *cpu=host*) sed -i s/maximumf/minimumf/ "$source";; esac'

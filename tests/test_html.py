@@ -74,6 +74,7 @@ def report_of(results, *findings, fixed=()):
     return Report(ToolchainInfo("3.12.0"), Run(), tuple(results), findings, fixed)
 
 
+@pytest.mark.thorough
 @pytest.mark.skipif(HOST_ARCH != "x86_64", reason="the fault was seen on x86-64")
 def test_a_real_ragged_tail_fault_is_a_stripe_below_its_finding(show, browser, tmp_path):
     toolchain, swept = resolve("3.12.0"), replace(KERNEL, dynamic=True, many_extents=True)

@@ -39,6 +39,7 @@ def failing_in_the_middle(kernel, toolchain):
     raise AssertionError("the witness does not fail")
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("name", WRONG_IMPORTS)
 def test_a_catalogued_wrong_import_is_found_between_other_ops(name):
     fault = catalogue()[name]
@@ -51,6 +52,7 @@ def test_a_catalogued_wrong_import_is_found_between_other_ops(name):
     assert "the model's own" not in " ".join(report.notes)
 
 
+@pytest.mark.thorough
 def test_the_import_of_a_sum_that_may_overflow_is_judged_on_a_probe():
     mlir = parse_id("onnx.matmul.matmul.f16.2x1536x3.layout-mk_kn_mn").program().mlir
     x, w = (np.random.default_rng(0).normal(0, 9, n).astype("f2") for n in [(2, 1536), (1536, 3)])
@@ -58,6 +60,7 @@ def test_the_import_of_a_sum_that_may_overflow_is_judged_on_a_probe():
     assert report.ok and "1 reduction and 0 other ops right" in " ".join(report.notes)
 
 
+@pytest.mark.thorough
 def test_a_zero_point_that_the_importer_casts_as_signed_does_not_stop_the_check():
     """Above 127 it is poison in the imported IR, and the compiled code still gets it right."""
     mlir = parse_id("onnx.minmax.dynamicquantizelinear.f32.5x37.ax0_1").program().mlir

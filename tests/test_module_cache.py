@@ -30,6 +30,7 @@ def compiles(tmp_path, monkeypatch):
     return count
 
 
+@pytest.mark.thorough
 def test_only_the_same_compile_is_reused(compiles, tmp_path, monkeypatch):
     assert [compiles(), compiles(seed=1), compiles(profile="O3"), compiles(cache=False)] == [
         1,

@@ -13,6 +13,7 @@ SELECTION = "--op max --dtype f32 --init identity --shape 5x37 --shape 3x17 --st
 SELECTION += " --target x86-64-v3 --no-shrink --jobs 1"
 
 
+@pytest.mark.thorough
 def test_merged_shards_are_the_unsharded_run(cli, sweep, tmp_path):
     whole = sweep(f"{SELECTION} --iree 3.12.0")
     one, two = (sweep(f"{SELECTION} --iree 3.12.0 --shard {i}/2").out for i in (1, 2))

@@ -45,6 +45,7 @@ def test_without_strict_a_pass_in_part_is_ok():
     assert report.shortfall == "it leaves 4 elements of its results undefined"
 
 
+@pytest.mark.thorough
 def test_probes_make_a_strict_pass_of_a_layer_whose_own_bounds_say_nothing():
     report = reducecheck.check(*programs.layer("f16", 768), strict=True)
     assert report.ok and report.headline() == "The function passes."

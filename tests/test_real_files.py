@@ -113,6 +113,7 @@ def test_a_model_in_a_cache_of_links_is_read_with_its_names(tmp_path):
     assert reducecheck.check(snapshot / "m.onnx", both, both, shrink=False).ok
 
 
+@pytest.mark.thorough
 def test_parts_that_repeat_a_name_are_each_checked(tmp_path):
     parts = [f"module {{\n{kernel(f'{op}.f32.2x3.ax1')}}}\n" for op in ("max.maxnumf", "sum.addf")]
     (tmp_path / "lit.mlir").write_text("// -----\n".join(parts))
@@ -141,6 +142,7 @@ def test_a_huge_tensor_is_refused_in_plain_words():
         reducecheck.check(SUBTRACT.replace("3xf32", "100000x100000xf32"))
 
 
+@pytest.mark.thorough
 def test_an_endless_loop_is_refused_in_plain_words():
     # The compile has the same limit, and must finish within it on a busy machine.
     with pytest.raises(reducecheck.CannotCheck, match="runs too long"):
@@ -158,6 +160,7 @@ def says_it_passed(out):
     return report["run"]["complete"] or "<error" not in (out / "junit.xml").read_text()
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("mistake", [["--input", "missing.npy"], ["--no-such-option"]])
 def test_a_refused_check_leaves_no_green_report(cli, tmp_path, mistake):
     (tmp_path / "f.mlir").write_text(SUBTRACT)
@@ -167,6 +170,7 @@ def test_a_refused_check_leaves_no_green_report(cli, tmp_path, mistake):
     assert not says_it_passed(out)
 
 
+@pytest.mark.thorough
 def test_a_killed_rerun_keeps_the_bundles_and_its_litter_is_cleared(sweep, wrapped, tmp_path):
     options, out = f"{MAXIMUM} --shape 5x37 --target x86-64-v3", tmp_path / "out"
     [finding] = sweep(f"{options} --iree 3.12.0", out=out).report["findings"]
@@ -184,6 +188,7 @@ def test_a_killed_rerun_keeps_the_bundles_and_its_litter_is_cleared(sweep, wrapp
     assert not (out / "findings").exists() and not (tmp_path / "reducecheck-dead").exists()
 
 
+@pytest.mark.thorough
 def test_a_changed_linker_is_not_hidden_by_the_cache(sweep, tmp_path):
     linker, real = tmp_path / "lld", resolve(None).compiler.with_name("iree-lld")
     env = {

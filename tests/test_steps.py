@@ -162,6 +162,7 @@ def test_the_shrinker_drops_the_steps_that_do_not_matter():
     assert kernel.id == "torch.mean.mean-dim.f32.1.ax0.pre-abs"
 
 
+@pytest.mark.thorough
 def test_the_crossed_suite_puts_steps_around_every_op():
     kernels = plan(Selection("crossed")).kernels
     assert 900 <= len(kernels) <= 1200

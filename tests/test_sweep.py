@@ -49,6 +49,7 @@ def test_a_clean_sweep_writes_every_report(sweep):
     assert "\x1b" not in done.stdout + done.stderr
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("misbehaviour", "status"),
     [
@@ -69,6 +70,7 @@ def test_a_bad_compile_costs_its_neighbours_nothing(sweep, wrapped, tmp_path, mi
     assert not alive(str(tmp_path))
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("misbehaviour", ["kill -SEGV $$", "exit 0"])
 def test_a_bad_run_is_that_kernels_crash(sweep, wrapped, misbehaviour):
     done = sweep(THREE, "--iree", wrapped(run=f'case "$*" in *4x9x*) {misbehaviour};; esac'))
@@ -103,6 +105,7 @@ def test_a_broken_toolchain_is_exit_3(cli, wrapped):
     assert done.returncode == 3 and "no libIREECompiler.so" in done.stderr
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
 def test_an_interrupted_sweep_resumes(sweep, tmp_path, how):
     options = (
@@ -133,6 +136,7 @@ def test_an_interrupted_sweep_resumes(sweep, tmp_path, how):
     assert 0 < finished < 5 and f": {5 - finished} kernels" in done.stderr
 
 
+@pytest.mark.thorough
 def test_a_wrapper_is_never_resumed(sweep, wrapped):
     options = f"{ONE} --pattern normal --target generic"
     first = sweep(options, "--iree", wrapped())
@@ -142,6 +146,7 @@ def test_a_wrapper_is_never_resumed(sweep, wrapped):
     assert "wrapper script" in again.stderr
 
 
+@pytest.mark.thorough
 def test_out_keeps_what_is_not_ours(cli, sweep, tmp_path):
     (tmp_path / "summary.md").write_text("mine")
     refused = cli("sweep", *ONE.split(), "--out", tmp_path)
@@ -154,6 +159,7 @@ def test_out_keeps_what_is_not_ours(cli, sweep, tmp_path):
     assert [file.name for file in bundle.iterdir()] == ["notes.txt"]
 
 
+@pytest.mark.thorough
 def test_a_budget_explores_kernels_that_replay(cli, sweep):
     done = sweep(
         "--op sum --dtype i32 --shape 4x8 --static --seed 5 --budget 1s --jobs 1 --no-shrink"

@@ -16,6 +16,7 @@ SUM = parse_id("sum.addf.f32.5x37.ax1").program().mlir
 SUBTRACTING = 'sed -i "s/addf %a, %acc0/subf %acc0, %a/" "$source"'
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("target", TARGETS)
 def test_right_folds_pass_and_the_report_says_what_was_not_checked(target):
     report = reducecheck.sweep(
@@ -25,6 +26,7 @@ def test_right_folds_pass_and_the_report_says_what_was_not_checked(target):
     assert report.ok and len(report.results) == 4 and "checked" in report.notes[0]
 
 
+@pytest.mark.thorough
 def test_a_fault_on_one_target_is_told_from_the_others(wrapped, tmp_path):
     iree = wrapped(f'case "$*" in *vulkan*) {SUBTRACTING};; esac')
     report = reducecheck.check(

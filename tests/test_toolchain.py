@@ -41,6 +41,7 @@ ASSORTED = [
 ]
 
 
+@pytest.mark.thorough
 def test_both_runners_pass_every_kind_of_kernel(tmp_path):
     fast, kernels = resolve(None), [parse_id(name) for name in ASSORTED]
     assert fast.bindings
@@ -55,6 +56,7 @@ def test_both_runners_pass_every_kind_of_kernel(tmp_path):
     assert verdicts[0] == verdicts[1]
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("release", "name", "symptom"),
     [
@@ -188,6 +190,7 @@ LONG_LOOP = """
 """
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(("body", "status"), [(WILD_READ, "crash"), (LONG_LOOP, "timeout")])
 def test_the_worker_outlives_a_kernel_that_crashes_or_hangs(body, status):
     toolchain, program = resolve(None), Program(MISBEHAVING.replace("BODY", body), "f")

@@ -69,6 +69,7 @@ def test_the_minus_zero_fault_is_shrunk_explained_and_bundled(minus_zero, cli, t
     assert cli("replay", bundle).returncode == 2
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("selection", "bad", "good"),
     [
@@ -90,12 +91,14 @@ def test_repro_fails_exactly_when_the_fault_shows(sweep, tmp_path, selection, ba
     assert repro(bundle, good, tmp_path).returncode == 0
 
 
+@pytest.mark.thorough
 def test_repro_shows_an_overwritten_argument(sweep, tmp_path):
     done = sweep("--op sum --dtype f32 --init carried --shape 2x4 --static --no-shrink --jobs 1")
     shown = repro(moved(done, tmp_path), None, tmp_path)
     assert shown.returncode == 1 and "result 2" in shown.stdout
 
 
+@pytest.mark.thorough
 def test_a_flaky_failure_is_called_flaky(sweep, wrapped, tmp_path):
     count = shlex.quote(str(tmp_path / "count"))
     every_other = f"echo >> {count}; n=$(wc -l < {count})"

@@ -70,6 +70,7 @@ def test_a_mended_transform_passes(name, version):
     assert checked(name, version, strict=True).ok
 
 
+@pytest.mark.thorough
 def test_the_schedule_is_shrunk_with_the_kernel(tmp_path):
     folder = CASES / "specialize-drops-negation"
     passes = "cse,linalg-specialize-generic-ops,canonicalize"
@@ -127,6 +128,7 @@ def test_a_sweep_finds_the_masked_maximum_and_spares_its_neighbours(sweep):
     assert failed == ["max.maximumf.f32.5x37.ax1.by-inner_reduction8"] and len(done.status) > 5
 
 
+@pytest.mark.thorough
 def test_kernels_of_one_module_get_the_verdicts_that_they_get_alone():
     """Among them are two pipelines, one that is idle, a wrong result, and transforms that fail."""
     kernels = [parse_id(name) for name in MIXED]
@@ -167,6 +169,7 @@ def test_every_recipe_is_swept():
     assert {Schedule.named(name).recipe for name in SWEPT} | {"scalable"} == {"", *recipes()}
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     "target",
     [

@@ -59,6 +59,7 @@ def test_a_fix_on_a_merged_branch_is_found_through_a_kill_and_an_interrupt(cli, 
     assert "Pad with -inf" in (bench.out / "bisect.md").read_text()
 
 
+@pytest.mark.thorough
 def test_commits_that_do_not_build_give_a_range_and_never_a_stale_verdict(run, tmp_path):
     project = Project(tmp_path / "iree")
     start = project.commit("Start", {"release": JULY})

@@ -90,6 +90,7 @@ def test_bad_uses_of_mlir_are_refused_in_one_line(upstream_bundle, run, tmp_path
         assert (done.returncode, done.stderr.count("\n"), cause in done.stderr) == (2, 1, True)
 
 
+@pytest.mark.thorough
 @needs_mlir_19
 def test_picks_with_mlir_are_swept_for_harm(upstream_bundle, run, tmp_path):
     project = Project(tmp_path / "llvm")

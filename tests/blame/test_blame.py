@@ -156,6 +156,7 @@ def test_every_snapshot_of_a_kernel_that_passes_is_judged_right(iree, kernel):
     assert not wrong
 
 
+@pytest.mark.thorough
 def test_a_bundle_of_the_first_release_is_blamed_with_two_executables_alone(cli, wrapped, tmp_path):
     [bundle] = RELEASED.glob("sweep/findings/*max-maximumf-is-stuck*")
     done = cli("blame", bundle, "--iree", wrapped(release="3.12.0"), "--out", tmp_path / "out")

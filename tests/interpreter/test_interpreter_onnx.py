@@ -120,6 +120,7 @@ def outcome(case):
     return "lowered wrongly"
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("kind", SAMPLE)
 def test_a_sample_of_onnxs_answers_is_given(kind):
     assert outcome(cases_of(kind)[SAMPLE[kind]]) == "right"

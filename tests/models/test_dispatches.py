@@ -66,6 +66,7 @@ def test_a_wrong_dispatch_is_named_with_its_source_and_those_after_it_are_right(
     assert "between dispatches" not in evidence  # it is wrong alone too
 
 
+@pytest.mark.thorough
 def test_a_change_before_dispatch_creation_is_traced_to_its_dispatch(wrapped):
     iree = wrapped(f'sed -i {MAX_TO_MIN} "$source"')
     report = reducecheck.check(LAYERS, INPUTS, iree=iree, shrink=False)

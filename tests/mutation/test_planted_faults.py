@@ -57,6 +57,7 @@ def test_a_planted_fault_is_a_mismatch(mutator, kernel, fault):
     assert PLANTED[kernel][fault] in [symptom.name for symptom in result.verdict.symptoms]
 
 
+@pytest.mark.thorough
 def test_different_faults_are_different_findings(mutator):
     fault = Fault("nans-dropped", Site("maximumf|minimumf"), faults.drop_nans)
     with mutator.planting([fault], fault) as iree:
