@@ -162,6 +162,17 @@ def pytorch(program):
     return run
 
 
+def _with_sorts_counted_from_the_front(text, block):
+    """StableHLO lets a sort's dimension be -2, but XLA then often leaves the input unsorted."""
+    for op in block.operations:
+        if op.name == "stablehlo.sort" and (dimension := op.get("dimension")) < -1:
+            rank = len(re.findall(r"\dx", str(op.operands[0].type)))
+            text = text.replace(
+                f"<{{dimension = {dimension} ", f"<{{dimension = {dimension + rank} "
+            )
+    return text
+
+
 def jax_runtime(program):
     """XLA, through JAX, compiles the StableHLO text itself."""
     import jax
@@ -172,6 +183,7 @@ def jax_runtime(program):
     _, block = _body(program)
     backend = get_backend("cpu")
     text = program.mlir.replace(f"@{program.function}(", "@main(")
+    text = _with_sorts_counted_from_the_front(text, block)
     options = get_compile_options(1, 1)
     executable = backend.compile_and_load(text, backend.devices()[:1], options)
     return lambda arguments: [
