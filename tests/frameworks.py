@@ -9,6 +9,7 @@ from reducecheck.core.dtypes import element_type
 from reducecheck.ir.constants import array_of
 from reducecheck.ir.custom import parse
 from reducecheck.ir.model import public_functions
+from reducecheck.ir.types import shape_of
 
 
 class NotImplementedThere(Exception):
@@ -166,10 +167,8 @@ def _with_sorts_counted_from_the_front(text, block):
     """StableHLO lets a sort's dimension be -2, but XLA then often leaves the input unsorted."""
     for op in block.operations:
         if op.name == "stablehlo.sort" and (dimension := op.get("dimension")) < -1:
-            rank = len(re.findall(r"\dx", str(op.operands[0].type)))
-            text = text.replace(
-                f"<{{dimension = {dimension} ", f"<{{dimension = {dimension + rank} "
-            )
+            axis = dimension + len(shape_of(op.operands[0].type))
+            text = text.replace(f"<{{dimension = {dimension} ", f"<{{dimension = {axis} ")
     return text
 
 
