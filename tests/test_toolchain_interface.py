@@ -49,9 +49,9 @@ def test_a_module_stays_loaded_while_another_is_loaded_and_closed(module):
 
 
 def test_no_caller_names_a_flag_or_a_tool_of_iree():
-    """Kernel ids spell flags, and the help shows some. `bisect` prints how to build the tools."""
+    """Kernel ids spell flags, and the help shows some."""
     package = Path(reducecheck.__file__).parent
-    allowed = ("toolchain/", "generate/", "steps/", "cli/", "bisect/releases.py")
+    allowed = ("toolchain/", "generate/grammar.py", "cli/")
     named = re.compile(r"--(iree|mlir|compile)-\w|\biree-(compile|opt|run-module)\b")
     offenders = []
     for file in package.rglob("*.py"):

@@ -17,11 +17,12 @@ from bisect_helpers import (
 )
 from packaging.tags import platform_tags
 
-from reducecheck.bisect.releases import iree_build_command, releases_between
+from reducecheck.bisect.releases import releases_between
 from reducecheck.errors import BadInput, CannotCheck
 from reducecheck.toolchain.releases import versions
 from reducecheck.toolchain.releases.install import NATIVE_COMPILER, NATIVE_RUNNER, install
 from reducecheck.toolchain.releases.published import index_environment, published
+from reducecheck.toolchain.releases.source import iree_build_command
 
 NIGHTS = ["3.13.0rc20260901", "3.13.0rc20260902"]
 

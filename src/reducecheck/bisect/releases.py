@@ -1,7 +1,6 @@
 """Finds the published release that broke the test, or fixed it."""
 
 import itertools
-import re
 import shlex
 from collections.abc import Sequence
 from dataclasses import replace
@@ -18,35 +17,18 @@ from reducecheck.toolchain.find import resolve
 from reducecheck.toolchain.interface import Toolchain
 from reducecheck.toolchain.releases.install import not_published
 from reducecheck.toolchain.releases.published import between, linked
+from reducecheck.toolchain.releases.source import git_tag, iree_build_command
 from reducecheck.toolchain.releases.versions import (
     LINKS_LIMIT,
     NIGHTLY_LINKS,
     OLDEST,
     ReleaseKey,
     has_known_date,
-    is_dated,
     is_nightly,
     parse_release,
     release_key,
     release_stated_in,
 )
-
-# IREE's optional importers, and the dialects that need each.
-_IMPORTERS = {"STABLEHLO": "stablehlo|chlo|vhlo", "TORCH": "torch|tm_tensor", "TOSA": "tosa"}
-
-
-def iree_build_command(mlir: str) -> str:
-    """Spell the build of an IREE that can compile `mlir`, without the importers it does not need.
-
-    Warnings are not errors in it, or a newer C++ compiler would refuse old commits.
-    """
-    used = {name: re.search(rf"\b({dialects})\.", mlir) for name, dialects in _IMPORTERS.items()}
-    importers = " ".join(f"-DIREE_INPUT_{name}={'ON' if used[name] else 'OFF'}" for name in used)
-    return (
-        "cmake -G Ninja -B ../iree-build -S . -DCMAKE_BUILD_TYPE=Release"
-        f" -DIREE_ENABLE_ASSERTIONS=ON -DIREE_ENABLE_WERROR_FLAG=OFF {importers}"
-        " && cmake --build ../iree-build --target iree-compile iree-run-module"
-    )
 
 
 def _toolchain(release: str, links: Sequence[str]) -> Toolchain:
@@ -81,11 +63,6 @@ def releases_between(first: str, last: str, links: Sequence[str]) -> tuple[list[
     return releases[releases.index(first) : releases.index(last) + 1], note
 
 
-def _tag(release: str) -> str:
-    prefix = "candidate-" if is_dated(release) else "iree-" if is_nightly(release) else "v"
-    return prefix + release
-
-
 def _blame(
     session: Session, before: str, culprits: Sequence[str], direction: Direction, nightlies: bool
 ) -> Answer:
@@ -97,7 +74,7 @@ def _blame(
         for release, commit in commits.items()
     )
     test = session.experiment.arguments(session.sought)
-    old, new = (commit or _tag(release) for release, commit in commits.items())
+    old, new = (commit or git_tag(release) for release, commit in commits.items())
     commands = [
         ["releases", *test, "--from", before, "--to", after, "--nightlies"],
         ["commits", *test, "--repo", "iree", "--from", old, "--to", new,

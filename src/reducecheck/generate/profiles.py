@@ -1,27 +1,22 @@
 """How a generated program is compiled: its target, a named set of flags, others, and a schedule."""
 
+import tomllib
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from reducecheck.core.program import Config, Program
 from reducecheck.generate.schedules.named import Schedule
+from reducecheck.resources import MLIR_CASES
 
 
 @dataclass(frozen=True)
 class Profile:
-    flags: tuple[str, ...] = ()
-    driver: str = "local-sync"
+    flags: Sequence[str] = ()
+    driver: str = Config.driver
 
 
-PROFILES = {
-    "default": Profile(),
-    "O3": Profile(("--iree-opt-level=O3",)),
-    "mask": Profile(("--iree-llvmcpu-vector-pproc-strategy=mask",)),
-    "peel": Profile(("--iree-llvmcpu-vector-pproc-strategy=peel",)),
-    "split-reduction": Profile(("--iree-dispatch-creation-enable-split-reduction",)),
-    "data-tiling": Profile(("--iree-opt-data-tiling",)),
-    "system-link": Profile(("--iree-llvmcpu-link-embedded=false",)),
-    "local-task": Profile(driver="local-task"),
-}
+_TABLES = tomllib.loads((MLIR_CASES / "profiles.toml").read_text(encoding="utf-8"))
+PROFILES = {name: Profile(**table) for name, table in _TABLES.items()}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,7 +29,7 @@ class Compiled:
     def config_for(self, f64: bool) -> Config:
         """Give what programs must share to share a module. `scheduled` adds the transforms."""
         profile = PROFILES[self.profile]
-        return Config(self.target, profile.flags + self.flags, profile.driver, f64)
+        return Config(self.target, (*profile.flags, *self.flags), profile.driver, f64)
 
     def scheduled(self, program: Program) -> Program:
         return Schedule.named(self.schedule).applied(program) if self.schedule else program
