@@ -33,9 +33,8 @@ class Skip(Flag):
     DEBUG_SYMBOLS = auto()
     HOST_OPTIMISATION = auto()  # of the code that runs between the dispatches
     VERIFIER = auto()
-    FAILING_PROGRAMS = (
-        auto()
-    )  # one that does not compile may raise its Fault only when it is called
+    # A program that does not compile may raise its Fault only when it is called.
+    FAILING_PROGRAMS = auto()
 
 
 class Phase(Enum):
@@ -137,6 +136,10 @@ class Toolchain(ABC):
     @abstractmethod
     def is_same(self, other: "Toolchain") -> bool:
         """Tell whether two toolchains run the same code, wherever they are installed."""
+
+    @abstractmethod
+    def published(self) -> "Toolchain":
+        """Find the release that it claims to be, as that was published. It may be installed now."""
 
     @property
     @abstractmethod

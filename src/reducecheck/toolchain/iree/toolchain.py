@@ -44,6 +44,10 @@ class Iree(Installation, Toolchain):
         identity = self.identity() if self.banner == other.banner else None
         return identity is not None and identity == other.identity()
 
+    def published(self) -> Toolchain:
+        installed = self.find(None, (), "")
+        return installed if installed.release == self.release else self.find(self.release, (), "")
+
     @property
     def targets(self) -> Targets:
         return IreeTargets(self)

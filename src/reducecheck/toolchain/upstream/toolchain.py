@@ -59,6 +59,9 @@ class Upstream(MlirTools, Toolchain):
     def is_same(self, other: Toolchain) -> bool:
         return isinstance(other, Upstream) and self.opt.samefile(other.opt)
 
+    def published(self) -> Toolchain:
+        return self.find(self.version)
+
     @property
     def targets(self) -> Targets:
         return UpstreamTargets()

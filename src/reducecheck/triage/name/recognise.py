@@ -11,7 +11,6 @@ from reducecheck.core.verdict import Stage, Verdict
 from reducecheck.engine.execute import Engine
 from reducecheck.engine.job import Job
 from reducecheck.errors import BadInput, CannotCheck
-from reducecheck.toolchain.find import resolve
 from reducecheck.triage.blame import FailedCall, blame
 from reducecheck.triage.name.catalogue import catalogue
 from reducecheck.triage.name.features import features_of
@@ -45,11 +44,8 @@ def _fails_as_published(engine: Engine, job: Job) -> bool:
     if not tested.release or tested.identity() is not None:
         return True
     with contextlib.suppress(BadInput, CannotCheck):
-        spec = (tested.release, None) if tested.option == "--iree" else (None, tested.release)
-        installed = resolve(None) if spec[0] else None
-        same = installed and installed.release == tested.release
-        published = installed if installed and same else resolve(spec[0], mlir=spec[1])
-        ours, theirs = (replace(engine, toolchain=own).run(job) for own in (tested, published))
+        both = tested, tested.published()
+        ours, theirs = (replace(engine, toolchain=own).run(job) for own in both)
         values = (
             [a.tobytes() for w in own.witnesses.values() for a in w.outputs]
             for own in (ours, theirs)
