@@ -49,6 +49,8 @@ def test_a_file_may_name_a_fault_and_a_planted_one_beside_it_is_new(wrapped, tmp
     options = {**MAXIMUM, "shrink": False, "known": [tmp_path / "known.toml"]}
     report = reducecheck.sweep("smoke", iree="3.12.0", **options)
     assert report.ok and "fixed in IREE 3.13.0" in " ".join(report.findings[0].facts)
+    # A wrapper states only the nightly that 3.12.0 was made from.
+    assert reducecheck.sweep("smoke", iree=wrapped(release="3.12.0"), **options).ok
     worse = wrapped("sed -i 's/0xFF800000/-1.0e30/' \"$source\"", release="3.12.0")
     report = reducecheck.sweep("smoke", iree=worse, **options)
     assert not report.ok and not any(finding.fault for finding in report.findings)

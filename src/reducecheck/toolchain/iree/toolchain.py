@@ -28,6 +28,7 @@ from reducecheck.toolchain.iree.inspector import IreeInspector
 from reducecheck.toolchain.iree.installation import Installation
 from reducecheck.toolchain.iree.targets import IreeTargets, find_target
 from reducecheck.toolchain.iree.upstream_passes import IreeUpstreamPasses
+from reducecheck.toolchain.releases.versions import published_name
 
 
 class Iree(Installation, Toolchain):
@@ -45,8 +46,9 @@ class Iree(Installation, Toolchain):
         return identity is not None and identity == other.identity()
 
     def published(self) -> Toolchain:
-        installed = self.find(None, (), "")
-        return installed if installed.release == self.release else self.find(self.release, (), "")
+        """The tools of a stable release state its nightly, whose wheels may be long gone."""
+        installed, release = self.find(None, (), ""), published_name(self.version)
+        return installed if installed.release == release else self.find(release, (), "")
 
     @property
     def targets(self) -> Targets:

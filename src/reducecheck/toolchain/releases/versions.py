@@ -87,6 +87,11 @@ def release_key(release: str) -> ReleaseKey:
     return not is_dated(release), Version(series(release)), date
 
 
+def published_name(release: str) -> str:
+    """Give the stable release that a nightly became, or else the same release."""
+    return series(release) if release_key(series(release)) == release_key(release) else release
+
+
 def within(release: str, since: str = "", before: str = "") -> bool:
     """Tell whether `release` is `since` or later, and before `before`. An empty bound is open.
 
