@@ -54,6 +54,13 @@ def test_a_journal_of_the_first_release_resumes(run, tmp_path):
     assert report["steps"][0].keys() >= released["steps"][0].keys()
 
 
+def test_the_steps_of_another_device_are_not_resumed(run, tmp_path):
+    shutil.copy(Path(__file__).with_name("journal-of-0.1.0.json"), tmp_path / "bisect-journal.json")
+    (tmp_path / ".reducecheck-files").write_text("bisect-journal.json\n")
+    done, report = releases(run, tmp_path, BUNDLE, WRONG, RIGHT, "--device", "local-task")
+    assert "Resuming" not in done.stderr and report["culprits"] == [RIGHT]
+
+
 def test_the_suggested_build_has_only_the_importers_that_the_test_needs():
     assert iree_build_command((BUNDLE / "case.mlir").read_text()).count("=OFF") == 4
     onnx = iree_build_command('%r = torch.operator "onnx.ReduceMax"(%x)')

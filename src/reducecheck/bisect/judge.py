@@ -101,9 +101,13 @@ class Experiment:
             return Sought(recorded.status, recorded.symptom or None, recorded.assertion)
         return Sought(self.symptom)
 
+    def placed(self, tools: Toolchain) -> Toolchain:
+        """Give the same tools, set to the experiment's device if it has one."""
+        return tools if self.device is None else tools.on_device(self.device)
+
     def run(self, tools: Toolchain, sought: Sought) -> tuple[Verdict, ...]:
         """Run the test up to `repeat` times, and stop as soon as it shows the failure."""
-        tools, verdicts = tools if self.device is None else tools.on_device(self.device), []
+        tools, verdicts = self.placed(tools), []
         for _ in range(self.repeat):
             verdicts.append(self.test.run(tools, self.timeout))
             if sought.shown_by(verdicts[-1]) or verdicts[-1].status is Status.UNSUPPORTED:

@@ -29,7 +29,7 @@ class Safety:
         if key not in sweeps:
             say(f"Sweeping {counted(len(self.plan.kernels), 'kernel')} on {point.title}")
             try:
-                toolchain = point.toolchain()
+                toolchain = experiment.placed(point.toolchain())
             except Untestable as why:
                 raise CannotCheck(f"cannot sweep {point.title}: {why}") from None
             settings = Settings(experiment.seed, self.plan.patterns, experiment.timeout)

@@ -74,6 +74,7 @@ class Session:
             experiment.repeat,
             experiment.timeout,
             experiment.seed,
+            *filter(None, [experiment.device]),  # so that a journal without one keeps its digest
         ]
         digest = hashlib.sha256(json.dumps([*asked, *question], default=str).encode()).hexdigest()
         self.journal = BisectJournal(digest)

@@ -29,11 +29,11 @@ def _line(result: Result) -> str:
 
 
 class Journal:
-    def __init__(self, out: OutFolder, report: Report, settings: Settings) -> None:
+    def __init__(self, out: OutFolder, report: Report, settings: Settings, device: str) -> None:
         self._out, self._path, self._settings = out, out.path / JOURNAL, settings
         self._must_match = {
             "format": FORMAT, "toolchain": report.toolchain.identity, "seed": settings.seed,
-            "patterns": sorted(settings.patterns), "cpu": report.cpu,
+            "patterns": sorted(settings.patterns), "cpu": report.cpu, "device": device or None,
         }  # fmt: skip
 
     def _refusal(self, header: dict[str, Any]) -> str:

@@ -142,7 +142,7 @@ def run_sweep(request: SweepRequest, toolchain: Toolchain, progress: Progress) -
         out, journal, results = None, None, []
         if request.out:
             out = stack.enter_context(out_folder(request.out, (*FILES, JOURNAL)))
-            journal = Journal(out, report, settings)
+            journal = Journal(out, report, settings, toolchain.device)
             results = _resumed(request, out, journal, progress)
         try:
             with Pool(request.jobs) as pool:

@@ -116,6 +116,7 @@ class Toolchain(ABC):
     spec: str  # a release, a folder as the user gave it, or empty for the installed one
     release: str | None  # None for a source build
     banner: str  # what the compiler prints as its version
+    device: str = ""  # the URI of the one to run on, if the user has named one
 
     @property
     @abstractmethod

@@ -45,7 +45,7 @@ class Installation:
     # Answers about a toolchain are cached by its value; this sets a rebuild apart from the last.
     build: str = ""
     source_commit: str | None = None  # of the checkout that a CMake build tree was made from
-    device: str = ""  # the URI of the one to run on, if the user has named one
+    device: str = ""
 
     @property
     def version(self) -> str:
