@@ -136,6 +136,21 @@ def test_an_interrupted_sweep_resumes(sweep, tmp_path, how):
     assert 0 < finished < 5 and f": {5 - finished} kernels" in done.stderr
 
 
+def test_the_results_of_another_device_are_not_resumed(sweep):
+    first = sweep(ONE, "--pattern", "normal")
+    other = sweep(ONE, "--pattern", "normal", "--resume", "--device", "local-task", out=first.out)
+    assert "Starting afresh: the device changed" in other.stderr
+    same = sweep(ONE, "--pattern", "normal", "--resume", "--device", "local-task", out=first.out)
+    assert "Resuming: 1 kernel done" in same.stderr
+
+
+def test_a_merged_report_still_says_what_its_target_leaves_unchecked(cli, sweep, tmp_path):
+    shard = sweep(ONE, "--pattern", "normal", "--target", "vmvx", "--shard", "1/1")
+    merged = cli("merge", shard.out, "--out", tmp_path)
+    [note] = shard.report["notes"]
+    assert merged.returncode == 0 and note in merged.stdout
+
+
 @pytest.mark.thorough
 def test_a_wrapper_is_never_resumed(sweep, wrapped):
     options = f"{ONE} --pattern normal --target generic"

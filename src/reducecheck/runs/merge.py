@@ -111,7 +111,9 @@ def merge(
     first = shards[0][1]
     run = replace(first.run, shard=None, seconds=round(sum(r.run.seconds for _, r in shards), 1))
     cpu = "; ".join(sorted({report.cpu for _, report in shards}))
-    report = Report(first.toolchain, run, tuple(results[name] for name in sorted(results)), cpu=cpu)
+    notes = tuple(dict.fromkeys(note for _, report in shards for note in report.notes))
+    ordered = tuple(results[name] for name in sorted(results))
+    report = Report(first.toolchain, run, ordered, cpu=cpu, notes=notes)
     if known is None:
         report = replace(report, findings=tuple(findings_of(report.results)))
     else:
