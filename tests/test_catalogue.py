@@ -49,11 +49,20 @@ def test_a_file_may_name_a_fault_and_a_planted_one_beside_it_is_new(wrapped, tmp
     options = {**MAXIMUM, "shrink": False, "known": [tmp_path / "known.toml"]}
     report = reducecheck.sweep("smoke", iree="3.12.0", **options)
     assert report.ok and "fixed in IREE 3.13.0" in " ".join(report.findings[0].facts)
-    # A wrapper states only the nightly that 3.12.0 was made from.
-    assert reducecheck.sweep("smoke", iree=wrapped(release="3.12.0"), **options).ok
+    # In a row of 37, the known fault hides this one completely.
     worse = wrapped("sed -i 's/0xFF800000/-1.0e30/' \"$source\"", release="3.12.0")
-    report = reducecheck.sweep("smoke", iree=worse, **options)
-    assert not report.ok and not any(finding.fault for finding in report.findings)
+    report = reducecheck.sweep("smoke", iree=worse, **{**options, "shape": ["5x32", "5x37"]})
+    found = [(own.symptom, own.fault, own.known) for own in report.findings]
+    assert found == [("wrong-value", None, False), ("stuck-at-minus-zero", "masked-max-zero", True)]
+
+
+@pytest.mark.thorough
+def test_a_wrapper_that_fails_where_its_release_does_not_gets_no_name(wrapped):
+    """A row of 36 needs a mask only with the wider vectors that the wrapper asks for."""
+    wider = wrapped('set -- $(echo "$@" | sed s/cpu=generic/cpu=x86-64-v3/)', release="3.12.0")
+    options = {**MAXIMUM, "shape": "5x36", "target": "generic", "shrink": False, "known": "builtin"}
+    [finding] = reducecheck.sweep("smoke", iree=wider, **options).new
+    assert (finding.symptom, finding.fault) == ("stuck-at-minus-zero", None)
 
 
 def test_a_fixed_fault_is_a_regression_on_later_releases_and_source_builds():
