@@ -98,6 +98,13 @@ def test_a_run_that_checks_nothing_is_not_green(sweep, option, reason):
     assert JUnitXml.fromfile(str(done.out / "junit.xml")).errors == 1
 
 
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_an_error_that_stops_a_sweep_names_its_kernel(sweep, wrapped, jobs):
+    tools = wrapped(run='case "$*" in *4x9x*) exit 127;; esac')
+    done = sweep(THREE, "--iree", tools, "--jobs", jobs)
+    assert done.returncode == 3 and f"(at {VICTIM})" in done.stderr
+
+
 def test_a_broken_toolchain_is_exit_3(cli, wrapped):
     tools = wrapped()
     (tools / "iree-compile").write_text("#!/bin/sh\necho no libIREECompiler.so >&2; exit 127\n")

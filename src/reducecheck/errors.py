@@ -44,3 +44,8 @@ def require_one_of(what: str, value: str, valid: Iterable[str]) -> None:
     names = list(valid)
     if value not in names:
         raise BadInput(f"unknown {what} {value!r}; valid: {', '.join(names)}")
+
+
+def message_of(error: BaseException) -> str:
+    """Give an error's message, and then the notes that were added on its way up."""
+    return " ".join([str(error), *getattr(error, "__notes__", ())])

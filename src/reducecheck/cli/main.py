@@ -11,7 +11,7 @@ from typing import NoReturn
 
 import click
 
-from reducecheck.errors import BadInput, CannotCheck, Signalled
+from reducecheck.errors import BadInput, CannotCheck, Signalled, message_of
 
 # Each command, and the module of this package that holds it. They load on demand.
 _COMMANDS = {
@@ -68,11 +68,11 @@ def _attempt(arguments: list[str]) -> tuple[int, bool]:
         error.show()
         return 2, True
     except (BadInput, click.ClickException) as error:
-        message = error.format_message() if isinstance(error, click.ClickException) else str(error)
+        message = message_of(error) if isinstance(error, BadInput) else error.format_message()
         code = 2
         _withdraw_report(arguments, message)
     except CannotCheck as error:
-        message, code = str(error), 3
+        message, code = message_of(error), 3
     except (KeyboardInterrupt, click.Abort):
         signal.signal(signal.SIGALRM, signal.SIG_IGN)
         message, code = "interrupted", 130

@@ -46,6 +46,16 @@ def _named_in(fault: Fault, programs: Sequence[Program]) -> set[int]:
     return {index for index in found if index < len(programs)}
 
 
+@contextlib.contextmanager
+def _naming(source: Source) -> Iterator[None]:
+    """Add the source's id to an error that stops the sweep, so that it can be replayed alone."""
+    try:
+        yield
+    except Exception as error:
+        error.add_note(f"(at {source.id})")
+        raise
+
+
 @dataclass
 class CompileRecord:
     """Which kinds of source have mostly failed to compile. Those are kept out of batches."""
@@ -82,7 +92,8 @@ class Batcher:
 
     def alone(self, source: Source) -> Result:
         start = time.monotonic()
-        outcome = self._engine.run(job_for(source, self.settings))
+        with _naming(source):
+            outcome = self._engine.run(job_for(source, self.settings))
         self.record.note(source, outcome.verdict.stage is not Stage.COMPILE)
         result = self._result(source, outcome, time.monotonic() - start)
         large = result.witness and result.witness.nbytes > _WITNESS_BYTES
@@ -116,7 +127,8 @@ class Batcher:
         self, source: Source, program: Program, module: Path, batch: Sequence[Source], share: float
     ) -> Result:
         job, start = job_for(source, self.settings, program), time.monotonic()
-        outcome = self._engine.judge(job, module, until=lambda found: bool(found.symptoms))
+        with _naming(source):
+            outcome = self._engine.judge(job, module, until=lambda found: bool(found.symptoms))
         result = self._result(source, outcome, share + time.monotonic() - start)
         if result.status is Status.UNSUPPORTED and result.verdict.stderr:
             return self.alone(source)  # the runner may have refused the module for another's sake
