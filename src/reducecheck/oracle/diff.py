@@ -132,8 +132,3 @@ def _describe(
             number(got[first], dtype) if stuck else "",
         )  # fmt: skip
         found.add(symptom, call)
-
-
-def element_index(view: View, type_: Tensor, row: int, column: int) -> tuple[int, ...]:
-    """Where an element of a view lies in its result."""
-    return view.index(type_.shape, row, column)

@@ -56,10 +56,9 @@ def guesses_for(subject: Subject) -> list[Recipe]:
     """List the sparsest recipes, which hide the least. Those that the IR suggests come first."""
     sizes = ((1, Live.BALANCED), (64, Live.BALANCED), (1 / 8, Live.POSITIVE))
     doubt = {
-        Recipe(_rows_for(layout, background), background, _FEWEST, scale, live, company): a
-        + b
-        + c
-        + d
+        Recipe(_rows_for(layout, background), background, _FEWEST, scale, live, company): (
+            a + b + c + d
+        )
         for a, layout in enumerate(subject.layouts)
         for b, background in enumerate(_backgrounds(subject, layout))
         for c, company in enumerate(_companies(subject))

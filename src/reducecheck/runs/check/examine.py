@@ -73,13 +73,9 @@ class Examination:
 
 def _called(given: Given) -> str:
     path = file_of(given) if isinstance(given, str) else given
-    return (
-        path.name
-        if isinstance(path, Path)
-        else given[:40]
-        if isinstance(given, str)
-        else "the answer"
-    )
+    if isinstance(path, Path):
+        return path.name
+    return given[:40] if isinstance(given, str) else "the answer"
 
 
 @dataclass

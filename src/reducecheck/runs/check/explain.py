@@ -164,7 +164,7 @@ def _curing(engine: Engine, original: Case) -> Callable[[Config], bool]:
     resumed = engine.toolchain.start_of(original.config) is Phase.DISPATCHES
     if large or len(original.program.mlir) > _LARGE or resumed:
         return lambda _: True
-    return lambda config: original.with_config(config).run(engine).verdict.status is Status.PASS
+    return lambda config: original.passes_with(engine, config)
 
 
 def explain(

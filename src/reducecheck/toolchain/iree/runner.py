@@ -85,9 +85,8 @@ def device_for(iree: Installation, program: Program) -> str:
 def run_module(iree: Installation, module: Path, program: Program, timeout: float) -> RunModule:
     emulator, driver = emulator_for(iree, program.config), device_for(iree, program)
     command, cost = (emulator, 0.1) if emulator else ((str(iree.runner),), 0.005)
-    cost = (
-        0.1 if driver.startswith(VULKAN) else cost
-    )  # the driver compiles the shader at each start
+    if driver.startswith(VULKAN):  # the driver compiles the shader at each start
+        cost = 0.1
     function, archives = program.function, program.archives
     return RunModule(iree, command, cost, module, function, driver, timeout, archives)
 

@@ -87,9 +87,8 @@ class MlirTools:
     @property
     def libraries(self) -> list[Path]:
         """The runner's support library, which has the conversions of bf16, if it was built."""
-        return sorted(self.runner.resolve().parent.parent.glob("lib/libmlir_c_runner_utils.so*"))[
-            :1
-        ]
+        prefix = self.runner.resolve().parent.parent
+        return sorted(prefix.glob("lib/libmlir_c_runner_utils.so*"))[:1]
 
     def optimise(self, text: str | bytes, flags: Sequence[str], timeout: float) -> Finished:
         """Run mlir-opt on a text. Its whole output is in `stdout`, and all it said in `stderr`."""

@@ -7,7 +7,6 @@ import numpy as np
 
 from reducecheck.core.dtypes import Array, Tensor, dtype_of
 from reducecheck.oracle.accepted import Accepted, View
-from reducecheck.oracle.diff import element_index
 from reducecheck.oracle.symptoms import pair
 
 _EXAMPLES = 3
@@ -23,7 +22,7 @@ class _Tally:
 
 
 def _place(view: View, type_: Tensor, row: int) -> str:
-    index = element_index(view, type_, row, 0)
+    index = view.index(type_.shape, row, 0)
     return f"[{', '.join(':' if axis in view.axes else str(i) for axis, i in enumerate(index))}]"
 
 
@@ -52,7 +51,7 @@ def wrong_elements(accepted: Iterable[Accepted], outputs: Sequence[Array]) -> It
         chunk.select(tally.wrong_rows)[...] = wrong.any(axis=1)
         for row in np.flatnonzero(wrong.any(axis=1))[: _EXAMPLES - len(tally.examples)]:
             column = int(wrong[row].argmax())
-            index = element_index(view, type_, chunk.first_row + int(row), column)
+            index = view.index(type_.shape, chunk.first_row + int(row), column)
             expected, got = pair(
                 np.asarray(chunk.expected[row, column]),
                 np.asarray(actual[row, column]),

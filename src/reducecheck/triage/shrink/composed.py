@@ -28,7 +28,7 @@ from reducecheck.triage.group.failing_ops import (
 from reducecheck.triage.shrink.ir import Ending, Shrunk, cut_case, shrink_case
 from reducecheck.triage.shrink.ir.sample import capture
 from reducecheck.triage.shrink.ir.trials import tensors_of
-from reducecheck.triage.shrink.kernels import SHRINK_SECONDS, first_call, witness_of
+from reducecheck.triage.shrink.kernels import FINDING_SECONDS, first_call, witness_of
 
 _MOST_PARTS = 4
 
@@ -69,7 +69,7 @@ def _kept(shrunk: Shrunk) -> Shrunk:
 
 
 def _cut(engine: Engine, job: Job, failure: Verdict) -> Shrunk:
-    return _kept(cut_case(engine, _whole(engine, job, failure).case, failure, SHRINK_SECONDS))
+    return _kept(cut_case(engine, _whole(engine, job, failure).case, failure, FINDING_SECONDS))
 
 
 def failing_parts(
@@ -102,5 +102,5 @@ def program_case(
     start = _cut(engine, job, failure) if part and part.ops else _whole(engine, job, failure)
     if not shrinking:
         return start, start.case
-    shrunk = _kept(shrink_case(engine, start.case, start.verdict, seconds=SHRINK_SECONDS))
+    shrunk = _kept(shrink_case(engine, start.case, start.verdict, seconds=FINDING_SECONDS))
     return shrunk if shrunk.ops else start, start.case

@@ -22,7 +22,7 @@ from reducecheck.triage.case import Case
 from reducecheck.triage.shrink.loop import fewer, one_by_one, shrink
 from reducecheck.triage.shrink.values import round_values
 
-SHRINK_SECONDS = 60  # for each finding of a sweep
+FINDING_SECONDS = 60  # to shrink each finding of a sweep
 
 
 def first_call(job: Job) -> Witness | None:
@@ -54,7 +54,7 @@ class _Search:
 
     def __init__(self, engine: Engine, failure: Verdict, settings: Settings) -> None:
         self._engine, self._failure, self._settings = engine, failure, settings
-        self._deadline = time.monotonic() + SHRINK_SECONDS
+        self._deadline = time.monotonic() + FINDING_SECONDS
         self.best: tuple[Source, Witness] | None = None
 
     def job(self, source: Source, program: Program | None = None) -> Job:

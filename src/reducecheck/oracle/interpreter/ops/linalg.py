@@ -81,9 +81,8 @@ def run_structured(run: Execution, op: Operation, operands: Sequence[Lazy]) -> l
 def generic(run: Execution, op: Operation, *operands: Any) -> list[Lazy]:
     """An operand that is a buffer is read with its `load()`, and written with `store(value)`."""
     values = [v if isinstance(v, Bounded | Term) else v.load() for v in operands]
-    if (
-        op.name == "linalg.fill" and len(op.body.operations) == 1
-    ):  # so common that it has a shortcut
+    # A fill is so common that it has a shortcut.
+    if op.name == "linalg.fill" and len(op.body.operations) == 1:
         scalar, shape = forced(values[0]), values[1].shape
         results: list[Lazy] = [scalar.padded(len(shape)).broadcast((len(scalar.best), *shape[1:]))]
     else:
