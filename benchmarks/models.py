@@ -1,5 +1,8 @@
 """A check of two pretrained models against one compile of each, on one core. Prints ratios.
 
+The commands share that core at the same time, and their CPU times are compared. The speed of a
+virtual machine can halve within a minute, which would otherwise slow only one of them.
+
 python benchmarks/models.py
 """
 
@@ -8,6 +11,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -39,34 +43,41 @@ def resident(process):
 
 
 def measured(command, folder):
-    """Give the seconds, the CPU seconds, and the peak bytes of all its processes together."""
-    before, start, peak = psutil.Process().cpu_times(), time.perf_counter(), 0
-    with psutil.Popen(command, cwd=folder, stdout=subprocess.DEVNULL) as process:
-        while process.poll() is None:
-            peak = max(peak, resident(process))
-            time.sleep(0.05)
-    if process.returncode:
-        sys.exit(f"{command[0]} ended with exit code {process.returncode}")
-    after = psutil.Process().cpu_times()
-    cpu = sum(getattr(after, f) - getattr(before, f) for f in ("children_user", "children_system"))
-    return time.perf_counter() - start, cpu, peak
+    """Give the CPU seconds, and the peak bytes of all its processes together."""
+    process, peak = psutil.Popen(command, cwd=folder, stdout=subprocess.DEVNULL), 0
+    while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
+        peak = max(peak, resident(process))
+        time.sleep(0.2)
+    _, status, usage = ended
+    if status:
+        sys.exit(f"{command[0]} ended with exit code {os.waitstatus_to_exitcode(status)}")
+    return usage.ru_utime + usage.ru_stime, peak
 
 
 def report(name, model, folder):
     (folder / "model.mlir").write_text(import_onnx(model.file, 600))
-    check = ["check", "model.mlir"]
+    check = ["check", "model.mlir", "--timeout=900"]
     for index, values in enumerate(model.inputs):
         np.save(folder / f"input{index}.npy", values)
         check.append(f"--input=input{index}.npy")
-    floor = measured([SCRIPTS / "iree-compile", "model.mlir", *FLAGS, "-o", "m.vmfb"], folder)
-    unprobed = measured([sys.executable, "-c", UNPROBED, *check], folder)
-    ours = measured([SCRIPTS / "reducecheck", *check], folder)
-    runs = {"iree-compile": floor, "no probes": unprobed, "check": ours}
-    for what, (seconds, cpu, peak) in runs.items():
-        print(f"{name:<10}{what:<14}{seconds:5.1f} s  {cpu:5.1f} CPU s  {peak / 1e9:.1f} GB")
+    compile_ = [SCRIPTS / "iree-compile", "model.mlir", *FLAGS, "-o", "m.vmfb"]
+    with ThreadPoolExecutor(2) as pool:
+        unprobed = pool.submit(
+            measured, [sys.executable, "-c", UNPROBED, *check, "--out=a"], folder
+        )
+        ours = pool.submit(measured, [SCRIPTS / "reducecheck", *check, "--out=b"], folder)
+        compiles = [measured(compile_, folder)]
+        while not ours.done():
+            compiles.append(measured(compile_, folder))
+    runs = {
+        "iree-compile": np.mean(compiles, axis=0),
+        "no probes": unprobed.result(),
+        "check": ours.result(),
+    }
+    for what, (cpu, peak) in runs.items():
+        print(f"{name:<10}{what:<14}{cpu:5.1f} CPU s  {peak / 1e9:.1f} GB")
     for what in ("iree-compile", "no probes"):
-        seconds, cpu = (ours[at] / runs[what][at] for at in (0, 1))
-        print(f"{name:<10}check / {what}: {seconds:.2f} in time, {cpu:.2f} in CPU time")
+        print(f"{name:<10}check / {what}: {runs['check'][0] / runs[what][0]:.2f} in CPU time")
 
 
 def main():
