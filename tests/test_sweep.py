@@ -103,6 +103,7 @@ def test_an_error_that_stops_a_sweep_names_its_kernel(sweep, wrapped, jobs):
     tools = wrapped(run='case "$*" in *4x9x*) exit 127;; esac')
     done = sweep(THREE, "--iree", tools, "--jobs", jobs)
     assert done.returncode == 3 and f"(at {VICTIM})" in done.stderr
+    assert done.report["run"]["error"].endswith(f"(at {VICTIM})")
 
 
 def test_a_broken_toolchain_is_exit_3(cli, wrapped):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from reducecheck.core.report import Report, Run, ToolchainInfo
 from reducecheck.engine.stored import load_report
-from reducecheck.errors import BadInput
+from reducecheck.errors import BadInput, message_of
 from reducecheck.limits import within_memory
 from reducecheck.report.folder import OutFolder, out_folder
 from reducecheck.report.store import to_json
@@ -30,7 +30,7 @@ def no_stale_report(path: Path | None, command: str, at_once: bool = False) -> I
         with within_memory():
             yield
     except Exception as error:
-        withdraw(path, command, " ".join(str(error).split()) or "internal error")
+        withdraw(path, command, " ".join(message_of(error).split()) or "internal error")
         raise
 
 

@@ -12,7 +12,7 @@ from reducecheck.engine.job import Settings
 from reducecheck.engine.journal import JOURNAL, PREVIOUS, Journal
 from reducecheck.engine.pool import Pool
 from reducecheck.engine.run import describe, sweep, sweep_for
-from reducecheck.errors import CannotCheck
+from reducecheck.errors import CannotCheck, message_of
 from reducecheck.generate.cost import shard
 from reducecheck.generate.explore import explore
 from reducecheck.generate.schedules.cross import at_random
@@ -163,7 +163,7 @@ def run_sweep(request: SweepRequest, toolchain: Toolchain, progress: Progress) -
                     progress.advance()
         except (KeyboardInterrupt, Exception) as error:
             stopped, expected = error, isinstance(error, KeyboardInterrupt | CannotCheck | OSError)
-            cause = " ".join(str(error).split()) if expected else "internal error"
+            cause = " ".join(message_of(error).split()) if expected else "internal error"
             run = replace(run, complete=False, error=cause)
             if not report.results:
                 report = concluded(replace(report, run=run, results=tuple(results)), request.known)
