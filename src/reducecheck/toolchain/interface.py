@@ -140,7 +140,7 @@ class Toolchain(ABC):
 
     @abstractmethod
     def published(self) -> "Toolchain":
-        """Find the release that it claims to be, as that was published. It may be installed now."""
+        """Find the published release that it claims to be, and install that if need be."""
 
     @property
     @abstractmethod
